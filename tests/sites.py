@@ -14,7 +14,7 @@ from gaitwatch.types import SILHOUETTE_SHAPE, Body
 def noise(seed):
     """A pass of about 11 kB, a fifth of a real one, that is nobody's."""
     silhouette = np.random.default_rng(seed).integers(0, 256, SILHOUETTE_SHAPE, np.uint8)
-    return [Observation([Body(0, silhouette, (0, 0), 1, None, "given")], "test", (640, 360), None)]
+    return [Observation([Body(0, silhouette, (0, 0), 1, None, "given")], "test", (640, 360))]
 
 
 def held(gallery):

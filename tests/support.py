@@ -47,13 +47,17 @@ def passes_in(text):
     return [event for event in map(json.loads, text.splitlines()) if event["type"] == "pass"]
 
 
-def watch(frames, estimator, index=None, **settings):
+def watch(frames, estimator, index=None, keep_passes=True, **settings):
     """The events, and the pipeline with the passes that it kept."""
     pipeline = Pipeline(
-        PipelineSettings(**settings), estimator, index or Index(STRIPS), camera="test", source="", keep_passes=True
+        PipelineSettings(**settings),
+        estimator,
+        index or Index(STRIPS),
+        camera="test",
+        source="",
+        keep_passes=keep_passes,
     )
-    events = [event for frame in frames for event in pipeline.process(frame)]
-    return events + pipeline.finish(), pipeline
+    return pipeline.watch(frames)[0], pipeline
 
 
 def passes(events):
@@ -73,7 +77,7 @@ def true_bodies(walk, fps=15):
 @cache
 def observation(person, take=0, gait="walk"):
     walk = crossing(Walker.random(person), leftwards=take % 2 == 1, seed=10 * person + take, gait=gait)
-    return Observation(true_bodies(walk), "test", SMALL, None)
+    return Observation(true_bodies(walk), "test", SMALL)
 
 
 def files_of(folder):
@@ -109,3 +113,17 @@ def bytes_in(*folders):
     """Every name and every byte under them."""
     paths = [path for folder in folders for path in folder.rglob("*")]
     return b"\n".join(os.fsencode(path.name) + (path.read_bytes() if path.is_file() else b"") for path in paths)
+
+
+class Counting:
+    """Stands in for the borrowed model, and counts its runs."""
+
+    def __init__(self, model):
+        self.model, self.runs = model, 0
+
+    def __getattr__(self, name):
+        def counted(frame, boxes):
+            self.runs += len(boxes) if name == "outlines" else 1
+            return getattr(self.model, name)(frame, boxes)
+
+        return counted

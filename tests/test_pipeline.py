@@ -7,15 +7,14 @@ import numpy as np
 import pytest
 
 from gaitwatch.gallery.index import Index
-from gaitwatch.gallery.store import Gallery
 from gaitwatch.pipeline import Pipeline, PipelineSettings
+from gaitwatch.stillness import Stillness
 from gaitwatch.synthetic import Scene, Walk, Walker, crossing
 from gaitwatch.types import Frame
 from gaitwatch.vision.background import BackgroundSettings
 from gaitwatch.vision.model import GivenMasks, ModelSettings
-from gaitwatch.vision.stillness import Stillness
 from gaitwatch.vision.tracking import Tracker
-from support import SMALL, STRIPS, passes, watch
+from support import SMALL, STRIPS, Counting, passes, watch
 
 RED = replace(Walker.random(1), shirt=(40, 40, 200))
 BLUE = replace(Walker.random(2), shirt=(200, 80, 30))
@@ -98,15 +97,8 @@ def test_things_that_are_not_people_give_no_pass(model):
 
 
 def test_the_model_runs_within_its_rate(model):
-    class Counting:
-        runs = 0
-
-        def estimate(self, *arguments, **options):
-            self.runs += 1
-            return model.estimate(*arguments, **options)
-
     walked = scene(crossing(RED), fps=25)
-    events, _ = watch(walked.frames(), counting := Counting(), model={"max_rate": 8})
+    events, _ = watch(walked.frames(), counting := Counting(model), model={"max_rate": 8, "small": "never"})
     assert counting.runs <= 8 * walked.duration_s + 1
     assert events[-1].cycles >= 2
 
@@ -174,22 +166,17 @@ def test_the_edge_of_a_post_and_specks_in_given_masks_are_not_people():
     ]
 
 
-class Counting:
-    def __init__(self, model):
-        self.model, self.times_s = model, []
-
-    def estimate(self, frame, *arguments, **options):
-        self.times_s.append(frame.time_s)
-        return self.model.estimate(frame, *arguments, **options)
-
-
-def test_a_decided_pass_spares_the_model_and_still_gives_cycles_and_measures(model, gallery):
+def test_a_decided_pass_spares_the_model_and_still_gives_cycles_and_measures(model, borrowed_gallery):
     walk, found = crossing(Walker.random(1), seed=3), {}
     for small in ("never", "decided"):
-        settings, counting = PipelineSettings(model={"small": small}), Counting(model)
-        pipeline = Pipeline(settings, counting, Index.load([Gallery(gallery)], STRIPS), camera="", source="")
-        events = [event for frame in scene(walk).frames() for event in pipeline.process(frame)] + pipeline.finish()
-        found[small] = len(counting.times_s), [(event.type, event.person) for event in events]
+        events, _ = watch(
+            scene(walk).frames(),
+            counting := Counting(model),
+            borrowed_gallery,
+            keep_passes=False,
+            model={"small": small},
+        )
+        found[small] = counting.runs, [(event.type, event.person) for event in events]
         assert events[-1].measures.stride == pytest.approx(walk.stride_m / walk.walker.height_m, rel=0.03)
     assert found["decided"][0] < 0.7 * found["never"][0]
     assert found["decided"][1] == found["never"][1]

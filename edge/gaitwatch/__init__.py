@@ -1,9 +1,6 @@
 """Recognise enrolled people by their walk."""
 
 import os
-from importlib.metadata import version
-
-RELEASE = version("gaitwatch")
 
 # Both must be set before the libraries load. ONNX Runtime would send telemetry, and on matrices this small BLAS
 # threads only spin.

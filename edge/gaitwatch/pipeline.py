@@ -3,9 +3,9 @@
 import math
 import os
 import uuid
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple, TypeVar
+from typing import Any, Literal, NamedTuple
 
 from pydantic import model_validator
 
@@ -25,6 +25,7 @@ from gaitwatch.types import Box, Cycle, Frame, GaitType, GaitwatchError, Track
 from gaitwatch.vision.background import BackgroundSettings
 from gaitwatch.vision.floor import Ground, ground_of
 from gaitwatch.vision.model import Estimator, ModelSettings
+from gaitwatch.vision.model_cache import MANIFEST
 from gaitwatch.vision.places import Places, Route
 from gaitwatch.vision.tracking import Tracker
 
@@ -58,16 +59,6 @@ class PipelineSettings(Settings):
         return Tree.read(self.gait_types) if self.gait_types else None
 
 
-AnySettings = TypeVar("AnySettings", bound=PipelineSettings)
-
-
-def with_every_look(settings: AnySettings) -> AnySettings:
-    """A pass that is decided early shows neither how high it could score, nor its joints at their best."""
-    if settings.model.small != "decided":
-        return settings
-    return settings.model_copy(update={"model": settings.model.model_copy(update={"small": "never"})})
-
-
 @dataclass
 class OpenPass:
     walk: Pass
@@ -92,6 +83,7 @@ class Ended(NamedTuple):
 class Pipeline:
     """For one source. `index` and `keep_passes` may be changed between frames.
 
+    With `every_look` or `keep_passes`, no pass is decided early, which would hide how high it could score.
     `hearsay` gives what others have reported on a pass, and is told whether it has ended.
     """
 
@@ -107,14 +99,16 @@ class Pipeline:
         places: Places | None = None,
         candidates: int = 0,
         keep_passes: bool = False,
+        every_look: bool = False,
         hearsay: Callable[[Pass, bool], Sequence[Report]] = lambda *_: (),
     ) -> None:
         self.index = index
         self.keep_passes = keep_passes
         self._places = places or Places()
-        if self._places.scene and self._places.floor:  # the joints are to be triangulated
-            settings = with_every_look(settings)
         self.tracker = Tracker(settings.background, estimator, settings.model, self._places)
+        self.lookout = self.tracker.lookout
+        self.lookout.needs_sides = bool(self._places.scene and self._places.floor)  # to be triangulated
+        self._every_look, self._follows_gallery = every_look or self.lookout.needs_sides, settings.model.small == "auto"
         self.tracks: list[Track] = []
         self.open: dict[int, OpenPass] = {}  # by track
         self.kept: list[Pass] = []  # ended passes with their bodies; only for enrolment
@@ -126,11 +120,12 @@ class Pipeline:
         self._matching, self._box, self._tree, self._hearsay = settings.matching, box, settings.tree, hearsay
         self._camera, self._source = camera, os.fsencode(source).decode(errors="replace")
         self._candidates = candidates
-        self._weighs_all = settings.model.small == "always"
         self._fall_watch = FallWatch()
         self._dropping: dict[int, dict[str, Any] | None] = {}  # by track, which may be lost before the fall is sure
 
     def process(self, frame: Frame) -> list[Event]:
+        if self._follows_gallery:  # each model draws people in its own way, so they match best by the same one
+            self.lookout.leads = self.index.model != MANIFEST.id
         self.tracks = self.tracker.update(frame)
         present = {track.id for track in self.tracks}
         over = [
@@ -155,12 +150,20 @@ class Pipeline:
             if track.overlapped:  # the tracks may swap, so the gait must speak again
                 current.decided_until_s = -math.inf
             self._tell(current)
-        self.tracker.decided = {track for track, each in self.open.items() if frame.time_s < each.decided_until_s}
+        self.lookout.decided = {track for track, each in self.open.items() if frame.time_s < each.decided_until_s}
         if len(people := [current.walk for current in self.open.values() if current.walk.is_person]) > 1:
             for walk in people:
                 walk.had_company = True
         self._watch_for_falls(frame.time_s)
         return events
+
+    def watch(self, frames: Iterable[Frame]) -> tuple[list[Event], list[Ended]]:
+        """A whole source: every event, and every pass."""
+        events, ended = [], []
+        for frame in frames:
+            events += self.process(frame)
+            ended += self.ended
+        return events + self.finish(), ended + self.ended
 
     def finish(self) -> list[Event]:
         """The source has ended, and so have the passes in it."""
@@ -180,13 +183,14 @@ class Pipeline:
         return [each.event for each in self.ended]
 
     def _weigh(self, current: OpenPass, cycle: Cycle) -> None:
-        """The small model's masks keep the count of cycles going, but are not what people were enrolled from."""
-        if self._weighs_all or all(body.origin != "foreground" for body in cycle.bodies):
+        """Unless it leads, the small model's masks only keep the count of cycles going."""
+        if self.lookout.leads or all(body.origin != "foreground" for body in cycle.bodies):
             current.evidence.add(self.index.method, cycle)
 
     def _cycle_event(self, current: OpenPass, cycle: Cycle) -> Event:
         found, verdict, _, thresholds = self._judged(current, has_ended=False)
-        is_decided = not self.keep_passes and current.evidence.is_enough(verdict, thresholds, cycle.manner)
+        may_decide = not (self.keep_passes or self._every_look)
+        is_decided = may_decide and current.evidence.is_enough(verdict, thresholds, cycle.manner)
         current.decided_until_s = cycle.strikes_s[-1] + is_decided * DECIDED_FOR_CYCLES * 2 * cycle.step_s
         current.latest = self._event("cycle", current, found)
         return current.latest

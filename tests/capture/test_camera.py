@@ -152,3 +152,18 @@ def test_closing_ends_the_frames_and_frees_the_camera(plug_in):
 def test_a_missing_camera(until_error):
     with Camera("/dev/v4l/by-id/not-a-camera") as usb:
         assert until_error(usb.frames()) == ([], "/dev/v4l/by-id/not-a-camera: no such camera")
+
+
+def test_a_pi_camera_reads_its_large_picture_only_when_the_small_one_changes(ffmpeg, monkeypatch, tmp_path):
+    pictures = np.full((60, 48, 66, 3), 90, np.uint8)
+    for n in range(40, 60):
+        pictures[n, 10:30, n : n + 6] = 200
+    source = ["-f", "rawvideo", "-pix_fmt", "bgr24", "-s", "66x48", "-r", "20", "-i", "-"]
+    ffmpeg(*source, "-c:v", "ffv1", tmp_path / "still.mkv", stdin=pictures.tobytes())
+    for name, value in fake_camera(tmp_path / "still.mkv", end="stall", speed=1, calls=tmp_path / "calls").items():
+        monkeypatch.setenv(name, value)
+    with Camera("picamera:0", Mode(66, 48, 20)) as pi, pytest.raises(StalledError):
+        (seen := []).extend(pi.frames())
+    assert len(seen) > 40
+    assert all((frame.image == pictures[round(20 * frame.time_s)]).all() for frame in seen)
+    assert (tmp_path / "calls").read_text().split().count("main") <= 20 + 5

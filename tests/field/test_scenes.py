@@ -15,8 +15,8 @@ from gaitwatch.gallery.store import Gallery
 from gaitwatch.pipeline import Pipeline, PipelineSettings
 from gaitwatch.synthetic import Scene, Walk, Walker, crossing
 from gaitwatch.vision.blobs import MAX_PIECES
-from gaitwatch.vision.tracking import MAX_PEOPLE
-from support import SMALL, STRIPS, passes, watch
+from gaitwatch.vision.lookout import MAX_PEOPLE
+from support import SMALL, STRIPS, Counting, passes, watch
 
 ANA, STRANGER = Walker.random(1), Walker.random(2)
 NAMED = [("match", "Ana")]
@@ -38,15 +38,6 @@ def ffmpeg(*arguments):
 def watch_file(path, model, index=None):
     with ClipReader() as reader:
         return watch(reader.frames(str(path)), model, index)
-
-
-class Counting:
-    def __init__(self, model):
-        self.model, self.runs = model, 0
-
-    def estimate(self, *arguments, **options):
-        self.runs += 1
-        return self.model.estimate(*arguments, **options)
 
 
 def test_a_sideways_phone_video_gives_the_same_person(model, index, clips, tmp_path):

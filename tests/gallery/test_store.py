@@ -20,7 +20,7 @@ from support import STRIPS, files_of, observation
 
 def seen(number):
     body = Body(number, np.full(SILHOUETTE_SHAPE, 200, np.uint8), (1.5, 2.5), 0.7, None, "given")
-    return [Observation([body], "test", (640, 360), None)]
+    return [Observation([body], "test", (640, 360))]
 
 
 def contents(gallery):

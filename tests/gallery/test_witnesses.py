@@ -27,7 +27,7 @@ def folder(tmp_path_factory):
     """Each person stands out in the attribute that they are named after, and walks at their own distance."""
     gallery = Gallery(tmp_path_factory.mktemp("witnesses") / "g")
     for number, (name, walker) in enumerate(WALKERS.items()):
-        gallery.add(name, [Observation(true_bodies(crossing(walker, z=7 - number % 3 * 0.6)), "porch", SMALL, None)])
+        gallery.add(name, [Observation(true_bodies(crossing(walker, z=7 - number % 3 * 0.6)), "porch", SMALL)])
     return gallery.folder
 
 

@@ -28,5 +28,5 @@ def test_the_small_model_can_be_trained_again(tmp_path):
     lab("train", "model", tmp_path / "small.onnx", "--walkers", 3, "--steps", 20)
     assert [each.shape for each in onnxruntime.InferenceSession(tmp_path / "small.onnx").get_outputs()] == [
         [1, 1, 128, 96],
-        [1, 17, 32, 24],
+        [1, 9, 32, 24],
     ]

@@ -1,20 +1,25 @@
 import shutil
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import cv2
 import numpy as np
 import pytest
 from ai_edge_litert.interpreter import Interpreter
+from onnxruntime import InferenceSession
 
 from gaitwatch.synthetic import Scene, Walk, Walker
 from gaitwatch.types import JOINTS, Box
 from gaitwatch.vision import model_cache
 from gaitwatch.vision.convert import LANDMARKS
 from gaitwatch.vision.masks import mask_in_frame, resample
-from gaitwatch.vision.model import ModelSettings
+from gaitwatch.vision.model import GPU_BATCH, ModelSettings, PoseModel
+from gaitwatch.vision.small import small_model
 from support import GAITWATCH, gaitwatch, iou
 
 ORIGINAL = model_cache.original_path(ModelSettings().cache)
+EMPTY = next(Scene([], duration_s=1).frames()).image[::2, ::2]
 
 
 @pytest.fixture(scope="module")
@@ -38,20 +43,44 @@ def test_the_conversion_gives_what_the_original_gives_on_tflite(model, walker):
     names = model_cache.MANIFEST.outputs
     expected = {names.get(out["name"]): original.get_tensor(out["index"]) for out in original.get_output_details()}
     assert expected["presence"].item() > 0.9
-    for session in (model.whole, model.shapes):
-        results = session.run(None, {"image": np.ascontiguousarray(image.transpose(0, 3, 1, 2))})
-        for output, result in zip(session.get_outputs(), results, strict=True):
-            wanted = expected[output.name]
-            wanted = wanted.transpose(0, 3, 1, 2) if wanted.ndim == 4 else wanted
-            wanted = wanted[:, LANDMARKS] if output.name == "heatmaps" else wanted
-            np.testing.assert_allclose(result, wanted, atol=1e-3 * abs(wanted).max())
+    sessions = {part: InferenceSession(model_cache.converted_path(ORIGINAL.parent, part)) for part in model_cache.PARTS}
+    known = {"image": np.ascontiguousarray(image.transpose(0, 3, 1, 2))}
+    for session in sessions.values():
+        results = session.run(None, {each.name: known[each.name] for each in session.get_inputs()})
+        known |= {output.name: result for output, result in zip(session.get_outputs(), results, strict=True)}
+    for name in ("mask", "heatmaps", "presence"):
+        wanted = expected[name].transpose(0, 3, 1, 2) if expected[name].ndim == 4 else expected[name]
+        wanted = wanted[:, LANDMARKS] if name == "heatmaps" else wanted
+        np.testing.assert_allclose(known[name], wanted, atol=1e-3 * abs(wanted).max())
 
 
-@pytest.mark.parametrize("verify", [True, False])
-def test_mask_and_joints_lie_on_the_person(model, walker, verify):
+def test_crops_in_a_batch_give_what_they_give_one_by_one_and_in_bands(model, walker):
+    """As a GPU is given them. The processor stands in for it."""
+    frame, _, box = walker
+    boxes = [Box.around(box.x + 3 * n, box.y - n, box.width, box.height + 2 * n) for n in range(GPU_BATCH + 1)]
+    batching = PoseModel(ORIGINAL.parent)
+    batching.is_batched = True
+    for one, other in zip(model.outlines(frame, boxes), batching.outlines(frame, boxes), strict=True):
+        assert abs(one.silhouette.astype(int) - other.silhouette).max() <= 1
+        np.testing.assert_allclose(one.joints, other.joints, atol=0.01)
+
+
+def test_cameras_that_share_the_model_do_not_see_one_anothers_crops(model, walker):
+    frame, _, box = walker
+    boxes = [box, Box.around(560, box.y, box.width, box.height)] * 10
+    with ThreadPoolExecutor(2) as cameras:
+        presences = list(cameras.map(partial(model.presence, frame), boxes))
+    assert presences == [model.presence(frame, each) for each in boxes[:2]] * 10
+
+
+@pytest.mark.parametrize("look", ["find", "outlines", "glance"])
+def test_mask_and_joints_lie_on_the_person(model, walker, look):
     frame, truth, box = walker
-    body, presence = model.estimate(frame, box, verify=verify)
-    assert presence > 0.9
+    body = {
+        "find": lambda: model.find(frame, box)[0],
+        "outlines": lambda: model.outlines(frame, [box])[0],
+        "glance": lambda: small_model().glance(frame, box, EMPTY),
+    }[look]()
     assert iou(mask_in_frame(body, truth.shape) > 127, truth) > 0.9
     heights = {name: (y - box.top) / box.height for name, (_, y, _) in zip(JOINTS, body.joints, strict=True)}
     assert heights["nose"] < 0.15 < heights["left_shoulder"] < 0.3 < heights["left_hip"] < 0.6
@@ -60,7 +89,9 @@ def test_mask_and_joints_lie_on_the_person(model, walker, verify):
 
 def test_an_empty_crop_is_no_person(model, walker):
     frame, _, box = walker
-    assert model.estimate(frame, Box.around(560, box.y, box.width, box.height), verify=True)[1] < 0.2
+    beside = Box.around(560, box.y, box.width, box.height)
+    assert model.presence(frame, beside) < 0.2 < 0.9 < model.presence(frame, box)
+    assert small_model().glance(frame, beside, EMPTY) is None
 
 
 def test_two_processes_fill_an_empty_cache_from_a_copied_file(model, tmp_path):
@@ -71,7 +102,7 @@ def test_two_processes_fill_an_empty_cache_from_a_copied_file(model, tmp_path):
 
 def test_a_damaged_conversion_is_made_again_with_no_download(model, tmp_path):
     cache = shutil.copytree(ORIGINAL.parent, tmp_path / "cache")
-    model_cache.converted_path(cache, "shapes").write_bytes(b"rot")
+    model_cache.converted_path(cache, "mask").write_bytes(b"rot")
     assert not model_cache.is_ready(cache)
     gaitwatch("model", "fetch", "--set", f"model.cache={cache}", env={"PIP_NO_INDEX": "1"})
     assert model_cache.is_ready(cache)

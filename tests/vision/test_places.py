@@ -50,9 +50,11 @@ def test_a_zone_goes_by_the_feet_even_below_the_picture():
     ids=["in a zone", "in none", "before an ignored street", "on it"],
 )
 def test_only_what_is_watched_is_reported(model, places, zones, looks):
-    pipeline = Pipeline(PipelineSettings(), model, Index(STRIPS), camera="a", source="", places=Places(**places))
+    pipeline = Pipeline(
+        PipelineSettings(model={"small": "never"}), model, Index(STRIPS), camera="a", source="", places=Places(**places)
+    )
     frames = Scene([crossing(Walker.random(1), start_s=1)], SMALL, fps=15).frames()
     events = [event for frame in frames for event in pipeline.process(frame)] + pipeline.finish()
     assert [event.zones for event in events if event.type == "pass"] == zones
     assert bool(events) == bool(zones)
-    assert (pipeline.tracker.budget.runs > 15) == looks
+    assert (pipeline.lookout.budget.runs > 15) == looks

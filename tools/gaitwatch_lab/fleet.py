@@ -16,13 +16,13 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from gaitwatch import RELEASE
 from gaitwatch.cli import hosting
 from gaitwatch.cli.common import open_estimator
 from gaitwatch.config import load_config
 from gaitwatch.gait.cycles import cycles_of
 from gaitwatch.gallery.index import Index
 from gaitwatch.gallery.store import Gallery
+from gaitwatch.release import RELEASE
 from gaitwatch.service.broker import Broker, MqttSettings
 from gaitwatch.service.courier import Courier
 from gaitwatch.service.health import Health, log

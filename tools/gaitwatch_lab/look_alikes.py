@@ -4,10 +4,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from gaitwatch.events import Event
-from gaitwatch.gait.passes import Pass
 from gaitwatch.gallery.index import Index
 from gaitwatch.gallery.store import Gallery, Observation
-from gaitwatch.pipeline import Pipeline, PipelineSettings
+from gaitwatch.pipeline import Ended, Pipeline, PipelineSettings
 from gaitwatch.synthetic import Scene, Walker, crossing
 from gaitwatch.vision.model import GivenMasks
 
@@ -17,17 +16,16 @@ def open_set(enrolled: int, others: int) -> dict[str, float]:
     settings = PipelineSettings()
     method = settings.method
 
-    def watch(person: int, take: int, index: Index) -> tuple[list[Event], list[Pass]]:
+    def watch(person: int, take: int, index: Index) -> tuple[list[Event], list[Ended]]:
         walk = crossing(Walker.random(person), leftwards=(person + take) % 2 == 0, seed=3 * person + take)
-        pipeline = Pipeline(settings, GivenMasks(), index, camera="synthetic", source="", keep_passes=True)
-        events = [event for frame in Scene([walk], fps=15).silhouettes() for event in pipeline.process(frame)]
-        return events + pipeline.finish(), pipeline.kept
+        pipeline = Pipeline(settings, GivenMasks(), index, camera="synthetic", source="", keep_passes=take < 2)
+        return pipeline.watch(Scene([walk], fps=15).silhouettes())
 
     with TemporaryDirectory() as folder:
         gallery = Gallery(Path(folder))
         for person in range(enrolled):
-            walks = [walk for take in (0, 1) for walk in watch(person, take, Index(method))[1]]
-            gallery.add(str(person), [Observation(walk.bodies, "synthetic", walk.frame_size, None) for walk in walks])
+            walks = [each.walk for take in (0, 1) for each in watch(person, take, Index(method))[1]]
+            gallery.add(str(person), [Observation(walk.bodies, "synthetic", walk.frame_size) for walk in walks])
         index = Index.load([gallery], method)
     figures = dict.fromkeys(["named", "wrong_name", "strangers_named", "strangers_noticed"], 0.0)
     for person in range(enrolled + others):

@@ -9,10 +9,9 @@ from typing import NamedTuple
 
 from gaitwatch.cli.common import open_estimator
 from gaitwatch.events import Event
-from gaitwatch.gait.passes import Pass
 from gaitwatch.gallery.index import Index
 from gaitwatch.gallery.store import Gallery, Observation
-from gaitwatch.pipeline import Pipeline, PipelineSettings
+from gaitwatch.pipeline import Ended, Pipeline, PipelineSettings
 from gaitwatch.synthetic import Scene, Walk, Walker
 from gaitwatch.synthetic.camera import Mount
 
@@ -50,20 +49,21 @@ def measure(placement: Placement, enrolled: int, others: int, settings: Pipeline
     """Each person is enrolled from two passes there, and tried on a third, in clothes of other colours."""
     method, model = settings.method, open_estimator(settings.model)
 
-    def watch(person: int, take: int, index: Index) -> tuple[list[Event], list[Pass]]:
+    def watch(person: int, take: int, index: Index) -> tuple[list[Event], list[Ended]]:
         clothes, (start, end) = Walker.random(1000 + 2 * person + take // 2), placement.path
         walker = replace(Walker.random(person), shirt=clothes.shirt, trousers=clothes.trousers)
         path = [end, start] if start[1] == end[1] and (person + take) % 2 else [start, end]
         scene = Scene([Walk(walker, path, 0.7, seed=3 * person + take)], SIZE, FPS, mount=placement.mount)
-        pipeline = Pipeline(settings, model, index, camera="synthetic", source="", candidates=1, keep_passes=True)
-        events = [event for frame in scene.frames() for event in pipeline.process(frame)]
-        return events + pipeline.finish(), pipeline.kept
+        pipeline = Pipeline(settings, model, index, camera="synthetic", source="", candidates=1, keep_passes=take < 2)
+        return pipeline.watch(scene.frames())
 
     with TemporaryDirectory() as folder:
         gallery = Gallery(Path(folder))
         for person in range(enrolled):
-            walks = [walk for take in (0, 1) for walk in watch(person, take, Index(method))[1] if not walk.fault]
-            gallery.add(str(person), [Observation(walk.bodies, "synthetic", SIZE, None) for walk in walks])
+            walks = [
+                each.walk for take in (0, 1) for each in watch(person, take, Index(method))[1] if not each.walk.fault
+            ]
+            gallery.add(str(person), [Observation(walk.bodies, "synthetic", SIZE) for walk in walks])
         index = Index.load([gallery], method)
     counts = Counter(dict.fromkeys(["with_signature", "ranked_first", "named", "wrong_names", "strangers_noticed"], 0))
     for person in range(enrolled + others):

@@ -65,18 +65,13 @@ def watched(
         "keep_passes": index is None,
     }
     pipeline = Pipeline(PipelineSettings(), estimator or GivenMasks(), index or Index(STRIPS), **options)
-    ended = []
-    for frame in frames:
-        pipeline.process(frame)
-        ended += pipeline.ended
-    pipeline.finish()
-    return sorted(ended + pipeline.ended, key=lambda each: (-each.walk.cycles, each.walk.start_s - each.walk.end_s))
+    return sorted(pipeline.watch(frames)[1], key=lambda each: (-each.walk.cycles, each.walk.start_s - each.walk.end_s))
 
 
 def enrol(gallery: Gallery, person: object, passes: Iterable[list[Ended]]) -> None:
     """The longest pass of each clip, if it can be used."""
     walks = [ended[0].walk for ended in passes if ended and not ended[0].walk.fault]
-    gallery.add(str(person), [Observation(walk.bodies, "lab", walk.frame_size, None) for walk in walks])
+    gallery.add(str(person), [Observation(walk.bodies, "lab", walk.frame_size) for walk in walks])
 
 
 def enrol_walkers(

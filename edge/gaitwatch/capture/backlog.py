@@ -7,7 +7,9 @@ from collections.abc import Iterator
 
 import cv2
 
+from gaitwatch.capture.shelf import SHELF
 from gaitwatch.capture.wire import Picture
+from gaitwatch.types import Array
 
 # Enough to ride out a slow model run or a burst from the network. Older frames are dropped.
 MAX_AGE_S = 1.0
@@ -47,4 +49,9 @@ def buffered(camera: Iterator[Picture], rotation: int) -> Iterator[Picture]:
             if not waiting:
                 raise failures[0]
             picture = waiting.popleft()
-        yield picture._replace(image=cv2.rotate(picture.image, TURNS[rotation])) if rotation else picture
+        yield picture._replace(image=_turned(picture.image, rotation)) if rotation else picture
+
+
+def _turned(image: Array, rotation: int) -> Array:
+    sides = image.shape[:2] if rotation == 180 else image.shape[1::-1]
+    return cv2.rotate(image, TURNS[rotation], SHELF.blank(*sides, 3))

@@ -1,4 +1,4 @@
-"""The decoder process: `python -m gaitwatch.capture.child PARENT_PID`, with a socket as its standard input."""
+"""The decoder process: `python -m gaitwatch.capture.child PARENT_PID SHELF_FD`, with a socket as its standard input."""
 
 import json
 import os
@@ -19,6 +19,7 @@ from gaitwatch.capture.folder import read_folder
 from gaitwatch.capture.jetson import read_jetson
 from gaitwatch.capture.picamera import hold_exposure, read_picamera
 from gaitwatch.capture.rtsp import read_rtsp
+from gaitwatch.capture.shelf import SHELF
 from gaitwatch.capture.v4l2 import read_usb
 from gaitwatch.capture.video import read_looped, read_video
 
@@ -42,8 +43,10 @@ def exit_with(parent: int) -> None:
 
 def serve(link: socket.socket) -> None:
     pictures: Iterator[wire.Picture] = iter(())
+    lender = wire.Lender(SHELF)
     for request in link.makefile("rb"):
         job = json.loads(request)
+        lender.take_back(job.pop("returns"))
         (hold_exposure.set if job.pop("hold", False) else hold_exposure.clear)()
         if (kind := job.pop("kind", None)) in CLIPS:
             pictures = CLIPS[kind](**job)
@@ -62,11 +65,12 @@ def serve(link: socket.socket) -> None:
             if picture is None:
                 wire.send(link)
             else:
-                wire.send_picture(link, picture)
+                lender.send(link, picture)
 
 
 if __name__ == "__main__":
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # a core dump would put camera pixels on disk
     cv2.setNumThreads(1)
     threading.Thread(target=exit_with, args=(int(sys.argv[1]),), daemon=True).start()
+    SHELF.attach(int(sys.argv[2]))
     serve(socket.socket(fileno=0))

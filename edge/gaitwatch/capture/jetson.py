@@ -10,6 +10,7 @@ import cv2
 import numpy as np
 
 from gaitwatch.capture.errors import SourceError
+from gaitwatch.capture.shelf import SHELF
 from gaitwatch.capture.wire import Picture
 
 
@@ -30,5 +31,5 @@ def read_jetson(number: int, width: int, height: int, fps: float) -> Iterator[Pi
     pixels = np.empty((height, width, 4), np.uint8)
     with gstreamer, os.fdopen(ours, "rb") as pipe:
         while pipe.readinto(pixels.data) == pixels.nbytes:
-            yield Picture(cv2.cvtColor(pixels, cv2.COLOR_BGRA2BGR), time.monotonic())
+            yield Picture(cv2.cvtColor(pixels, cv2.COLOR_BGRA2BGR, SHELF.blank(height, width, 3)), time.monotonic())
     raise SourceError("the camera gives no frames; check its cable, and `systemctl status nvargus-daemon`")

@@ -11,7 +11,7 @@ from io import BufferedReader
 from pathlib import Path
 from typing import Any
 
-from gaitwatch.capture import wire
+from gaitwatch.capture import shelf, wire
 from gaitwatch.capture.errors import MAX_PIXELS, SourceError
 
 
@@ -20,9 +20,11 @@ class DecoderProcess:
 
     def __init__(self) -> None:
         self._link, far_end = socket.socketpair()
-        with far_end:
+        with far_end, os.fdopen(shelf.new_file(), "rb") as shared:
+            (pictures := shelf.Shelf()).attach(shared.fileno())
             self._child = subprocess.Popen(
-                [sys.executable, "-m", "gaitwatch.capture.child", str(os.getpid())],
+                [sys.executable, "-m", "gaitwatch.capture.child", str(os.getpid()), str(shared.fileno())],
+                pass_fds=[shared.fileno()],
                 stdin=far_end.fileno(),
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,
@@ -34,7 +36,7 @@ class DecoderProcess:
                 },
                 start_new_session=True,  # out of reach of the terminal's Ctrl-C
             )
-        self._replies = self._link.makefile("rb")
+        self._replies, self._borrower = self._link.makefile("rb"), wire.Borrower(pictures)
         self._finalizer = weakref.finalize(self, _stop, self._child, self._replies, self._link)
         self.owes_reply = False
 
@@ -46,12 +48,12 @@ class DecoderProcess:
         """Ask for the first picture of a new job or, without a `kind`, for the next picture."""
         self.owes_reply = True
         with suppress(OSError):  # a dead child is reported by receive()
-            wire.send(self._link, **job)
+            wire.send(self._link, returns=self._borrower.returns(), **job)
 
     def receive(self, timeout_s: float) -> wire.Picture | None:
         try:
             self._link.settimeout(timeout_s)
-            reply = wire.receive_picture(self._replies)
+            reply = self._borrower.receive(self._replies)
         except TimeoutError:
             self.close()
             raise SourceError(f"stalled: no frame for {timeout_s:g} s", stalled=True) from None

@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 import cv2
 
 from gaitwatch.capture.errors import SourceError, check_size
+from gaitwatch.capture.shelf import SHELF
 from gaitwatch.capture.wire import Picture
 
 OPEN_TIMEOUT_S = 6
@@ -23,11 +24,15 @@ def read_rtsp(urls: list[str], longest_side: int) -> Iterator[Picture]:
     attempts = (cv2.VideoCapture(url, cv2.CAP_FFMPEG, options) for url in urls)
     if not (capture := next((each for each in attempts if each.isOpened()), None)):
         raise SourceError(_why_closed(urls[0]))
-    while (frame := capture.read())[0]:
-        image = frame[1]
-        check_size(image.shape[1], image.shape[0])
-        if (shrink := longest_side / max(image.shape)) < 1:
-            image = cv2.resize(image, None, fx=shrink, fy=shrink, interpolation=cv2.INTER_AREA)
+    decoded = None
+    while (frame := capture.read(decoded))[0]:
+        rows, columns = frame[1].shape[:2]
+        check_size(columns, rows)
+        if (shrink := longest_side / max(rows, columns)) < 1:
+            decoded, image = frame[1], SHELF.blank(round(rows * shrink), round(columns * shrink), 3)
+            cv2.resize(decoded, image.shape[1::-1], image, interpolation=cv2.INTER_AREA)
+        else:
+            decoded, image = SHELF.blank(rows, columns, 3), frame[1]
         yield Picture(image, capture.get(cv2.CAP_PROP_POS_MSEC) / 1000)
     raise SourceError("the stream has ended")
 

@@ -7,6 +7,7 @@ from contextlib import suppress
 import cv2
 
 from gaitwatch.capture.errors import SourceError
+from gaitwatch.capture.shelf import SHELF
 from gaitwatch.capture.wire import Picture
 
 
@@ -19,10 +20,12 @@ def read_usb(device: str, width: int, height: int, fps: float) -> Iterator[Pictu
     capture.set(cv2.CAP_PROP_FRAME_WIDTH, width)
     capture.set(cv2.CAP_PROP_FRAME_HEIGHT, height)
     capture.set(cv2.CAP_PROP_FPS, fps)
+    shape = height, width, 3
     while capture.grab():
         with suppress(cv2.error):
-            decoded, image = capture.retrieve()
+            decoded, image = capture.retrieve(SHELF.blank(*shape))
             if decoded:  # cheap cameras send a broken JPEG now and then
+                shape = image.shape  # the driver may have picked another
                 yield Picture(image, capture.get(cv2.CAP_PROP_POS_MSEC) / 1000)
     raise SourceError("the camera gives no frames: it is unplugged, or in use by another program")
 

@@ -9,6 +9,7 @@ import cv2
 
 from gaitwatch.capture.containers import bottom_up_channels, is_cut_short
 from gaitwatch.capture.errors import SourceError, check_size
+from gaitwatch.capture.shelf import SHELF
 from gaitwatch.capture.timeline import Timeline
 from gaitwatch.capture.wire import Picture
 from gaitwatch.types import Array
@@ -60,9 +61,9 @@ def _decode(capture: cv2.VideoCapture, fps: float, raw_channels: int | None) -> 
     # A bare stream has no frame count, and its rate may be FFmpeg's default.
     trusted = capture.get(cv2.CAP_PROP_FRAME_COUNT) > 0 and 1 <= header_fps <= 240
     timeline = Timeline(1 / (header_fps if trusted else fps))
-    failures = 0
+    failures, shape = 0, (height, width, 3)
     while failures < MAX_FAILED_READS:
-        decoded, image = capture.read()
+        decoded, image = capture.read(None if raw_channels else SHELF.blank(*shape))
         if not decoded or (raw_channels and image.size < height * width * raw_channels):
             failures += 1
             continue
@@ -70,6 +71,7 @@ def _decode(capture: cv2.VideoCapture, fps: float, raw_channels: int | None) -> 
         if raw_channels:
             image = _from_bitmap(image, width, height, raw_channels)
         check_size(image.shape[1], image.shape[0])
+        shape = image.shape  # the header's may be of the picture before it was turned
         yield Picture(image, timeline.place(capture.get(cv2.CAP_PROP_POS_MSEC) / 1000))
 
 

@@ -1,7 +1,7 @@
 """`gaitwatch calibrate`."""
 
 from collections.abc import Sequence
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -15,7 +15,6 @@ from gaitwatch.gallery.history import Change
 from gaitwatch.gallery.index import recogniser
 from gaitwatch.gallery.matching import MatchingSettings
 from gaitwatch.gallery.records import ANY_CAMERA, Calibration, clean_text
-from gaitwatch.pipeline import with_every_look
 from gaitwatch.types import GaitwatchError
 
 
@@ -35,7 +34,7 @@ def calibrate(
     overrides: common.Overrides = None,
 ) -> None:
     """Set a camera's thresholds for a rate of wrong names, and say what to expect."""
-    settings, camera = with_every_look(load_config(config, overrides or [])), clean_text(camera, "camera", 200)
+    settings, camera = load_config(config, overrides or []), clean_text(camera, "camera", 200)
     gallery, method, found = hosting.open_gallery(folder, config), settings.method, None
     if not reset:
         trials = calibration.held_out(gallery, method, lambda stored: camera in (ANY_CAMERA, stored.camera))
@@ -46,9 +45,8 @@ def calibrate(
             if event.type != "fall" and event.score is not None and event.reason in (None, "uncertain"):
                 highest[event.id] = max(event.score, highest.get(event.id, event.score))
 
-        if clips and identify_all([gallery.folder], settings, clips, note, fps=fps, silhouettes=silhouettes) < len(
-            clips
-        ):
+        options: dict[str, Any] = {"fps": fps, "silhouettes": silhouettes, "every_look": True}
+        if clips and identify_all([gallery.folder], settings, clips, note, **options) < len(clips):
             raise GaitwatchError("a recording could not be read, so nothing is changed")
         trials.strangers += highest.values()
         if not trials.strangers:

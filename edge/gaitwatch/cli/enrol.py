@@ -17,11 +17,10 @@ from gaitwatch.cli.summaries import advice, stored_passes, summary
 from gaitwatch.config import Config, load_config
 from gaitwatch.gait.stretches import worth_keeping
 from gaitwatch.gallery.index import Index
-from gaitwatch.gallery.records import clean_text, person_id
+from gaitwatch.gallery.records import clean_text, person_id, usual_model
 from gaitwatch.gallery.store import Gallery, GalleryError, Observation
 from gaitwatch.pipeline import Pipeline
 from gaitwatch.types import GaitwatchError
-from gaitwatch.vision.model_cache import MANIFEST
 
 
 def enrol(
@@ -98,7 +97,10 @@ def enrol_all(
         with gallery.reading() as manifest:
             gallery.verify(manifest)
     estimator = common.open_estimator(settings.model, silhouettes=silhouettes)
-    nobody = Index(settings.method)
+    folders = {gallery.folder, *settings.galleries()}
+    nobody = Index(
+        settings.method, model=usual_model(Gallery(each).read() for each in sorted(folders) if each.exists())
+    )
     by_clip: dict[str, list[Request]] = {}
     for request in requests:
         by_clip.setdefault(request.clip, []).append(request)
@@ -114,7 +116,7 @@ def enrol_all(
             for request in wanted:
                 try:
                     chosen = choose(sightings, request, tracks)
-                    _store(gallery, request, chosen, camera, None if silhouettes else MANIFEST.id)
+                    _store(gallery, request, chosen, camera)
                     enrolled.append(request.person)
                 except GalleryError:
                     raise
@@ -125,12 +127,12 @@ def enrol_all(
     return len(enrolled)
 
 
-def _store(gallery: Gallery, request: Request, chosen: Sequence[Sighting], camera: str, model: str | None) -> None:
+def _store(gallery: Gallery, request: Request, chosen: Sequence[Sighting], camera: str) -> None:
     walks = [each.walk for each in chosen if not each.walk.fault]
     left_out = "; ".join(f"{each}: {FAULTS[each.walk.fault]}" for each in chosen if each.walk.fault)
     if not walks:
         raise GaitwatchError(f"nothing to enrol; {left_out}")
-    new = gallery.add(request.person, [Observation(w.bodies, camera, w.frame_size, model) for w in walks])
+    new = gallery.add(request.person, [Observation(w.bodies, camera, w.frame_size) for w in walks])
     stretches = [stretch for walk in walks for stretch in worth_keeping(walk.stretches).values()]
     notes = [f"{counted(len(walks), 'pass')}, {summary(stretches)}"]
     notes += ["already enrolled"] * (not new) + [f"left out {left_out}"] * bool(left_out)

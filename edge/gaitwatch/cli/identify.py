@@ -64,6 +64,7 @@ def identify_all(
     silhouettes: bool = False,
     camera: str = common.CLIP_CAMERA,
     claim: str | None = None,
+    every_look: bool = False,
 ) -> int:
     """Returns how many of the clips were read to their end."""
     method = settings.method
@@ -85,6 +86,7 @@ def identify_all(
                 source=clip,
                 places=places,
                 candidates=candidates,
+                every_look=every_look,
                 hearsay=lambda *_: claims,
             )
             try:

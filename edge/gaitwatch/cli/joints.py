@@ -15,9 +15,10 @@ from gaitwatch.config import Config, load_config
 from gaitwatch.gait import space
 from gaitwatch.gait.passes import Pass
 from gaitwatch.gallery.index import Index
-from gaitwatch.pipeline import Pipeline, with_every_look
+from gaitwatch.pipeline import Pipeline
 from gaitwatch.types import JOINTS, Array, GaitwatchError
 from gaitwatch.vision.floor import Floor, ground_of
+from gaitwatch.vision.model import Estimator
 
 
 def joints(
@@ -29,12 +30,13 @@ def joints(
     overrides: common.Overrides = None,
 ) -> None:
     """Save joints, angles and heel strikes: in pixels from one clip, or in metres from two that start together."""
-    settings = with_every_look(load_config(config, overrides or []))
+    settings = load_config(config, [*(overrides or []), "model.small=never"])  # it cannot tell left from right
     common.require_new(out, ".csv")
     floors = [settings.cameras[name].floor if name in settings.cameras else None for name in cameras or ()]
     if len(clips) > 2 or len(floors) != 2 * (len(clips) - 1) or not all(floors):
         raise GaitwatchError("give one clip; or two, each with a --camera whose floor is marked in the config file")
-    views = [_passes(settings, clip, fps) for clip in clips]
+    model = common.open_estimator(settings.model)
+    views = [_passes(settings, model, clip, fps) for clip in clips]
     if floors:
         axes, found = ("x_m", "y_m", "z_m"), _in_space(views, list(filter(None, floors)))
     else:
@@ -51,15 +53,10 @@ def joints(
     common.save_new(out, text.getvalue().encode(), ".csv")
 
 
-def _passes(settings: Config, clip: str, fps: float) -> list[Pass]:
-    pipeline = Pipeline(settings, common.open_estimator(settings.model), Index(settings.method), camera="", source="")
-    passes = []
+def _passes(settings: Config, model: Estimator, clip: str, fps: float) -> list[Pass]:
     with ClipReader(fps) as reader:
-        for frame in reader.frames(clip):
-            pipeline.process(frame)
-            passes += [each.walk for each in pipeline.ended]
-    pipeline.finish()
-    return [walk for walk in (*passes, *(each.walk for each in pipeline.ended)) if len(walk.joints) > 1]
+        _, ended = Pipeline(settings, model, Index(settings.method), camera="", source="").watch(reader.frames(clip))
+    return [each.walk for each in ended if len(each.walk.joints) > 1]
 
 
 def _in_the_picture(passes: list[Pass]) -> Iterator[tuple[Pass, Array, Array, Array]]:

@@ -17,7 +17,6 @@ from gaitwatch.signatures import STRIPS
 from gaitwatch.signatures.method import Arrays, Enrolled, describe_all, nobody_hidden
 from gaitwatch.sync.keys import decoded
 from gaitwatch.types import Cycle, GaitwatchError
-from gaitwatch.vision.model_cache import MANIFEST
 
 
 @dataclass
@@ -80,7 +79,7 @@ class Sitting:
             )
         if (like := walk.likeliest) and like.person != self._person and like.score >= self._matching.match_score:
             return f"it looks like {like.person}, who is enrolled already"
-        observation = Observation(unpack_bodies(decoded(walk.bodies)), self._camera, walk.frame_size, MANIFEST.id)
+        observation = Observation(unpack_bodies(decoded(walk.bodies)), self._camera, walk.frame_size)
         if not (take := Take(observation, time.strftime("%H:%M:%S"))).cycles:
             return FAULTS["no_cycle"]
         enough = (self._matching.match_score + self._matching.unknown_score) / 2

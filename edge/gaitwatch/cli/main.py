@@ -9,7 +9,6 @@ from typing import Annotated
 
 import typer
 
-from gaitwatch import RELEASE
 from gaitwatch.cli import (
     boxes,
     calibrate,
@@ -29,6 +28,7 @@ from gaitwatch.cli import (
     watch,
 )
 from gaitwatch.cli.common import complain
+from gaitwatch.release import RELEASE
 from gaitwatch.types import GaitwatchError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)

@@ -52,11 +52,8 @@ def enrolled(gallery: Gallery, people: int, settings: PipelineSettings, model: E
     for person, take in np.ndindex(people, 2):
         scene = Scene([crossing(Walker.random(person + 1), take == 1, seed=take)], (480, 270), 15)
         pipeline = Pipeline(settings, model, Index(settings.method), camera="", source="", keep_passes=True)
-        for frame in scene.frames():
-            pipeline.process(frame)
-        pipeline.finish()
-        walks = [each for each in pipeline.kept if not each.fault]
-        gallery.add(str(person + 1), [Observation(each.bodies, "drawn", each.frame_size, None) for each in walks])
+        walks = [each.walk for each in pipeline.watch(scene.frames())[1] if not each.walk.fault]
+        gallery.add(str(person + 1), [Observation(each.bodies, "drawn", each.frame_size) for each in walks])
     return Index.load([gallery], settings.method)
 
 
@@ -104,10 +101,8 @@ def run(
     timed_method: Any = _Timed(index.method, "matching", totals)
     pipeline = Pipeline(settings, timed_model, replace(index, method=timed_method), camera="drawn", source="")
     tracker: Any = pipeline.tracker
-    tracker.update, tracker.small = (
-        _timed(tracker.update, "vision", totals),
-        tracker.small and _Timed(tracker.small, "small", totals),
-    )
+    tracker.update = _timed(tracker.update, "vision", totals)
+    tracker.lookout.small = tracker.lookout.small and _Timed(tracker.lookout.small, "small", totals)
     process, events, delays, done_s = _timed(pipeline.process, "all", totals), [], [], 0.0
     for frame in frames:
         started_s = time.monotonic()

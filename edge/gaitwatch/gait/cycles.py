@@ -141,6 +141,6 @@ def _steady_walk(samples: list[_Sample]) -> _Walk | None:
 
 def _trend(times: Array, values: Array) -> tuple[float, Array]:
     """The slope of the best line, and the distances from it."""
-    times, values = times - times.mean(), values - values.mean()
+    times, values = times - times.sum() / len(times), values - values.sum() / len(times)
     slope = float(times @ values / (times @ times))
     return slope, values - slope * times

@@ -52,18 +52,20 @@ def fit_rhythm(times: Array, signal: Array, steps_per_wave: int) -> Rhythm:
     """The sine wave that fits best. Unlike picking peaks, this holds at three uneven samples a step."""
     elapsed = times - times[0]
     # Faster beats than the samples can show would fit anything, and so would a fraction of a slow one.
-    rates = STEPS_PER_S[(STEPS_PER_S * np.diff(times).mean() < 0.45) & (STEPS_PER_S * elapsed[-1] > 0.8)]
+    rates = STEPS_PER_S[(STEPS_PER_S * (elapsed[-1] / (len(times) - 1)) < 0.45) & (STEPS_PER_S * elapsed[-1] > 0.8)]
     centred = signal - signal.mean()
     if not len(rates) or not centred.any():
         return Rhythm(1, times[0], 0, 0, len(times))
-    angles = 2 * np.pi * np.outer(rates / steps_per_wave, elapsed)
-    waves = np.stack([np.cos(angles), np.sin(angles)], 1)
-    waves -= waves.mean(2, keepdims=True)
-    projections = waves @ centred
-    weights = np.linalg.solve(waves @ waves.transpose(0, 2, 1) + 1e-3 * np.eye(2), projections[..., None])[..., 0]
-    explained = (weights * projections).sum(1) / (centred @ centred)
+    angles = np.outer(rates * (2 * np.pi / steps_per_wave), elapsed).astype(np.float32)  # whose sines are far quicker
+    waves = np.array([np.cos(angles), np.sin(angles)], float)
+    waves -= waves.sum(2, keepdims=True) / len(times)
+    (on_cos, on_sin), (cos_cos, sin_sin) = waves @ centred, np.einsum("wrt,wrt->wr", waves, waves) + 1e-3
+    cos_sin = np.einsum("rt,rt->r", *waves)
+    weights = np.array([sin_sin * on_cos - cos_sin * on_sin, cos_cos * on_sin - cos_sin * on_cos])
+    weights /= cos_cos * sin_sin - cos_sin**2
+    explained = (weights[0] * on_cos + weights[1] * on_sin) / (centred @ centred)
     best = int(explained.argmax())
-    cosine, sine = weights[best]
+    cosine, sine = weights[:, best]
     peak_s = times[0] + np.arctan2(sine, cosine) / (2 * np.pi) * steps_per_wave / rates[best]
     amplitude = float(np.hypot(cosine, sine))
     return Rhythm(float(1 / rates[best]), float(peak_s), amplitude, float(explained[best]), len(times))

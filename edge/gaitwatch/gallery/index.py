@@ -10,7 +10,7 @@ import numpy as np
 from gaitwatch.events import Candidate
 from gaitwatch.gait.cycles import cycles_of
 from gaitwatch.gait.stretches import stretches_of
-from gaitwatch.gallery.records import Calibrations, PersonRecord
+from gaitwatch.gallery.records import Calibrations, PersonRecord, usual_model
 from gaitwatch.gallery.store import Gallery, fingerprint
 from gaitwatch.signatures.method import Arrays, Enrolled, Method, describe_all, under
 from gaitwatch.types import Array, Cycle, Gait, View
@@ -31,6 +31,7 @@ class Index:
     fitted: Arrays = field(default_factory=dict)
     numbered: tuple[str, ...] = ()  # as in `fitted`, which may hold some who are no longer among `people`
     calibrations: Sequence[Calibrations] = ()  # of each gallery
+    model: str | None = None  # that most were enrolled with
 
     @classmethod
     def load(cls, galleries: Sequence[Gallery], method: Method) -> "Index":
@@ -110,7 +111,8 @@ class Snapshot:
                 roll.add(person, gait, view, description, partial(self._cycles, gallery, digest, person, manner))
         records = {person: record for _, manifest in held for person, record in manifest.people.items()}
         version, calibrations = held[-1][1].version if held else None, [each.calibrations for _, each in held]
-        self._unfitted = Index(method, version, True, people, records, {}, tuple(people), calibrations)
+        model = usual_model(each for _, each in held)
+        self._unfitted = Index(method, version, True, people, records, {}, tuple(people), calibrations, model)
 
     def stopgap(self, earlier: Index) -> Index | None:
         """Quickly, on the metric of an earlier index, if that was learnt from enough people to suit others."""

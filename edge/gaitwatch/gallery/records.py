@@ -4,7 +4,8 @@ import hashlib
 import io
 import secrets
 import unicodedata
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import date, datetime, timezone
 from typing import Annotated
 
@@ -108,6 +109,14 @@ class Manifest(Record):
     def record_of(self, person: str) -> PersonRecord:
         """A new one, if need be."""
         return self.people.setdefault(person, PersonRecord(display_name=person))
+
+
+def usual_model(manifests: Iterable[Manifest]) -> str | None:
+    """The one that most passes were enrolled with."""
+    passes = (stored for each in manifests for record in each.people.values() for stored in record.passes)
+    return max(
+        counts := Counter(stored.model for stored in passes if stored.model), key=counts.__getitem__, default=None
+    )
 
 
 def digest_of(content: bytes) -> str:

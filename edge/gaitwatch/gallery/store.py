@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import mode
 
 from pydantic import ValidationError
 
@@ -28,6 +29,8 @@ from gaitwatch.gallery.records import (
     unpack_bodies,
 )
 from gaitwatch.types import Array, Body, GaitwatchError
+from gaitwatch.vision.model_cache import MANIFEST
+from gaitwatch.vision.small import SMALL_MODEL_ID
 
 
 class GalleryError(GaitwatchError):
@@ -41,7 +44,11 @@ class Observation:
     bodies: Sequence[Body]
     camera: str
     frame_size: tuple[int, int]
-    model: str | None
+
+    @property
+    def model(self) -> str | None:
+        """The one that took most of its looks."""
+        return {"model": MANIFEST.id, "foreground": SMALL_MODEL_ID}.get(mode(body.origin for body in self.bodies))
 
 
 class Gallery:

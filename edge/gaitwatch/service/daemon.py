@@ -8,11 +8,12 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import ExitStack
 from typing import TypeVar
 
-from gaitwatch import RELEASE, clock
+from gaitwatch import clock
 from gaitwatch.events import Event, Message
 from gaitwatch.files import locked
 from gaitwatch.gallery.index import Index
 from gaitwatch.gallery.store import Gallery
+from gaitwatch.release import RELEASE
 from gaitwatch.service import memory, web
 from gaitwatch.service.broker import PATIENCE_S, Broker
 from gaitwatch.service.control import ControlServer

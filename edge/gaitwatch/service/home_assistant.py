@@ -6,9 +6,9 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import get_args
 
-from gaitwatch import RELEASE
 from gaitwatch.events import Outcome, Trend
 from gaitwatch.gallery.records import PersonRecord
+from gaitwatch.release import RELEASE
 from gaitwatch.settings import Settings, TopicLevel
 
 EVENTS = ("pass", "outcome", get_args(Outcome)), ("fall", "type", ["fall"]), ("change", "measure", get_args(Trend))

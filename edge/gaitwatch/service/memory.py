@@ -1,6 +1,7 @@
 """Keep glibc from holding memory that the daemon has finished with."""
 
 import ctypes
+import gc
 
 _LIBC = ctypes.CDLL(None)
 _M_ARENA_MAX = -8
@@ -12,4 +13,5 @@ def share_one_heap() -> None:
 
 
 def give_back() -> None:
+    gc.collect()  # a daemon makes too little garbage for this to happen soon by itself
     _LIBC.malloc_trim(0)

@@ -170,7 +170,7 @@ class CameraWorker(threading.Thread):
             self._report(pipeline, pipeline.finish(), math.inf)
 
     def _process(self, pipeline: Pipeline, frame: Frame) -> None:
-        budget, runs = pipeline.tracker.budget, pipeline.tracker.budget.runs
+        budget, runs = pipeline.lookout.budget, pipeline.lookout.budget.runs
         elapsed_s, self._time_s = min(frame.time_s - self._time_s, 1), frame.time_s
         pipeline.index, pipeline.keep_passes = self._site.index(), bool(self.taps)
         if camera := self._camera:

@@ -63,11 +63,11 @@ class Variation:
         changes = np.array([waves_of(histograms(each), phases) - plain for each in changed])
         self._add(changes, weight * self._part.dressing_weight)
 
-    def whitening(self) -> Arrays:
+    def whitening(self, noise: float) -> Arrays:
         """It damps the few directions that vary most, and scales the rest alike. In full, it would take four times as
-        long to apply."""
+        long to apply. `noise` is the masks' own, as a share of the usual."""
         variances, directions = np.linalg.eigh(self._scatter)
-        variances += self._part.shrinkage * variances.mean(-1, keepdims=True) + 1e-9
+        variances += noise * self._part.shrinkage * variances.mean(-1, keepdims=True) + 1e-9
         rank = self._part.rank
         floor = variances[..., :-rank].mean(-1, keepdims=True)
         damping = np.sqrt(np.maximum(1 - np.sqrt(floor / variances[..., -rank:]), 0))

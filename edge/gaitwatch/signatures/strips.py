@@ -5,6 +5,7 @@ varies. A person's score is the better of two: from the strips' distances, and f
 """
 
 from collections.abc import Sequence
+from statistics import mode
 
 import numpy as np
 
@@ -20,6 +21,7 @@ from gaitwatch.types import Array, Cycle
 DRESSINGS = 60  # sets of them, spread over the gallery
 SHORTLISTS = 8, 2  # in a large gallery, the people whom each part puts forward
 SPREAD_FROM = 24  # people
+SMALL_MODELS_NOISE = 0.2  # it sees the background, so its outlines are the steadier
 
 
 class Strips:
@@ -116,12 +118,13 @@ def _crowding(body: Templates, person: int) -> float:
 
 
 def _metric(enrolled: Sequence[Enrolled]) -> Arrays:
-    variations, within_passes = [Variation(part, enrolled) for part in PARTS], []
+    variations, within_passes, origins = [Variation(part, enrolled) for part in PARTS], [], []
     for number in (chosen := np.random.default_rng(0).permutation(len(enrolled))[:DRESSINGS]):
         cycles = enrolled[number].cycles()[:3]
         within_passes.append(unsteadiness(cycles))
+        origins += [body.origin for cycle in cycles for body in cycle.bodies]
         for variation in variations:
             variation.dress(cycles, outfits=1 + (2 * len(chosen) <= DRESSINGS), weight=1 / len(chosen))
-    named = zip(PARTS, variations, strict=True)
-    whitenings = {f"{part.name}.{name}": array for part, each in named for name, array in each.whitening().items()}
+    named, noise = zip(PARTS, variations, strict=True), SMALL_MODELS_NOISE if mode(origins) == "foreground" else 1
+    whitenings = {f"{part.name}.{name}": array for part, each in named for name, array in each.whitening(noise).items()}
     return whitenings | {"caution": np.array(caution(within_passes, enrolled))}

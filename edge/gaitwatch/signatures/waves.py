@@ -26,9 +26,9 @@ def histograms(masks: Array) -> Array:
     diagonal = np.minimum(abs(across), abs(down))
     level, upright, diagonal = abs(across) - diagonal, abs(down) - diagonal, diagonal * np.float32(2**0.5)
     right, below = across > 0, down > 0
-    bins = [level * right, level * ~right, upright * below, upright * ~below]
-    bins += [diagonal * (one & other) for one in (right, ~right) for other in (below, ~below)]
-    cells = _pooling(rows) @ (np.array(bins) @ _pooling(columns).T)
+    bins = [(level, right), (level, ~right), (upright, below), (upright, ~below)]
+    bins += [(diagonal, one & other) for one in (right, ~right) for other in (below, ~below)]
+    cells = _pooling(rows) @ np.array([(strength * where) @ _pooling(columns).T for strength, where in bins])
     return np.asarray(np.sqrt(cells).transpose(1, 2, 3, 0).reshape(count, -1))
 
 

@@ -1,21 +1,17 @@
-"""Keys, signatures and encryption. Every primitive is the `cryptography` package's."""
+"""Keys, signatures and encryption. Every primitive is the `cryptography` package's.
+
+That is imported where it is used, since a box that does not sync has better uses for its 7 MB.
+"""
 
 import base64
 import secrets
-from typing import Annotated, NamedTuple, TypeVar
+from typing import Annotated, Any, NamedTuple, TypeVar
 
-from cryptography.exceptions import InvalidSignature, InvalidTag
-from cryptography.hazmat.primitives import hashes, hpke
-from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
-from cryptography.hazmat.primitives.asymmetric.x25519 import X25519PrivateKey, X25519PublicKey
-from cryptography.hazmat.primitives.ciphers.aead import ChaCha20Poly1305
-from cryptography.hazmat.primitives.kdf.hkdf import HKDF
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from gaitwatch.gallery.records import digest_of
 from gaitwatch.types import GaitwatchError
 
-HPKE = hpke.Suite(hpke.KEM.X25519, hpke.KDF.HKDF_SHA256, hpke.AEAD.CHACHA20_POLY1305)
 ONLY_NONCE = bytes(12)  # no key encrypts two different things
 
 KeyText = Annotated[str, Field(pattern="^[A-Za-z0-9+/]{43}=$")]  # 32 bytes
@@ -52,10 +48,14 @@ def parsed(kind: type[Document], content: str | bytes, what: str) -> Document:
 
 
 def verifying_key(signing_key: str) -> str:
+    from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
+
     return encoded(Ed25519PrivateKey.from_private_bytes(decoded(signing_key)).public_key().public_bytes_raw())
 
 
 def receiving_key(private_key: str) -> str:
+    from cryptography.hazmat.primitives.asymmetric.x25519 import X25519PrivateKey
+
     return encoded(X25519PrivateKey.from_private_bytes(decoded(private_key)).public_key().public_bytes_raw())
 
 
@@ -67,11 +67,16 @@ class Signed(Wire):
 
     @classmethod
     def of(cls, document: BaseModel, purpose: str, key: str) -> "Signed":
+        from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
+
         body = document.model_dump_json()
         signature = Ed25519PrivateKey.from_private_bytes(decoded(key)).sign(f"gaitwatch {purpose}\n{body}".encode())
         return cls(body=body, signature=encoded(signature))
 
     def checked(self, purpose: str, key: str) -> str:
+        from cryptography.exceptions import InvalidSignature
+        from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
+
         try:
             message = f"gaitwatch {purpose}\n{self.body}".encode()
             Ed25519PublicKey.from_public_bytes(decoded(key)).verify(decoded(self.signature), message)
@@ -128,28 +133,47 @@ class BoxKey(NamedTuple):
 
 
 def derived(secret: str, label: str) -> str:
+    from cryptography.hazmat.primitives import hashes
+    from cryptography.hazmat.primitives.kdf.hkdf import HKDF
+
     return encoded(HKDF(hashes.SHA256(), 32, None, f"gaitwatch {label}".encode()).derive(decoded(secret)))
 
 
 def encrypted(content: bytes, key: str) -> bytes:
+    from cryptography.hazmat.primitives.ciphers.aead import ChaCha20Poly1305
+
     return ChaCha20Poly1305(decoded(key)).encrypt(ONLY_NONCE, content, None)
 
 
 def decrypted(content: bytes, key: str) -> bytes:
+    from cryptography.exceptions import InvalidTag
+    from cryptography.hazmat.primitives.ciphers.aead import ChaCha20Poly1305
+
     try:
         return ChaCha20Poly1305(decoded(key)).decrypt(ONLY_NONCE, content, None)
     except InvalidTag:
         raise SyncError("a file of the bundle cannot be decrypted") from None
 
 
+def _hpke() -> Any:
+    from cryptography.hazmat.primitives import hpke
+
+    return hpke.Suite(hpke.KEM.X25519, hpke.KDF.HKDF_SHA256, hpke.AEAD.CHACHA20_POLY1305)
+
+
 def sealed_for(recipient: str, content: bytes, purpose: str) -> str:
+    from cryptography.hazmat.primitives.asymmetric.x25519 import X25519PublicKey
+
     key = X25519PublicKey.from_public_bytes(decoded(recipient))
-    return encoded(HPKE.encrypt(content, key, f"gaitwatch {purpose}".encode()))
+    return encoded(_hpke().encrypt(content, key, f"gaitwatch {purpose}".encode()))
 
 
 def unsealed(private_key: str, text: str, purpose: str) -> bytes:
+    from cryptography.exceptions import InvalidTag
+    from cryptography.hazmat.primitives.asymmetric.x25519 import X25519PrivateKey
+
     try:
         key = X25519PrivateKey.from_private_bytes(decoded(private_key))
-        return HPKE.decrypt(decoded(text), key, f"gaitwatch {purpose}".encode())
+        return _hpke().decrypt(decoded(text), key, f"gaitwatch {purpose}".encode())
     except (InvalidTag, ValueError):
         raise SyncError(f"the {purpose} cannot be decrypted") from None

@@ -7,9 +7,9 @@ from collections.abc import Iterator
 
 from pydantic import Field
 
-from gaitwatch import RELEASE
 from gaitwatch.gait.cycles import cycles_of
 from gaitwatch.gallery.records import MAX_PASSES, PassRecord, digest_of, person_id, unpack_bodies
+from gaitwatch.release import RELEASE
 from gaitwatch.sync import keys
 from gaitwatch.sync.bundle import MAX_FILE_BYTES, Versioned
 from gaitwatch.sync.host import HostRecord

@@ -9,10 +9,11 @@ from typing import NamedTuple
 
 from pydantic import TypeAdapter
 
-from gaitwatch import RELEASE, clock
+from gaitwatch import clock
 from gaitwatch.files import erase_partials, give_to_folder_owner, write_atomically
 from gaitwatch.gallery.records import Manifest, PersonRecord, Removal, digest_of
 from gaitwatch.gallery.store import Gallery
+from gaitwatch.release import RELEASE
 from gaitwatch.sync import keys
 from gaitwatch.sync.bundle import EVERYONE, Blob, Dossier, Entry, Head, Keyring, Ledger, Listing, Locked, Versioned
 from gaitwatch.sync.host import Host, HostRecord

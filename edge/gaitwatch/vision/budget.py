@@ -3,10 +3,12 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 
 MIN_GAIT_RATE = 7  # looks a second; with fewer, steps cannot be told apart
 TURN_S = 2.5  # long enough for a cycle, wherever in it the turn starts
 CHECK_EVERY_S = 0.8
+GLANCE = 0.25  # a look by the small model, with all the work that follows it, in runs of the borrowed one
 # Of the runs, while walkers could use them all.
 CANDIDATE_SHARE, LONG_SHOT_SHARE, CHECK_SHARE = 0.15, 0.025, 0.2
 
@@ -16,6 +18,8 @@ class Demand:
     """One person's or blob's claim on the model."""
 
     looked_s: float = -math.inf
+    cost: float = 1  # of its next look
+    due_s: float = -math.inf  # it wants none before
     served_s: float = 0  # time spent with looks dense enough for gait
     turn_ends_s: float = -math.inf
     is_long_shot: bool = False  # a blob that is unlikely to be a person
@@ -26,7 +30,7 @@ class Budget:
 
     def __init__(self, rate: float) -> None:
         self.rate = rate  # may be changed between frames
-        self.runs = 0
+        self.runs = 0  # of the borrowed model
         # In the latest frame: how many people walked, and whether anything that wanted a run went without.
         self.walkers = 0
         self.is_short = False
@@ -43,9 +47,9 @@ class Budget:
         if math.isinf(self.rate):
             return [*walkers, *others, *blobs]
         self._tokens = min(self._tokens, 1) + self.rate * elapsed_s
-        dense = self._take_turns(time_s, elapsed_s, walkers, people := len(walkers) + len(others))
-        check_rate = max(self.rate - MIN_GAIT_RATE * len(dense), CHECK_SHARE * self.rate)
-        check_every_s = max(CHECK_EVERY_S, (people - len(dense)) / check_rate)
+        dense = self._take_turns(time_s, elapsed_s, walkers, everyone := _cost([*walkers, *others]))
+        check_rate = max(self.rate - MIN_GAIT_RATE * _cost(dense), CHECK_SHARE * self.rate)
+        check_every_s = max(CHECK_EVERY_S, (everyone - _cost(dense)) / check_rate)
         stale = [
             demand for demand in (*walkers, *others) if demand not in dense and time_s - demand.looked_s > check_every_s
         ]
@@ -53,14 +57,20 @@ class Budget:
         waiting = [demand for demand in blobs if demand not in urgent]
         spare = [demand for demand in walkers if demand not in dense and demand not in stale]
         queue = [*urgent, *_longest_waiting(stale), *_longest_waiting(dense), *waiting]
-        chosen = [*queue, *_longest_waiting(spare)][: int(self._tokens + 1e-6)]
-        self._tokens -= len(chosen)
-        self.runs += len(chosen)
+        queue = [demand for demand in queue if time_s >= demand.due_s]
+        wanting = [*queue, *(demand for demand in _longest_waiting(spare) if time_s >= demand.due_s)]
+        chosen = _affordable(wanting, self._tokens)
+        self._tokens -= _cost(chosen)
         self.walkers, self.is_short = len(walkers), len(chosen) < len(queue)
         for demand in urgent[: len(chosen)] if walkers else ():
             self._long_shot_tokens -= demand.is_long_shot
             self._candidate_tokens -= not demand.is_long_shot
         return chosen
+
+    def settle(self, promised: float, runs: int, glances: int) -> None:
+        """What a frame's looks really took. A debt is paid off by the next ones."""
+        self._tokens += promised - runs - GLANCE * glances
+        self.runs += runs
 
     def _urgent(self, blobs: Sequence[Demand], elapsed_s: float, *, contested: bool) -> list[Demand]:
         """The blobs that go before walkers. Long shots get a trickle, which cannot be saved up for a walker's pass."""
@@ -73,15 +83,25 @@ class Budget:
         long_shots = [demand for demand in blobs if demand.is_long_shot]
         return likely[: int(self._candidate_tokens)] + long_shots[: int(self._long_shot_tokens)]
 
-    def _take_turns(self, time_s: float, elapsed_s: float, walkers: Sequence[Demand], people: int) -> list[Demand]:
+    def _take_turns(self, time_s: float, elapsed_s: float, walkers: Sequence[Demand], everyone: float) -> list[Demand]:
         """Shared evenly in a crowd, the runs would give no one a cycle. So a few at a time get them all."""
-        places = max(1, int((self.rate - people) // (MIN_GAIT_RATE - 1)))  # the rest get about one check a second
-        dense = sorted(walkers, key=lambda demand: (demand.turn_ends_s < time_s, demand.served_s))[:places]
+        queue = sorted(walkers, key=lambda demand: (demand.turn_ends_s < time_s, demand.served_s))
+        # The rest get about one check a second.
+        dense = _affordable(queue, (self.rate - everyone) / (MIN_GAIT_RATE - 1)) or queue[:1]
         for demand in dense:
             demand.served_s += elapsed_s
             if demand.turn_ends_s < time_s:
                 demand.turn_ends_s = time_s + TURN_S
         return dense
+
+
+def _cost(demands: Sequence[Demand]) -> float:
+    return sum(demand.cost for demand in demands)
+
+
+def _affordable(queue: list[Demand], tokens: float) -> list[Demand]:
+    """No one cheap goes past someone dear, who would then wait for ever."""
+    return queue[: sum(total <= tokens + 1e-6 for total in accumulate(demand.cost for demand in queue))]
 
 
 def _longest_waiting(demands: list[Demand]) -> list[Demand]:

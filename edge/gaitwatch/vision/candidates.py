@@ -21,6 +21,7 @@ MAX_BLOBS = 128
 class Candidate(Demand):
     box: Box = field(default_factory=lambda: Box(0, 0, 0, 0))
     seen_s: float = 0
+    asked_s: float = -math.inf  # when it appeared, or the borrowed model last saw it
     refusals: int = 0
     refused: Box | None = None
     steady_s: float = 0  # since when it has been in every frame, at one size
@@ -66,6 +67,9 @@ class Candidates:
         self._places: list[Candidate] = []  # looked at once
         self._time_s = self._swept_s = -math.inf
 
+    def clear(self) -> None:
+        self._blobs, self._places = [], []
+
     def sweep(self, view: Box, time_s: float) -> None:
         """Look across the whole frame, for people who are in the picture that the background starts from."""
         height = 0.65 * view.height
@@ -82,7 +86,7 @@ class Candidates:
             # What was here in the last frame comes first, or a walker would take on the past of a door that they pass.
             if candidate := max(near, key=lambda each: (each.seen_s, each.box.overlap(blob.box)), default=None):
                 earlier.remove(candidate)
-            candidate = candidate or Candidate()
+            candidate = candidate or Candidate(asked_s=time_s)
             candidate.follow(blob, time_s, self._time_s)
             self._blobs.append(candidate)
         self._blobs += earlier[: MAX_BLOBS - len(self._blobs)]

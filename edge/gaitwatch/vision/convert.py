@@ -127,13 +127,35 @@ def _window(options: Any, pads: list[int] | None = None) -> dict[str, Any]:
     return {"strides": [options.StrideH(), options.StrideW()], **padding}
 
 
+def _feeder(model: onnx.ModelProto, name: str, kind: str) -> str:
+    """The input of the last operator of a kind on the way to that tensor."""
+    node = next(each for each in model.graph.node if name in each.output)
+    return str(node.input[0]) if node.op_type == kind else _feeder(model, node.input[0], kind)
+
+
 def convert(original: bytes) -> dict[str, bytes]:
-    """The model with only the outputs in use, and the same without presence, which takes a crop of any size."""
+    """The model in three parts, so that a look runs only what it needs. All but presence take any size and batch."""
     full = onnx.shape_inference.infer_shapes(_Converter(original).convert(MANIFEST.outputs))
-    whole = Extractor(full).extract_model(["image"], ["mask", "heatmaps", "presence"])
-    shapes = Extractor(full).extract_model(["image"], ["mask", "heatmaps"])
-    del shapes.graph.value_info[:]
-    for tensor in (*shapes.graph.input, *shapes.graph.output):
-        for axis in (2, 3):
-            tensor.type.tensor_type.shape.dim[axis].dim_param = f"{tensor.name}_{axis}"
-    return {"whole": whole.SerializeToString(), "shapes": shapes.SerializeToString()}
+    half_size = _feeder(full, "mask", "Resize")
+    shared = _ancestors(full, "heatmaps") & _ancestors(full, "presence")
+    deepest = next(node.output[0] for node in reversed(full.graph.node) if node.output[0] in shared)
+    ends = {
+        "trunk": ("image", [half_size, "heatmaps", deepest]),
+        "mask": (half_size, ["mask"]),
+        "presence": (deepest, ["presence"]),
+    }
+    parts = {part: Extractor(full).extract_model([start], outputs) for part, (start, outputs) in ends.items()}
+    for graph in (parts["trunk"].graph, parts["mask"].graph):
+        del graph.value_info[:]
+        for tensor in (*graph.input, *graph.output):
+            for axis in (0, 2, 3):
+                tensor.type.tensor_type.shape.dim[axis].dim_param = f"{tensor.name}_{axis}"
+    return {part: each.SerializeToString() for part, each in parts.items()}
+
+
+def _ancestors(model: onnx.ModelProto, name: str) -> set[str]:
+    found = {name}
+    for node in reversed(model.graph.node):
+        if node.output[0] in found:
+            found.update(node.input)
+    return found

@@ -1,37 +1,14 @@
 """What both models share: the crop around a person, and the way back from their outputs to a body."""
 
-from functools import cache
 from typing import NamedTuple
 
 import cv2
 import numpy as np
-import onnxruntime
 
 from gaitwatch.types import Array, Body, Box, Frame, Origin
 from gaitwatch.vision.masks import body_from_mask, pieces_of_one_person, resample
 
 _NEAR = np.arange(-2, 3)
-
-
-@cache
-def _share_one_arena() -> None:
-    """Or each graph would keep its own peak. It grows only by what is asked for."""
-    kinds = onnxruntime.OrtAllocatorType.ORT_ARENA_ALLOCATOR, 0, onnxruntime.OrtMemType.DEFAULT
-    onnxruntime.create_and_register_allocator(
-        onnxruntime.OrtMemoryInfo("Cpu", *kinds), onnxruntime.OrtArenaCfg(0, 1, -1, -1)
-    )
-
-
-def session_options() -> onnxruntime.SessionOptions:
-    np.finfo(np.float32), np.finfo(np.float64)  # numpy 1 warns if it first looks once denormals are off
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
-    options.log_severity_level = 3
-    options.enable_mem_pattern = False
-    _share_one_arena()
-    options.add_session_config_entry("session.use_env_allocators", "1")
-    options.add_session_config_entry("session.set_denormal_as_zero", "1")
-    return options
 
 
 class Crop(NamedTuple):
@@ -60,6 +37,12 @@ class Crop(NamedTuple):
     def _inside(self, box: Box) -> Box:
         left, top = self.corner
         return Box(box.left - left, box.top - top, box.right - left, box.bottom - top).scaled(1 / self.scale)
+
+
+def fill(planes: Array, image: Array) -> None:
+    """A model's input, channels first and from 0 to 1."""
+    for plane, channel in zip(planes, cv2.split(image), strict=True):
+        np.multiply(channel, np.float32(1 / 255), out=plane)
 
 
 def sigmoid(logits: Array) -> Array:

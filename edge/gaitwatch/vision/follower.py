@@ -13,6 +13,8 @@ ROWS, COLUMNS = 32, 12
 REACH_DOWN, REACH_ACROSS = 5, 10
 COLOUR_TOLERANCE = 40
 MIN_SUPPORT = 0.2
+SLOWEST, FASTEST, LEAST_GROWTH = 0.15, 1.2, 0.07  # in heights a second
+SIZE_MEMORY_S, STOOPING = 0.6, 0.9
 
 _WIDTHS = np.interp(np.linspace(0, 1, ROWS), [0, 0.12, 0.2, 0.5, 1], [1.5, 2, 4, 4, 3])
 _SHAPE = np.clip(_WIDTHS[:, None] + 0.5 - abs(np.arange(COLUMNS) - (COLUMNS - 1) / 2), 0, 1).astype(np.float32)
@@ -38,7 +40,7 @@ class Follower:
         self.position = np.array([body.x, body.box.y])
         self.velocity = np.zeros(2)
         self.height, self.width = body.box.height, body.box.width
-        self._tallest = self.height
+        self._tallest = self._former_height = self.height
         self.colours = colours_of(body, image)
         self.time_s = self.measured_s = self._first_s = self._sized_s = body.time_s
 
@@ -52,6 +54,13 @@ class Follower:
         box = self.box
         return box._replace(top=box.bottom - max(box.height, 0.9 * self._tallest))
 
+    @property
+    def may_be_walking(self) -> bool:
+        """Upright, and crossing the picture at that pace or changing size in it. At first, it has to be assumed."""
+        speed, growth = abs(self.velocity[0]) / self.height, abs(self.height / self._former_height - 1) / SIZE_MEMORY_S
+        travels = speed > SLOWEST or growth > LEAST_GROWTH or self.time_s - self._first_s < SIZE_MEMORY_S
+        return bool(travels and speed < FASTEST and self.height > STOOPING * self._tallest)
+
     def predict(self, time_s: float) -> None:
         self.position += self.velocity * (time_s - self.time_s)
         self.time_s = time_s
@@ -64,6 +73,7 @@ class Follower:
         elapsed_s = body.time_s - self._sized_s
         self._sized_s = body.time_s
         self.height += (body.box.height - self.height) * (0.7 if elapsed_s > 0.3 else 0.4)
+        self._former_height += (self.height - self._former_height) * min(1, elapsed_s / SIZE_MEMORY_S)
         self._tallest = max(self.height, self._tallest * math.exp(-0.15 * elapsed_s))
         self.width = max(body.box.width, self.width + (body.box.width - self.width) * 0.3)
         self.colours += (colours_of(body, image) - self.colours) * min(0.3, elapsed_s)

@@ -60,7 +60,10 @@ def pieces_of_one_person(mask: Array, expected: Box, gap: float) -> Array:
     """Keep the figure that lies most within `expected`. Pieces under `gap` of its height apart belong together."""
     solid = (mask > 127).view(np.uint8)
     reach = max(5, round(gap * expected.height)) | 1
-    count, labels = cv2.connectedComponents(cv2.dilate(solid, np.ones((reach, max(5, reach // 2 | 1)), np.uint8)))
+    near = cv2.dilate(solid, np.ones((reach, max(5, reach // 2 | 1)), np.uint8))
+    count, labels = cv2.connectedComponents(near)
+    if count == 2 and solid[expected.region()].any():
+        return cv2.copyTo(mask, near)
     inside = np.bincount(labels[expected.region()][solid[expected.region()] > 0], minlength=count)
     if not inside.any():
         return np.zeros_like(mask)

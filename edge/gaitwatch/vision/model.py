@@ -1,6 +1,8 @@
 """The silhouette and pose model, run on a crop around one person."""
 
 import os
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Literal, Protocol
 
@@ -11,18 +13,23 @@ from platformdirs import user_cache_path
 from pydantic import Field
 
 from gaitwatch.settings import Settings, UserPath
-from gaitwatch.types import JOINTS, Body, Box, Frame, GaitwatchError
-from gaitwatch.vision.crops import Crop, peaks, session_options
+from gaitwatch.types import JOINTS, Array, Body, Box, Frame, GaitwatchError
+from gaitwatch.vision.crops import Crop, fill, peaks
+from gaitwatch.vision.graph import Graph
 from gaitwatch.vision.masks import body_from_mask, pieces_of_one_person, without_specks
-from gaitwatch.vision.model_cache import converted_path, is_ready
+from gaitwatch.vision.model_cache import PARTS, converted_path, is_ready
 
 HEATMAP_STRIDE = 4
 FRAME_JOINTS = [n for n, name in enumerate(JOINTS) if name.endswith(("shoulder", "hip", "knee", "ankle"))]
 MIN_CONFIDENCE = 0.38
+PRESENCE_TO_ENTER, PRESENCE_TO_STAY = 0.6, 0.2
+HOPELESS = 0.004  # a presence under which there is not even a hint of where someone might be
 
 # The crop's rows and columns, and the person's height in it. The model fails on crops narrower than 160.
 WHOLE_CROP = (256, 256), 176
 NARROW_CROP = (224, 160), 172
+GPU_BATCH = 4  # always one or this many, since TensorRT builds an engine for each size
+BANDS, OVERLAP = 4, 2  # for the mask's last layers, which would otherwise set the peak of memory
 
 MIN_GIVEN_HEIGHT = 0.15  # of the frame's; anything smaller is taken for noise
 GIVEN_GIRTHS = 0.06, 0.145  # mean widths, in heights: surely the edge of a post, and surely a person
@@ -43,49 +50,92 @@ class ModelSettings(Settings):
     cache: UserPath = Field(
         default_factory=lambda: Path(os.environ.get("GAITWATCH_MODEL") or user_cache_path("gaitwatch"))
     )
-    small: Literal["never", "decided", "always"] = "decided"  # when the small model takes the looks
+    small: Literal["auto", "never", "decided", "always"] = "auto"  # when the small model takes the looks
     download: bool = True
     provider: Provider = "tensorrt"  # the first to try
 
 
 class Estimator(Protocol):
-    def estimate(self, frame: Frame, box: Box, *, verify: bool) -> tuple[Body | None, float]:
-        """The figure at about `box`, and how likely it is to be a person. Without `verify`, that is taken on trust."""
+    def find(self, frame: Frame, box: Box) -> tuple[Body | None, float]:
+        """The figure at about `box`, and how likely it is to be a person."""
+
+    def presence(self, frame: Frame, box: Box) -> float:
+        """The second of those alone."""
+
+    def outlines(self, frame: Frame, boxes: Sequence[Box]) -> list[Body | None]:
+        """The figures, taken on trust to be people."""
 
 
 class PoseModel:
     def __init__(self, cache: Path, provider: Provider = "cpu") -> None:
         if not is_ready(cache):
             raise GaitwatchError(f"{cache}: the model is missing or damaged; run `gaitwatch model fetch`")
-        self.whole, self.shapes = (
-            onnxruntime.InferenceSession(converted_path(cache, part), session_options(), providers=_wanted(provider))
-            for part in ("whole", "shapes")
-        )
+        self._graphs = {part: Graph(converted_path(cache, part), _wanted(provider)) for part in PARTS}
+        self.is_batched = self.provider != "cpu"  # a processor gains nothing by it
 
     @property
     def provider(self) -> Provider:
         """The one that really runs: ONNX Runtime falls back without a word, even after it has started."""
-        running = {session.get_providers()[0] for session in (self.whole, self.shapes)}
+        running = {graph.session.get_providers()[0] for graph in self._graphs.values()}
         return next(name for name in reversed(PROVIDERS) if PROVIDERS[name] in running)
 
     def warm_up(self) -> None:
         """TensorRT builds its engines in the first runs, which can take minutes."""
-        for verify in (True, False):
-            self.estimate(Frame(np.zeros((64, 64, 3), np.uint8), 0), Box(24, 8, 40, 56), verify=verify)
+        frame, box = Frame(np.zeros((64, 64, 3), np.uint8), 0), Box(24, 8, 40, 56)
 
-    def estimate(self, frame: Frame, box: Box, *, verify: bool) -> tuple[Body | None, float]:
-        # Only the whole model can say whether it sees a person. The narrow crop takes little over half the time.
-        crop = Crop.around(box, *(WHOLE_CROP if verify else NARROW_CROP))
-        feed = {"image": cv2.dnn.blobFromImage(crop.of(frame), 1 / 255, swapRB=True)}
-        if verify:
-            logits, heatmaps, presence = self.whole.run(["mask", "heatmaps", "presence"], feed)
-        else:
-            logits, heatmaps = self.shapes.run(["mask", "heatmaps"], feed)
-            presence = np.ones(1)
-        joints = peaks(heatmaps[0], HEATMAP_STRIDE)  # the regressed joints swap and merge the legs
-        if verify and joints[FRAME_JOINTS, 2].mean() < MIN_CONFIDENCE:  # presence alone takes a leg for a person
-            presence = np.minimum(presence, 0.25)
-        return crop.body(frame, box, logits[0, 0], joints, "model"), presence.item()
+        def run() -> None:
+            self._masks(self._judged(frame, box)[1])
+            for count in (1, 2):
+                self.outlines(frame, [box] * count)
+
+        with ThreadPoolExecutor(1) as passing:  # whose buffers go with it
+            passing.submit(run).result()
+
+    def find(self, frame: Frame, box: Box) -> tuple[Body | None, float]:
+        crop, half_size, joints, presence = self._judged(frame, box)
+        if presence <= HOPELESS:
+            return None, presence
+        return crop.body(frame, box, self._masks(half_size)[0], joints, "model"), presence
+
+    def presence(self, frame: Frame, box: Box) -> float:
+        return self._judged(frame, box)[3]
+
+    def outlines(self, frame: Frame, boxes: Sequence[Box]) -> list[Body | None]:
+        size, bodies = GPU_BATCH if self.is_batched and len(boxes) > 1 else 1, []
+        for batch in (boxes[start : start + size] for start in range(0, len(boxes), size)):
+            crops = [Crop.around(box, *NARROW_CROP) for box in batch]
+            half_size, heatmaps, _ = self._trunk(frame, crops, size)
+            for box, crop, logits, own in zip(batch, crops, self._masks(half_size), heatmaps, strict=False):
+                bodies.append(crop.body(frame, box, logits, peaks(own, HEATMAP_STRIDE), "model"))
+        return bodies
+
+    def _judged(self, frame: Frame, box: Box) -> tuple[Crop, Array, Array, float]:
+        """Only in the whole crop can the model say whether it sees a person."""
+        half_size, heatmaps, deepest = self._trunk(frame, [crop := Crop.around(box, *WHOLE_CROP)], 1)
+        head = self._graphs["presence"].bound(*deepest.shape)
+        head.input[:] = deepest
+        presence, joints = head.run()[0].item(), peaks(heatmaps[0], HEATMAP_STRIDE)  # regressed joints swap the legs
+        if joints[FRAME_JOINTS, 2].mean() < MIN_CONFIDENCE:  # presence alone takes a leg for a person
+            presence = min(presence, 0.25)
+        return crop, half_size, joints, presence
+
+    def _trunk(self, frame: Frame, crops: Sequence[Crop], batch: int) -> list[Array]:
+        trunk = self._graphs["trunk"].bound(batch, 3, *crops[0].shape)
+        for planes, crop in zip(trunk.input, crops, strict=False):
+            fill(planes[::-1], crop.of(frame))  # it takes RGB
+        return trunk.run()
+
+    def _masks(self, half_size: Array) -> Array:
+        """Logits. Band by band, they are the same as all at once."""
+        batch, channels, rows, columns = half_size.shape
+        step = rows // (1 if self.is_batched else BANDS)
+        tall = min(rows, step + 2 * OVERLAP)
+        head, bands = self._graphs["mask"].bound(batch, channels, tall, columns), []
+        for top in range(0, rows, step):
+            start = min(max(top - OVERLAP, 0), rows - tall)
+            head.input[:] = half_size[:, :, start : start + tall]
+            bands.append(head.run()[0][:, 0, 2 * (top - start) : 2 * (top - start + step)].copy())
+        return np.concatenate(bands, 1)
 
 
 def _wanted(first: Provider) -> list[tuple[str, dict[str, str]]]:
@@ -101,7 +151,14 @@ def _wanted(first: Provider) -> list[tuple[str, dict[str, str]]]:
 class GivenMasks:
     """Stands in for the model when the frames are silhouettes already."""
 
-    def estimate(self, frame: Frame, box: Box, *, verify: bool) -> tuple[Body | None, float]:
+    def presence(self, frame: Frame, box: Box) -> float:
+        return self.find(frame, box)[1]
+
+    def outlines(self, frame: Frame, boxes: Sequence[Box]) -> list[Body | None]:
+        found = (self.find(frame, box) for box in boxes)
+        return [body if presence >= PRESENCE_TO_STAY else None for body, presence in found]
+
+    def find(self, frame: Frame, box: Box) -> tuple[Body | None, float]:
         rows, columns = box.padded(0.5 * box.height, 0.5 * box.height).region()
         if not (crop := frame.image[rows, columns, 1]).size:
             return None, 0

@@ -28,7 +28,8 @@ class Manifest(BaseModel):
 
 
 MANIFEST = Manifest.model_validate_json(files("gaitwatch_models").joinpath("manifest.json").read_text())
-CONVERSION = 3  # changes whenever the converted graphs would
+CONVERSION = 4  # changes whenever the converted graphs would
+PARTS = "trunk", "mask", "presence"
 
 
 def original_path(folder: Path) -> Path:
@@ -41,7 +42,7 @@ def converted_path(folder: Path, part: str) -> Path:
 
 def is_ready(folder: Path) -> bool:
     """Whether the converted model is there and still as it was written: SD cards rot."""
-    paths = [converted_path(folder, part) for part in ("whole", "shapes")]
+    paths = [converted_path(folder, part) for part in PARTS]
     try:
         return all(_digest(path.read_bytes()).encode() == path.with_suffix(".sha256").read_bytes() for path in paths)
     except FileNotFoundError:

@@ -17,8 +17,9 @@ class Person(Demand):
         self.id = number
         self.follower = Follower(body, image)
         self.body = body
-        self.seen_s = self.moved_s = self.verified_s = self.glance_due_s = body.time_s
+        self.seen_s = self.moved_s = self.verified_s = body.time_s
         self.refusals = 0
+        self.baffles_small = False  # at its latest try
         self.sightings = 1
         self.overlapped = False
         self.crossed: list[Person] = []  # since the last clear look

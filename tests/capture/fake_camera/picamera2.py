@@ -1,6 +1,6 @@
 """Stands in for picamera2, as its manual and source describe it, over the fake V4L2 camera's frames.
 
-FAKE_CAMERA_CALLS        a file that gets a word for each call that changes the camera's state
+FAKE_CAMERA_CALLS        a file that gets a word for each call that changes the camera's state, or maps its picture
 FAKE_CAMERA_NUMPY_CLASH  the import fails as it does on Bookworm under numpy 2
 """
 
@@ -10,6 +10,7 @@ import time
 from pathlib import Path
 
 import cv2
+import numpy as np
 from sitecustomize import FakeCamera
 
 if os.environ.get("FAKE_CAMERA_NUMPY_CLASH"):
@@ -27,8 +28,9 @@ class Request:
         camera.buffers -= 1
 
     def make_array(self, stream):
-        assert stream == "main"
-        return self._image.copy()
+        assert stream == "lores"
+        planes = cv2.cvtColor(cv2.resize(self._image, self._camera.preview_size), cv2.COLOR_BGR2YUV_I420)
+        return np.pad(planes, ((0, 0), (0, -planes.shape[1] % 64)))
 
     def get_metadata(self):
         return {"SensorTimestamp": round(self._stamp_s * 1e9)}
@@ -40,13 +42,30 @@ class Request:
         self._camera.buffers += 1
 
 
+class MappedArray:
+    def __init__(self, request, stream):
+        assert stream == "main"
+        self._request = request
+
+    def __enter__(self):
+        note("main")
+        self.array = self._request._image.copy()
+        return self
+
+    def __exit__(self, *_):
+        self.array[:] = 0  # the buffer goes back to the camera
+
+
 class Picamera2:
     def __init__(self, number):
         self._sensor = [FakeCamera(0)][number]
         self._sensor.end = self._sensor.end.replace("stall", "unplug")
         self._job_is_queued, self.buffers = False, 6
 
-    def create_video_configuration(self, main, controls):
+    def create_video_configuration(self, main, lores, controls):
+        assert lores["format"] == "YUV420"
+        assert all(side % 2 == 0 and side <= limit for side, limit in zip(lores["size"], main["size"], strict=True))
+        self.preview_size = lores["size"]
         assert all(isinstance(limit, int) and limit > 1000 for limit in controls["FrameDurationLimits"])
         return main
 

@@ -64,7 +64,10 @@ class FakeCamera:
         self.image = None
         return False
 
-    def retrieve(self):
+    def retrieve(self, into=None):
+        if self.image is not None and into is not None and into.shape == self.image.shape:
+            into[:] = self.image
+            return True, into
         return self.image is not None, self.image
 
     def read(self):

@@ -7,11 +7,11 @@ from typing import Annotated
 
 import typer
 
-from gaitwatch import RELEASE
 from gaitwatch.cli import common
 from gaitwatch.config import load_config
 from gaitwatch.files import write_atomically
 from gaitwatch.pipeline import PipelineSettings
+from gaitwatch.release import RELEASE
 from gaitwatch.signatures import NAMES
 from gaitwatch.types import GaitwatchError
 from gaitwatch_lab.evaluation import opengait, report, trials

@@ -9,7 +9,6 @@ from pathlib import Path
 
 import numpy as np
 
-from gaitwatch import RELEASE
 from gaitwatch.capture import ClipReader
 from gaitwatch.cli.common import open_estimator
 from gaitwatch.cli.enrolment import is_within
@@ -18,9 +17,11 @@ from gaitwatch.files import write_atomically
 from gaitwatch.gait.cycles import cycles_of
 from gaitwatch.gallery.index import CYCLES_VERSION, Index
 from gaitwatch.pipeline import Pipeline, PipelineSettings
+from gaitwatch.release import RELEASE
 from gaitwatch.signatures import STRIPS
 from gaitwatch.types import Cycle, GaitwatchError
 from gaitwatch.vision.model_cache import CONVERSION
+from gaitwatch.vision.small import SMALL_MODEL_ID
 from gaitwatch_lab.evaluation.passes import Labelled
 from gaitwatch_lab.evaluation.work import in_parallel
 
@@ -80,6 +81,7 @@ def tracked(
         settings.model.max_rate,
         settings.model.small,
         CONVERSION,
+        SMALL_MODEL_ID,
     )
     clips = dict.fromkeys(each.request.clip for each in wanted)
     files = {clip: folder / f"{_digest(Path(clip), repr(how))}.pickle" for clip in clips}
@@ -107,8 +109,6 @@ def _track(clips: list[tuple[Path, str]], settings: PipelineSettings, fps: float
     with ClipReader(fps) as reader:
         for path, clip in clips:
             pipeline = Pipeline(settings, estimator, Index(STRIPS), camera="", source="", keep_passes=True)
-            for frame in reader.frames(clip):
-                pipeline.process(frame)
-            pipeline.finish()
-            found = [Tracked(each.start_s, each.end_s, each.fault, cycles_of(each.bodies)) for each in pipeline.kept]
+            walks = [each.walk for each in pipeline.watch(reader.frames(clip))[1]]
+            found = [Tracked(each.start_s, each.end_s, each.fault, cycles_of(each.bodies)) for each in walks]
             write_atomically(path, pickle.dumps(found))

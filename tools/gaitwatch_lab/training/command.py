@@ -1,9 +1,11 @@
 """`gaitwatch-lab train`."""
 
 from importlib.util import find_spec
+from itertools import count
 from pathlib import Path
 from typing import Annotated
 
+import numpy as np
 import typer
 from rich.console import Console
 from rich.progress import Progress, track
@@ -15,7 +17,7 @@ from gaitwatch.gallery.store import Gallery
 from gaitwatch.signatures.classic.cnn import SHIPPED
 from gaitwatch.types import GaitwatchError
 from gaitwatch_lab.evaluation.work import workers
-from gaitwatch_lab.training import crops, examples, gait_types
+from gaitwatch_lab.training import crops, examples, gait_types, sprites
 
 app = typer.Typer(no_args_is_help=True, help="Fit the parts that learn.")
 
@@ -56,19 +58,20 @@ def cnn(
 @app.command()
 def model(
     out: Annotated[Path, typer.Argument(metavar="OUT.onnx")],
-    walkers: Annotated[int, typer.Option(min=1)] = 2500,
-    steps: Annotated[int, typer.Option(min=20)] = 6000,
+    walkers: Annotated[int, typer.Option(min=1)] = 3000,
+    steps: Annotated[int, typer.Option(min=20)] = 50000,
 ) -> None:
     """Train the small silhouette and joint model, on synthetic walkers alone."""
     common.require_new(out, ".onnx")
     _require("torch")
     from gaitwatch_lab.training.segmenter import trained
 
-    console = Console(stderr=True)
-    drawn = [each for n in track(range(walkers), "Drawing walkers", console=console) for each in crops.of_walker(n)]
+    console, random = Console(stderr=True), np.random.default_rng(0)
+    drawn = [each for n in track(range(walkers), "Drawing walkers", console=console) for each in sprites.of_walker(n)]
     with Progress(console=console) as bar:
         task = bar.add_task("Training", total=steps)
-        common.save_new(out, trained(drawn, steps, lambda: bar.advance(task)), ".onnx")
+        weights = trained((crops.example(drawn, random) for _ in count()), steps, lambda: bar.advance(task))
+    common.save_new(out, weights, ".onnx")
 
 
 @app.command()

@@ -1,85 +1,138 @@
-"""Crops of synthetic walkers over generated scenes, each with its background, true mask and joints."""
+"""The small model's examples: a painted walker in a generated scene, with its background, true mask and joints."""
 
-from dataclasses import replace
-from typing import Any
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from gaitwatch.synthetic import Walk, Walker
-from gaitwatch.synthetic.camera import Camera, Mount
-from gaitwatch.synthetic.figure import Figure
-from gaitwatch.synthetic.paint import paint, shade
-from gaitwatch.synthetic.skeleton import as_xyz
-from gaitwatch.types import JOINTS, Array
+from gaitwatch.types import Array
 from gaitwatch.vision.small import CROP, HEIGHT
-from gaitwatch_lab.training.examples import FIRST_WALKER
+from gaitwatch_lab.training import scenery, sprites
+from gaitwatch_lab.training.scenery import COLUMNS, ROWS, SIZE, colour, moved, noise, texture
+from gaitwatch_lab.training.sprites import SHADES, Sprite
 
-POSES = 6  # of each walker
-_ROWS, _COLUMNS = CROP
-
-
-def _texture(random: np.random.Generator, strength: float) -> Array:
-    image = np.zeros((*CROP, 3), np.float32)
-    for cells in (2, 6, 20, 60):
-        grain = random.normal(size=(cells, cells, 1)) + 0.4 * random.normal(size=(cells, cells, 3))
-        image += cv2.resize(grain.astype(np.float32), CROP[::-1], interpolation=cv2.INTER_CUBIC) * random.random() ** 2
-    return np.asarray(image * strength)
+NOBODY = 0.1  # the share of examples
+NOWHERE = -1000.0  # the joints in those
 
 
-def _scene(random: np.random.Generator) -> Array:
-    image = np.full((*CROP, 3), random.uniform(50, 210) + random.normal(0, 15, 3), np.float32)
-    for _ in range(random.integers(8)):
-        (left, top), (wide, tall) = random.integers(-30, _ROWS, 2), random.choice([2, 8, 40, 200], 2)
-        image[max(top, 0) : max(top + tall, 0), max(left, 0) : max(left + wide, 0)] += random.normal(
-            0, 40
-        ) + random.normal(0, 10, 3)
-    return np.clip(image + _texture(random, 22), 0, 255).astype(np.uint8)
+class Example(NamedTuple):
+    pair: Array  # the crop and its background, as six channels
+    mask: Array
+    joints: Array
 
 
-def _filmed(image: Array, shrink: float, noise: float, is_grey: bool, random: np.random.Generator) -> Array:
-    small = cv2.resize(image, None, fx=shrink, fy=shrink, interpolation=cv2.INTER_AREA)
-    small = np.clip(small + noise * random.standard_normal(small.shape, np.float32), 0, 255).astype(np.uint8)
-    packed = cv2.imencode(".jpg", small, [cv2.IMWRITE_JPEG_QUALITY, int(random.integers(45, 95))])[1]
-    seen = np.asarray(cv2.imdecode(packed, cv2.IMREAD_GRAYSCALE if is_grey else cv2.IMREAD_COLOR))
-    return cv2.resize(cv2.cvtColor(seen, cv2.COLOR_GRAY2BGR) if is_grey else seen, CROP[::-1])
+def _palette(behind: Array, random: np.random.Generator) -> Array:
+    """A colour and an opacity for each label. Some clothes are the colour of what is behind them."""
+    colours = np.array(
+        [colour(random, *((5, 70) if random.random() < 0.5 else (40, 245))) for _ in range(sprites.TRIM + 1)]
+    )
+    colours[sprites.SKIN] = random.uniform(40, 235) * np.array([0.65, 0.78, 1])
+    colours[sprites.HAIR] = random.uniform(3, 13) ** 2 * np.array([0.75, 0.87, 1])
+    for material, height in (
+        (sprites.SHIRT, 0.35),
+        (sprites.COAT, 0.35),
+        (sprites.TROUSERS, 0.7),
+        (sprites.SHOES, 0.9),
+    ):
+        if random.random() < 0.2:
+            colours[material] = behind[int(height * ROWS), COLUMNS // 2] * random.uniform(0.6, 1.2)
+    shaded = colours[:, None] * (1 + random.uniform(0, 0.16) * (np.arange(SHADES) - 1.5))[:, None]
+    palette = np.zeros((256, 1, 4), np.uint8)
+    palette[: shaded.size // 3, 0] = np.insert(shaded.reshape(-1, 3).clip(0, 255), 3, 255, axis=1)
+    palette[:SHADES] = 0
+    return palette
 
 
-def of_walker(number: int) -> list[tuple[Array, Array, Array]]:
-    """Each is the crop and its background as six channels, the mask, and the joints as columns and rows."""
-    random, usual = np.random.default_rng(number), Walker.random(FIRST_WALKER + number)
-    colours = np.clip(random.uniform(10, 220, (3, 1)) + random.normal(0, 25, (3, 3)), 0, 255).astype(int).tolist()
-    worn: dict[str, Any] = dict(zip(("shirt", "trousers", "shoes"), map(tuple, colours), strict=True))
-    looser = {
-        name: getattr(usual, name) * random.uniform(1, 1.4) for name in ("chest", "belly", "thigh", "calf", "arm")
-    }
-    angle = random.choice([0, np.pi]) + random.normal(0, 0.7)
-    path = [(way * np.cos(angle), 7 + way * np.sin(angle)) for way in (-1.5, 1.5)]
-    walk = Walk(replace(usual, **worn, **looser), path, gait="run" if random.random() < 0.15 else "walk", seed=number)
-    camera = Camera(640, 360, Mount(1 + 7 * np.tan(np.radians(tilt := random.uniform(0, 25))), tilt))
-    figure, examples = Figure(walk, camera), []
-    for time_s in random.uniform(0, walk.end_s, POSES):
-        pose, skeleton = figure.pose(time_s, with_shadow=True), figure.skeleton(time_s)
-        corners, points = pose.outlines.reshape(-1, 2), {name: skeleton.get(name, skeleton["head"]) for name in JOINTS}
-        zoom = HEIGHT / np.ptp(corners[:, 1]) * random.uniform(0.9, 1.08)
-        centre = (corners.min(0) + corners.max(0)) / 2
-        shift = np.array([_COLUMNS, _ROWS]) / 2 + random.normal(0, (5, 2.5)) - centre * zoom
-        scene, mask = _scene(random), np.zeros((*CROP, 3), np.uint8)
-        image, outlines = scene.copy(), pose.outlines * zoom + shift
-        for _ in range(random.integers(3) if pose.shadow is not None else 0):  # on the floor, or on a wall behind
-            shade(
-                image,
-                outlines + random.normal(0, (14, 3))
-                if random.random() < 0.4
-                else np.asarray(pose.shadow) * zoom + shift,
-            )
-        paint(image, outlines, pose.colours)
-        paint(mask, outlines, np.full_like(pose.colours, 255), rounded=False)
-        image = np.clip(image * random.normal(1, 0.04) + _texture(random, 14) * (mask / 255), 0, 255).astype(np.uint8)
-        if random.random() < 0.25:  # someone stood there at the start, or something has moved
-            scene = np.where(_texture(random, 1)[..., :1] > 0.7, _scene(random), scene)
-        shrink, noise, is_grey = random.uniform(0.5, 1), random.uniform(0, 6), random.random() < 0.4
-        behind = cv2.blur(_filmed(scene, shrink * random.uniform(0.4, 1), 0, is_grey, random), (3, 3))
-        pair = np.dstack([_filmed(image, shrink, noise, is_grey, random), behind])
-        examples.append((pair.transpose(2, 0, 1), mask[..., 0], camera.project(as_xyz(points)) * zoom + shift))
-    return examples
+def _painted(sprite: Sprite, behind: Array, zoom: float, shift: Array, random: np.random.Generator) -> Example:
+    """Its `pair` is the figure alone, on black."""
+    zoom *= HEIGHT / sprites.HEIGHT
+    roll, width = random.normal(0, 0.035), random.choice([-1, 1]) * random.uniform(0.9, 1.1)
+    turn = zoom * np.array([[width, roll], [-roll * width, 1]])
+    matrix = np.column_stack([turn, np.array(SIZE) / 2 + shift - turn @ sprites.SHAPE[::-1] / 2])
+    labels = cv2.warpAffine(sprite.labels, 2 * matrix, (2 * COLUMNS, 2 * ROWS), flags=cv2.INTER_NEAREST)
+    drawn = cv2.resize(cv2.LUT(cv2.merge([labels] * 4), _palette(behind, random)), SIZE, interpolation=cv2.INTER_AREA)
+    if random.random() < 0.3:  # the feet move fastest
+        knees = int(random.integers(80, 105))
+        drawn[knees:] = cv2.blur(drawn[knees:], (3, 1))
+    mask = drawn[..., 3] / np.float32(255)
+    slope = cv2.Sobel(cv2.blur(mask, (7, 7)), -1, 1, 0, ksize=1)[..., None]
+    folds = texture(random, 0.3) + random.uniform(0, 0.2) * noise(random, 4) + random.normal(0, 1) * slope
+    light = 1 + random.uniform(0.2, 1.2) * folds
+    if random.random() < 0.35:  # in the sun, one side is in the body's own shadow
+        lit = moved(mask, [[1, 0, random.normal(0, 7)], [0, 1, random.uniform(-8, 0)]]) + 0.3 * noise(random, 9)[..., 0]
+        light *= np.interp(lit, (0.3, 0.7), random.uniform((0.3, 1), (0.8, 1.5))).astype(np.float32)[..., None]
+    return Example(
+        cv2.cvtColor(drawn, cv2.COLOR_BGRA2BGR) * light.clip(0.15, 2), mask, sprite.joints @ turn.T + matrix[:, 2]
+    )
+
+
+def _over(image: Array, figure: Array, mask: Array) -> Array:
+    return np.asarray(image * cv2.merge([1 - mask] * 3) + figure)
+
+
+def _intruder(random: np.random.Generator) -> tuple[Array, Array]:
+    drawn = np.zeros((*CROP, 4), np.uint8)
+    scenery.clutter(drawn, random, random.integers(1, 6), opaque=True)
+    return drawn[..., :3] * (1 + texture(random, 0.3)), drawn[..., 3] / np.float32(255)
+
+
+def _remembered(empty: Array, seen: Array, mask: Array, other: Example | None, random: np.random.Generator) -> Array:
+    """The background as the tracker has it, which is often wrong in places."""
+    luck = random.random()
+    if luck < 0.03:  # they have not moved since the first frame
+        return seen
+    if luck < 0.12:  # someone was painted out
+        hole = cv2.blur(cv2.dilate(moved(mask, [[1, 0, random.normal(0, 18)], [0, 1, 0]]), np.ones((7, 7))), (5, 5))
+        return _over(empty, cv2.blur(empty, (25, 9)) * (1 + texture(random, 0.3)) * hole[..., None], hole)
+    if luck < 0.2:
+        return np.where(noise(random, 50)[..., :1] > 0.7, scenery.scene(random)[0], empty)
+    if luck < 0.26 and other:
+        return _over(empty, other.pair, other.mask)
+    if luck < 0.5:  # the camera has shaken
+        return moved(empty, [[1, 0, random.normal(0, 1)], [0, 1, random.normal(0, 1)]], cv2.BORDER_REPLICATE)
+    return empty
+
+
+def example(wardrobe: Sequence[Sprite], random: np.random.Generator) -> Example:
+    def figure(zoom: float, shift: Array) -> Example:
+        return _painted(wardrobe[random.integers(len(wardrobe))], empty, zoom, shift, random)
+
+    empty, skirting = scenery.scene(random)
+    aim = 1 if random.random() < 0.8 else 2.2  # a blob is a worse guide than a track
+    own = figure(min(1.12, random.normal(1, 0.045 * aim)), random.normal(0, (4 * aim, 2 * aim)))
+    beside = np.array([random.choice([-1, 1]) * random.uniform(32, 60), random.normal(0, 10)])
+    other = figure(random.uniform(0.6, 1.15), beside) if random.random() < 0.25 else None
+    image = empty * scenery.shadows(own.mask, own.joints[:, 1].max() + 2, skirting, random)
+    if other and random.random() < 0.5:
+        image = _over(image, other.pair, other.mask)
+    if (is_nobody := random.random() < NOBODY) or random.random() < 0.04:
+        image = _over(image, *_intruder(random)) if random.random() < 0.7 else image
+    if is_nobody:
+        own = Example(own.pair, 0 * own.mask, np.full_like(own.joints, NOWHERE))
+    else:
+        image = _over(image, own.pair, own.mask)
+    if random.random() < 0.06:  # a thin post in front, through which the mask goes on
+        post = slice(left := random.integers(20, COLUMNS - 20), left + random.integers(1, 8))
+        image[:, post] = empty[:, post] = colour(random, 10, 240)
+    behind = _remembered(empty, image, own.mask, other, random)
+    behind = behind * (np.float32(random.normal(1, 0.035)) + random.exponential(0.025) * noise(random, 120))
+    if random.random() < 0.25:  # washed out, or dim
+        gain, floor = (
+            (random.uniform(0.6, 1.3), random.uniform(30, 130))
+            if random.random() < 0.6
+            else (random.uniform(0.3, 0.7), 10)
+        )
+        image, behind = gain * image + floor, gain * behind + floor
+    shrink, sharpening = min(1, random.uniform(0.45, 1.25)), random.uniform(-0.8, 1.3)
+    seen = scenery.compressed(scenery.filmed(image, shrink, random.exponential(2), sharpening, random), random)
+    behind = scenery.filmed(behind, shrink * min(1, random.uniform(0.25, 1.4)), 1, sharpening, random)
+    pair = [cv2.resize(each, SIZE) for each in (seen, cv2.blur(behind, (3, 3)))]
+    if random.random() < 0.45:
+        pair = [cv2.cvtColor(cv2.cvtColor(each, cv2.COLOR_BGR2GRAY), cv2.COLOR_GRAY2BGR) for each in pair]
+    both, mask = np.dstack(pair), np.rint(255 * own.mask).astype(np.uint8)
+    if random.random() < 0.15:  # the frame ends, and its last column is repeated
+        edge = random.integers(4, COLUMNS // 2)
+        way = 1 if random.random() < 0.5 else -1
+        both[:, ::way][:, :edge], mask[:, ::way][:, :edge] = both[:, ::way][:, edge : edge + 1], 0
+    return Example(both, mask, own.joints)

@@ -2,8 +2,9 @@
 
 import io
 import warnings
-from collections.abc import Callable, Sequence
-from itertools import pairwise
+from collections import deque
+from collections.abc import Callable, Iterator
+from itertools import islice, pairwise
 from typing import Any
 
 import numpy as np
@@ -11,73 +12,103 @@ import torch
 from torch import nn
 from torch.nn import functional
 
-from gaitwatch.types import JOINTS, Array
-from gaitwatch.vision.small import CROP, STRIDE
+from gaitwatch.vision.small import CROP, MAPS, STRIDE
+from gaitwatch_lab.training.crops import Example
 
-BATCH, JOINT_WEIGHT, JOINT_SPREAD = 16, 1.5, 1.2
-WIDTHS = 16, 32, 48, 64
-# A picture cannot say which leg is the left one, so both maps of a pair show both.
-PAIRED = [0, *(n + 1 - 2 * (n % 2 == 0) for n in range(1, len(JOINTS)))]
+BATCH, FRESH, KEPT = 16, 5, 4000  # examples: in a step, drawn for it, and kept to choose from
+JOINT_WEIGHT, JOINT_SPREAD = 1.0, 1.2
+WIDTHS, BLOCKS = (16, 32, 64, 96), (2, 2, 2)
 
 
-def _layer(before: int, after: int, stride: int = 1, size: int = 3) -> nn.Module:
-    return nn.Sequential(
-        nn.Conv2d(before, after, size, stride, size // 2, bias=False), nn.BatchNorm2d(after), nn.ReLU()
-    )
+class _Layer(nn.Module):
+    """A convolution whose kernel is kept as a matrix, which is what Muon takes."""
+
+    def __init__(self, before: int, after: int, stride: int = 1, size: int = 3) -> None:
+        super().__init__()
+        self.kernel = nn.Parameter(torch.randn(after, size * size * before) / (size * before**0.5))
+        self.norm, self._shape, self._stride = nn.BatchNorm2d(after), (after, size, size, before), stride
+
+    def forward(self, image: torch.Tensor) -> torch.Tensor:
+        kernel = self.kernel.view(self._shape).permute(0, 3, 1, 2)
+        return self.norm(functional.conv2d(image, kernel, None, self._stride, self._shape[1] // 2))  # type: ignore[no-any-return]
+
+
+def _evened(pair: torch.Tensor) -> torch.Tensor:
+    """At one brightness and contrast, and with the faintest changes from the background brought out."""
+    centred = pair - pair.mean((1, 2, 3), keepdim=True)
+    centred = centred / (3 * centred.abs().mean((1, 2, 3), keepdim=True) + 0.05)
+    change = centred[:, :3] - centred[:, 3:]
+    return torch.cat([centred, torch.tanh(4 * change), change.abs()], 1)
 
 
 class Network(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         steps = list(pairwise(WIDTHS))
-        self.first = _layer(9, WIDTHS[0], 2)
-        self.down = nn.ModuleList(nn.Sequential(_layer(a, b, 2), _layer(b, b)) for a, b in steps)
-        self.narrow = nn.ModuleList(_layer(b, a, size=1) for a, b in steps)
-        self.up = nn.ModuleList(_layer(a, a) for a, _ in steps)
-        self.mask, self.heatmaps = nn.Conv2d(WIDTHS[0], 4, 3, 1, 1), nn.Conv2d(WIDTHS[1], len(JOINTS), 1)
+        self.first = _Layer(12, WIDTHS[0], 2)
+        self.down = nn.ModuleList(_Layer(a, b, 2) for a, b in steps)
+        self.blocks: Any = nn.ModuleList(
+            nn.ModuleList(_Layer(b, b) for _ in range(count)) for b, count in zip(WIDTHS[1:], BLOCKS, strict=True)
+        )
+        self.narrow = nn.ModuleList(_Layer(b, a, size=1) for a, b in steps)
+        self.up = nn.ModuleList(_Layer(a, a) for a, _ in steps)
+        self.last = _Layer(WIDTHS[0], WIDTHS[0])
+        self.mask, self.heatmaps = nn.Conv2d(WIDTHS[0], 4, 1), nn.Conv2d(WIDTHS[1], len(MAPS), 1)
 
     def forward(self, pair: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
-        levels = [self.first(torch.cat([pair - 0.5, 4 * (pair[:, :3] - pair[:, 3:]).abs()], 1))]
-        for layer in self.down:
-            levels.append(layer(levels[-1]))
+        levels = [self.first(_evened(pair)).relu()]
+        for down, blocks in zip(self.down, self.blocks, strict=True):
+            levels.append(down(levels[-1]).relu())
+            for block in blocks:
+                levels[-1] = (levels[-1] + block(levels[-1])).relu()
         for n in reversed(range(len(self.up))):
-            levels[n] = self.up[n](levels[n] + functional.interpolate(self.narrow[n](levels[n + 1]), scale_factor=2.0))
-        return functional.pixel_shuffle(self.mask(levels[0]), 2), self.heatmaps(levels[1]) - 4
+            coarse = functional.interpolate(self.narrow[n](levels[n + 1]), scale_factor=2.0)
+            levels[n] = self.up[n]((levels[n] + coarse).relu()).relu()
+        finest = (levels[0] + self.last(levels[0])).relu()
+        return functional.pixel_shuffle(self.mask(finest), 2), self.heatmaps(levels[1]) - 4
 
 
-def trained(examples: Sequence[tuple[Array, Array, Array]], steps: int, on_step: Callable[[], None]) -> bytes:
+def _loss(mask: torch.Tensor, heatmaps: torch.Tensor, true_mask: torch.Tensor, joints: torch.Tensor) -> torch.Tensor:
+    rows, columns = (torch.arange(size // STRIDE) for size in CROP)
+    x, y = (joints[..., axis, None, None].float() / STRIDE for axis in (0, 1))
+    heat = torch.exp(-((columns - x) ** 2) / (2 * JOINT_SPREAD**2)) * torch.exp(
+        -((rows[:, None] - y) ** 2) / (2 * JOINT_SPREAD**2)
+    )
+    paired = torch.cat([heat[:, :1], torch.maximum(heat[:, 1::2], heat[:, 2::2])], 1)
+    legs = torch.linspace(0.6, 1.8, CROP[0])[:, None]  # they say the most, and lie among the shadows
+    entropy = functional.binary_cross_entropy_with_logits
+    return entropy(mask[:, 0].float(), true_mask / 255, legs) + JOINT_WEIGHT * entropy(heatmaps.float(), paired)
+
+
+def trained(examples: Iterator[Example], steps: int, on_step: Callable[[], None]) -> bytes:
     torch.manual_seed(0)
     torch.set_num_threads(1)
-    pairs, masks, joints = (torch.from_numpy(np.array(each)) for each in zip(*examples, strict=True))
-    rows, columns = (torch.arange(size // STRIDE) for size in CROP)
-    network = Network().to(memory_format=torch.channels_last)  # type: ignore[call-overload]
-    optimiser = torch.optim.AdamW(network.parameters(), weight_decay=0.02)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 6e-3, total_steps=steps, pct_start=0.1)
+    network, kept = Network(), deque(islice(examples, min(KEPT, FRESH * steps)), KEPT)
+    kernels, others = ([each for each in network.parameters() if (each.ndim == 2) == way] for way in (True, False))
+    optimisers = torch.optim.Muon(kernels, 0.02, weight_decay=0.02), torch.optim.AdamW(others, 0.006, weight_decay=0)
+    schedules = [
+        torch.optim.lr_scheduler.LambdaLR(each, lambda step: min(1, (step + 1) / 100, 1.3 * (1 - step / steps)))
+        for each in optimisers
+    ]
+    halved = torch.cpu._is_avx512_bf16_supported()
     for _ in range(steps):
-        batch = torch.randint(len(pairs), (BATCH,))
-        mask, heatmaps = network((pairs[batch] / 255).contiguous(memory_format=torch.channels_last))
-        x, y = (joints[batch][..., axis, None, None].float() / STRIDE for axis in (0, 1))
-        heat = torch.exp(-((columns - x) ** 2 + (rows[:, None] - y) ** 2) / (2 * JOINT_SPREAD**2))
-        loss = functional.binary_cross_entropy_with_logits(mask[:, 0], masks[batch] / 255)
-        loss += JOINT_WEIGHT * functional.binary_cross_entropy_with_logits(
-            heatmaps, torch.maximum(heat, heat[:, PAIRED])
-        )
-        optimiser.zero_grad()
-        torch.autograd.backward(loss)
-        optimiser.step()
-        schedule.step()
+        kept.extend(islice(examples, FRESH))
+        batch = (kept[n] for n in torch.randint(len(kept), (BATCH,)).tolist())
+        pairs, masks, joints = (torch.from_numpy(np.array(each)) for each in zip(*batch, strict=True))
+        with torch.autocast("cpu", enabled=halved):
+            mask, heatmaps = network(pairs.permute(0, 3, 1, 2) / 255)
+        network.zero_grad()
+        torch.autograd.backward(_loss(mask, heatmaps, masks, joints))
+        for each in (*optimisers, *schedules):
+            each.step()
         on_step()
+    return _exported(network.eval())
+
+
+def _exported(network: Network) -> bytes:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", DeprecationWarning)  # the newer exporter needs another package
         saved: Any = io.BytesIO()
-        example = (torch.zeros(1, 6, *CROP),)
-        torch.onnx.export(
-            network.eval(),
-            example,
-            saved,
-            input_names=["pair"],
-            output_names=["mask", "heatmaps"],
-            dynamo=False,
-            opset_version=17,
-        )
+        names: dict[str, Any] = {"input_names": ["pair"], "output_names": ["mask", "heatmaps"]}
+        torch.onnx.export(network, (torch.zeros(1, 6, *CROP),), saved, dynamo=False, opset_version=17, **names)
     return bytes(saved.getvalue())

@@ -1,0 +1,179 @@
+"""Spend a frame's looks on the people and candidates in it, each by the cheapest model that will do."""
+
+import itertools
+import math
+import os
+from collections.abc import Callable
+from dataclasses import replace
+
+from gaitwatch.types import Array, Body, Box, Frame
+from gaitwatch.vision.budget import GLANCE, Budget
+from gaitwatch.vision.candidates import Candidate, Candidates
+from gaitwatch.vision.follower import colours_of
+from gaitwatch.vision.model import HOPELESS, PRESENCE_TO_ENTER, PRESENCE_TO_STAY, Estimator, GivenMasks, ModelSettings
+from gaitwatch.vision.people import People, Person
+from gaitwatch.vision.small import small_model
+
+VERIFY_EVERY_S, VERIFY_GLANCED_EVERY_S = 1.5, 3.0
+GLANCES, DECIDED_GLANCES = eval(os.environ.get("GL", "15, 13"))  # a second, for each person
+ASK_ANYWAY_S = 0.5  # about a long shot in which the small model sees no one: they may be seated, or half in view
+STILL_AFTER_S = 1.0
+MAX_PEOPLE = 32
+INSIDE = 0.15  # heights from the frame's side to a figure's middle; nearer, too little of it shows
+UPRIGHT = 0.85  # width over height, at full stride
+
+
+class Lookout:
+    """The small model glances at those in `decided`, or at everyone if it `leads`. The borrowed one says who is a
+    person, and takes the looks that the small one cannot."""
+
+    def __init__(self, estimator: Estimator, settings: ModelSettings) -> None:
+        self.decided: set[int] = set()
+        self.leads = settings.small in ("auto", "always")
+        self.needs_sides = False  # only the borrowed model tells a left joint from a right one
+        given = isinstance(estimator, GivenMasks)
+        self.budget = Budget(math.inf if given else settings.max_rate)
+        self.small = None if given or settings.small == "never" else small_model()
+        self.people, self.candidates = People(), Candidates()
+        self._estimator, self._numbers = estimator, itertools.count(1)
+        self._runs = self._glances = 0
+        self._background: Callable[[], Array] | None = None
+
+    def look(self, frame: Frame, background: Callable[[], Array] | None) -> list[Body]:
+        """Returns the people who were found."""
+        now, people, self._background = frame.time_s, self.people, background
+        clear = [person for person in people if person.is_new or not person.overlapped]
+        walkers = [person for person in clear if now - person.moved_s < STILL_AFTER_S and person.refusals < 3]
+        others = [person for person in people if person not in walkers and people.is_in_front(person)]
+        glanced = [person for person in walkers if self._suits_small(frame, person)]
+        for person in people:
+            is_cheap = person in glanced and not (person.baffles_small or self.needs_sides)
+            person.cost = GLANCE if is_cheap else 1
+        due = [each for each in self.candidates.due(now, _view(frame)) if not people.is_scrap(each.box)]
+        chosen = self.budget.choose(now, walkers, others, due[: MAX_PEOPLE - len(people)])
+        self._runs = self._glances = 0
+        trusted = [each for each in people if each in chosen and each not in glanced and not _is_to_verify(each, now)]
+        outlines = dict(zip(trusted, self._outlines(frame, trusted), strict=True))
+        found = []
+        for demand in chosen:
+            demand.looked_s = now
+            if isinstance(demand, Candidate):
+                found += filter(None, [self._look_at_candidate(frame, demand)])
+            elif isinstance(demand, Person) and demand in outlines:
+                self._observe(frame, demand, outlines[demand])
+            elif isinstance(demand, Person) and not (demand in glanced and self._glance_at(frame, demand)):
+                self._look_at_person(frame, demand)
+        self.budget.settle(sum(demand.cost for demand in chosen), self._runs, self._glances)
+        return found
+
+    def _suits_small(self, frame: Frame, person: Person) -> bool:
+        box = person.body.box
+        is_whole = box.top > 0.3 and box.bottom < len(frame.image) - 0.3 and box.width < UPRIGHT * box.height
+        return (
+            bool(self.small)
+            and is_whole
+            and person.follower.may_be_walking
+            and (self.leads or person.id in self.decided)
+        )
+
+    def _glance(self, frame: Frame, box: Box) -> Body | None:
+        if not (self.small and self._background):
+            return None
+        self._glances += 1
+        return self.small.glance(frame, box, self._background())
+
+    def _find(self, frame: Frame, box: Box) -> tuple[Body | None, float]:
+        self._runs += 1
+        return self._estimator.find(frame, box)
+
+    def _outlines(self, frame: Frame, people: list[Person]) -> list[Body | None]:
+        self._runs += len(people)
+        return self._estimator.outlines(frame, [person.follower.aim for person in people])
+
+    def _glance_at(self, frame: Frame, person: Person) -> bool:
+        """Says whether the small model could manage."""
+        now, body = frame.time_s, self._glance(frame, person.follower.aim)
+        person.due_s = max(person.due_s + 1 / (DECIDED_GLANCES if person.id in self.decided else GLANCES), now)
+        person.baffles_small = not (body and _fits(body, person.box, 1.35))
+        if not body or person.baffles_small:
+            return False
+        if self.needs_sides and (sided := self._outlines(frame, [person])[0]):
+            body = replace(body, joints=sided.joints)
+        presence = None
+        if person.refusals or now - person.verified_s > VERIFY_GLANCED_EVERY_S:
+            self._runs += 1
+            presence = self._estimator.presence(frame, person.follower.aim)
+        self._observe(frame, person, body, presence)
+        return True
+
+    def _look_at_person(self, frame: Frame, person: Person) -> None:
+        if person.overlapped and not person.is_new:  # the mask may hold both people, so only its height is of use
+            body, presence = self._find(frame, person.box)
+            if body and presence > PRESENCE_TO_ENTER and _fits(body, person.box, 1.25):
+                person.follower.resize(body)
+        elif _is_to_verify(person, frame.time_s):
+            self._observe(frame, person, *self._find(frame, person.follower.aim))
+        else:
+            self._observe(frame, person, self._outlines(frame, [person])[0])
+
+    def _observe(self, frame: Frame, person: Person, body: Body | None, presence: float | None = None) -> None:
+        """Without a `presence`, it is taken on trust to be a person."""
+        is_doubted = presence is not None and presence < (PRESENCE_TO_ENTER if person.is_new else PRESENCE_TO_STAY)
+        fits = body and _fits(body, person.box, 1.35 if presence is None else 2)
+        if not body or not fits or is_doubted or self.people.owner(body, but=person):
+            person.refusals += 1
+            return
+        if person.crossed:
+            self.people.undo_swap(person, colours_of(body, frame.image))
+        person.follower.observe(body, frame.image)
+        person.body, person.seen_s, person.refusals = body, frame.time_s, 0
+        person.sightings += 1
+        if presence is not None:
+            person.verified_s = frame.time_s
+
+    def _look_at_candidate(self, frame: Frame, candidate: Candidate) -> Body | None:
+        now, people = frame.time_s, self.people
+        box = candidate.box
+        is_inside = min(box.x, frame.image.shape[1] - box.x) >= INSIDE * box.height
+        glanced = self._glance(frame, box) if is_inside and candidate.area else None  # a blob, and not a mere place
+        glanced = glanced if glanced and self._is_newcomer(frame, glanced, candidate) else None
+        if self.small and not glanced and candidate.is_long_shot and now - candidate.asked_s < ASK_ANYWAY_S:
+            return None
+        candidate.asked_s = now
+        body, presence = self._find(frame, glanced.box if glanced else candidate.box)
+        if body and not self._is_apart(frame, body):
+            body = None
+        if not body or presence < PRESENCE_TO_ENTER or not _fits(body, candidate.box, 1.4):
+            # The model is sure only of a person in the middle of its crop, so a hint earns a better aimed look.
+            self.candidates.refuse(candidate, hint=body.box if body and presence > HOPELESS else None)
+            return None
+        self.candidates.accept(candidate)
+        if glanced and self.leads and _fits(glanced, body.box, 1.1):
+            body = replace(glanced, joints=body.joints)
+        lost = people.part_of(body) or people.lost_one_like(body, frame)
+        people.drop(lambda person: person is lost)
+        people.append(Person(lost.id if lost else next(self._numbers), body, frame.image))
+        people[-1].sightings += bool(lost and not lost.is_new)
+        return body
+
+    def _is_newcomer(self, frame: Frame, body: Body, candidate: Candidate) -> bool:
+        return self._is_apart(frame, body) and _fits(body, candidate.box, 1.4)
+
+    def _is_apart(self, frame: Frame, body: Body) -> bool:
+        """From those who are tracked, and from the frame's sides. A track that holds only a leg gives way."""
+        is_inside = min(body.x, frame.image.shape[1] - body.x) >= INSIDE * body.box.height
+        return is_inside and not (
+            self.people.owner(body, but=self.people.part_of(body)) or self.people.is_scrap(body.box)
+        )
+
+
+def _view(frame: Frame) -> Box:
+    return Box(0, 0, frame.image.shape[1], frame.image.shape[0])
+
+
+def _is_to_verify(person: Person, now: float) -> bool:
+    return person.is_new or person.overlapped or person.refusals > 0 or now - person.verified_s > VERIFY_EVERY_S
+
+
+def _fits(body: Body, expected: Box, limit: float) -> bool:
+    return 1 / limit < body.box.height / expected.height < limit and expected.overlap(body.box) > 0.3
