@@ -16,13 +16,13 @@ from support import error_of, wait_for
 # Stands in for a GPU driver that hangs inside a model run.
 HANGING = """
 import os, time, onnxruntime
-real = onnxruntime.InferenceSession.run
+real = onnxruntime.InferenceSession.run_with_iobinding
 def run(*arguments):
     while os.path.exists(os.environ["HANG_WHILE"]):
         open(os.environ["HANG_WHILE"], "w").write("stuck")
         time.sleep(0.1)
     return real(*arguments)
-onnxruntime.InferenceSession.run = run
+onnxruntime.InferenceSession.run_with_iobinding = run
 """
 
 

@@ -44,15 +44,16 @@ def walk_past(run_s, frame_s, fps=25, seconds=40):
     """A camera's backlog, and a box that takes these times for a model run and for the rest of a frame."""
     budget, throttle, walker = Budget(15), Throttle(), Demand()
     now_s = previous_s = 0
-    dropped = told = 0
+    dropped = told = runs = 0
     for time_s in (frame / fps for frame in range(seconds * fps)):
         if (now_s := max(now_s, time_s)) - time_s > MAX_AGE_S:
             dropped += 1
             continue
         throttle.limit(budget, 15, time_s - previous_s, now_s - time_s, lost_frames=dropped > told)
-        now_s += frame_s + run_s * len(budget.choose(time_s, [walker], [], []))
+        looks = len(budget.choose(time_s, [walker], [], []))
+        now_s, runs = now_s + frame_s + run_s * looks, runs + looks
         previous_s, told = time_s, dropped
-    return budget.runs / seconds, throttle.runs_dropped / seconds, dropped, throttle.is_starved
+    return runs / seconds, throttle.runs_dropped / seconds, dropped, throttle.is_starved
 
 
 def test_a_fast_box_drops_nothing():

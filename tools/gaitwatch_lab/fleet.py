@@ -189,7 +189,7 @@ def _matching(gallery: Gallery, people: int) -> dict[str, float]:
     match_s, model_s, right = [], [], 0
     for person in (probed := range(1, people + 1, max(1, people // 50))):
         description = describe_all(method, cycles_of(population.walk_of(person, 2)))
-        model_s.append(_timed(partial(model.estimate, frame, box, verify=True)))
+        model_s.append(_timed(partial(model.outlines, frame, [box])))
         match_s.append(_timed(partial(index.rank, description)))
         right += index.rank(description)[0].person == f"person {person}"
     match, run = statistics.median(match_s), statistics.median(model_s)

@@ -50,7 +50,8 @@ class Shelf:
         return image
 
     def place_of(self, image: Array) -> int | None:
-        return image.ctypes.data - self.at(0, (0,)).ctypes.data if image.base is self._memory else None
+        shelf = self.at(0, (0,))
+        return image.ctypes.data - shelf.ctypes.data if image.base is shelf.base else None
 
 
 # The child's. Its readers decode straight onto it.

@@ -151,8 +151,11 @@ def report(settings: PipelineSettings, size: tuple[int, int], fps: float, camera
     ]
     common.show_table(["ms a frame", *STAGES, "all", "frames from heel strike to event"], rows)
     print(f"Peak memory, without a decoder: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e3:.0f} MB.")
-    rate = best_rate(runs["stranger"], runs["empty"], fps, cameras)
-    print(f"A run of the model takes {runs['stranger'].ms_a_look:.1f} ms. Under [model], set max_rate = {rate}")
+    # The budget is for the dearest case: someone whom only the borrowed model can follow.
+    borrowing = settings.model_copy(update={"model": settings.model.model_copy(update={"small": "never"})})
+    dearest = run(scenes["stranger"].frames(), scenes["stranger"].walks, borrowing, model, index)
+    rate = best_rate(dearest, runs["empty"], fps, cameras)
+    print(f"A run of the model takes {dearest.ms_a_look:.1f} ms. Under [model], set max_rate = {rate}")
     if rate < MIN_GAIT_RATE:
         print(
             f"Under {MIN_GAIT_RATE}, steps are missed: use a smaller or slower picture, fewer cameras, or a faster box."

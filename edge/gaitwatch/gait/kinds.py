@@ -13,6 +13,7 @@ SLOWEST_RUN, FASTEST_WALK = 0.9, 1.4
 LONGEST_RUNNING_STEP_S = 0.39
 LEAP = 0.035
 LEAST_SCISSORING = 0.085  # the swing of the shins' spread, as a share of the step's length
+LEAST_SCISSORING_AT_SPEED = 0.06  # a runner's long coat hides some of it, and few can hop so fast
 
 
 def gait_of(bodies: Sequence[Body], rhythm: Rhythm, facing: Facing, speed: float) -> Gait:
@@ -21,7 +22,8 @@ def gait_of(bodies: Sequence[Body], rhythm: Rhythm, facing: Facing, speed: float
     if facing != "side":
         return "run" if rhythm.step_s < LONGEST_RUNNING_STEP_S and _bounces_in_time(bodies, rhythm) else "walk"
     rise = _rise_at_full_stride(bodies, rhythm)
-    if speed > 0.75 and (rise < -LEAP or rhythm.amplitude < LEAST_SCISSORING * speed * rhythm.step_s):
+    least = LEAST_SCISSORING if speed < FASTEST_WALK else LEAST_SCISSORING_AT_SPEED
+    if speed > 0.75 and (rise < -LEAP or rhythm.amplitude < least * speed * rhythm.step_s):
         return "other"  # a side-step, a hop or a jump
     return "run" if speed > FASTEST_WALK or (speed > SLOWEST_RUN and rise > 0) else "walk"
 

@@ -72,5 +72,5 @@ class Throttle:
         if budget.is_short or budget.walkers:
             self.runs_dropped += (share - budget.rate) * elapsed_s
         if budget.walkers:
-            starved = budget.rate < 0.75 * min(share, MIN_GAIT_RATE)
+            starved = budget.rate < 0.75 * min(share, budget.least_rate)
             self._starved += (starved - self._starved) * min(1, elapsed_s / STARVED_MEMORY_S)

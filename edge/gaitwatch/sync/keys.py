@@ -174,6 +174,6 @@ def unsealed(private_key: str, text: str, purpose: str) -> bytes:
 
     try:
         key = X25519PrivateKey.from_private_bytes(decoded(private_key))
-        return _hpke().decrypt(decoded(text), key, f"gaitwatch {purpose}".encode())
+        return bytes(_hpke().decrypt(decoded(text), key, f"gaitwatch {purpose}".encode()))
     except (InvalidTag, ValueError):
         raise SyncError(f"the {purpose} cannot be decrypted") from None

@@ -34,6 +34,7 @@ class Budget:
         # In the latest frame: how many people walked, and whether anything that wanted a run went without.
         self.walkers = 0
         self.is_short = False
+        self.least_rate = 0.0  # at which any one of those walkers' steps can be told apart
         self._tokens = self._candidate_tokens = 1.0
         self._long_shot_tokens = 0.0
         self._time_s: float | None = None
@@ -62,6 +63,7 @@ class Budget:
         chosen = _affordable(wanting, self._tokens)
         self._tokens -= _cost(chosen)
         self.walkers, self.is_short = len(walkers), len(chosen) < len(queue)
+        self.least_rate = MIN_GAIT_RATE * max((demand.cost for demand in walkers), default=0)
         for demand in urgent[: len(chosen)] if walkers else ():
             self._long_shot_tokens -= demand.is_long_shot
             self._candidate_tokens -= not demand.is_long_shot

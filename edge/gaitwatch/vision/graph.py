@@ -12,6 +12,7 @@ import onnxruntime
 from gaitwatch.types import Array
 
 ARENA_BYTES = 32 << 20  # in one piece, so that freed parts join up; only what is touched takes memory
+_thread = threading.local()
 
 
 @cache
@@ -41,14 +42,22 @@ class Bound:
     def __init__(self, session: onnxruntime.InferenceSession, shape: tuple[int, ...]) -> None:
         self.input = np.zeros(shape, np.float32)
         self._session, self._binding, self._name = session, session.io_binding(), session.get_inputs()[0].name
-        self._outputs: list[Array] = session.run(None, {self._name: self.input})
-        for output, array in zip(session.get_outputs(), self._outputs, strict=True):
+        self.outputs: list[Array] = session.run(None, {self._name: self.input})
+        for output, array in zip(session.get_outputs(), self.outputs, strict=True):
             self._binding.bind_output(output.name, "cpu", 0, np.float32, array.shape, array.ctypes.data)
 
     def run(self) -> list[Array]:
         self._binding.bind_cpu_input(self._name, self.input)  # each time, since this is what copies it to a GPU
         self._session.run_with_iobinding(self._binding)
-        return self._outputs
+        vars(_thread).setdefault("used", set()).add(self)
+        return self.outputs
+
+
+def wipe() -> None:
+    """What this thread's runs have left in their outputs is someone's silhouette, which must not outlive their pass."""
+    for bound in vars(_thread).pop("used", ()):
+        for output in bound.outputs:
+            output.fill(0)
 
 
 class Graph:

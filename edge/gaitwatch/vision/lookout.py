@@ -10,6 +10,7 @@ from gaitwatch.types import Array, Body, Box, Frame
 from gaitwatch.vision.budget import GLANCE, Budget
 from gaitwatch.vision.candidates import Candidate, Candidates
 from gaitwatch.vision.follower import colours_of
+from gaitwatch.vision.graph import wipe
 from gaitwatch.vision.model import HOPELESS, PRESENCE_TO_ENTER, PRESENCE_TO_STAY, Estimator, GivenMasks, ModelSettings
 from gaitwatch.vision.people import People, Person
 from gaitwatch.vision.small import small_model
@@ -54,7 +55,7 @@ class Lookout:
         self._runs = self._glances = 0
         trusted = [each for each in people if each in chosen and each not in glanced and not _is_to_verify(each, now)]
         outlines = dict(zip(trusted, self._outlines(frame, trusted), strict=True))
-        found = []
+        found: list[Body] = []
         for demand in chosen:
             demand.looked_s = now
             if isinstance(demand, Candidate):
@@ -64,6 +65,7 @@ class Lookout:
             elif isinstance(demand, Person) and not (demand in glanced and self._glance_at(frame, demand)):
                 self._look_at_person(frame, demand)
         self.budget.settle(sum(demand.cost for demand in chosen), self._runs, self._glances)
+        wipe()
         return found
 
     def _suits_small(self, frame: Frame, person: Person) -> bool:
@@ -88,7 +90,7 @@ class Lookout:
 
     def _outlines(self, frame: Frame, people: list[Person]) -> list[Body | None]:
         self._runs += len(people)
-        return self._estimator.outlines(frame, [person.follower.aim for person in people])
+        return self._estimator.outlines(frame, [person.follower.aim for person in people]) if people else []
 
     def _glance_at(self, frame: Frame, person: Person) -> bool:
         """Says whether the small model could manage."""

@@ -49,7 +49,7 @@ class Tracker:
         self.foreground = self._subtract(small, now)
         self._follow(small, now)
         self._propose(now)
-        for body in self.lookout.look(frame, self._background and self._background.as_exposed):
+        for body in self.lookout.look(frame, self._background.as_exposed if self._background else None):
             self._paint_out(body)
         self._people.drop(lambda person: person.has_left(self._view, now) or self._is_ignored(person.box))
         self._people.mark_overlaps()

@@ -73,7 +73,7 @@ def _over(image: Array, figure: Array, mask: Array) -> Array:
 
 def _intruder(random: np.random.Generator) -> tuple[Array, Array]:
     drawn = np.zeros((*CROP, 4), np.uint8)
-    scenery.clutter(drawn, random, random.integers(1, 6), opaque=True)
+    scenery.clutter(drawn, random, int(random.integers(1, 6)), opaque=True)
     return drawn[..., :3] * (1 + texture(random, 0.3)), drawn[..., 3] / np.float32(255)
 
 
@@ -96,7 +96,7 @@ def _remembered(empty: Array, seen: Array, mask: Array, other: Example | None, r
 
 def example(wardrobe: Sequence[Sprite], random: np.random.Generator) -> Example:
     def figure(zoom: float, shift: Array) -> Example:
-        return _painted(wardrobe[random.integers(len(wardrobe))], empty, zoom, shift, random)
+        return _painted(wardrobe[int(random.integers(len(wardrobe)))], empty, zoom, shift, random)
 
     empty, skirting = scenery.scene(random)
     aim = 1 if random.random() < 0.8 else 2.2  # a blob is a worse guide than a track

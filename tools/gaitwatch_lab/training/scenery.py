@@ -46,7 +46,7 @@ def clutter(image: Array, random: np.random.Generator, count: int, *, opaque: bo
         shape = (tuple(middle), tuple(size), random.uniform(0, 180) if random.random() < 0.3 else random.normal(0, 2))
         paint = [*colour(random, 5, 250).tolist(), *[255] * opaque]
         if random.random() < 0.3:
-            cv2.ellipse(image, shape, paint, -1, cv2.LINE_AA)  # type: ignore[call-overload]
+            cv2.ellipse(image, shape, paint, -1, cv2.LINE_AA)
         else:
             cv2.fillConvexPoly(image, cv2.boxPoints(shape).astype(np.int32), paint, cv2.LINE_AA)
 

@@ -99,8 +99,9 @@ def trained(examples: Iterator[Example], steps: int, on_step: Callable[[], None]
             mask, heatmaps = network(pairs.permute(0, 3, 1, 2) / 255)
         network.zero_grad()
         torch.autograd.backward(_loss(mask, heatmaps, masks, joints))
-        for each in (*optimisers, *schedules):
-            each.step()
+        for optimiser, schedule in zip(optimisers, schedules, strict=True):
+            optimiser.step()
+            schedule.step()
         on_step()
     return _exported(network.eval())
 

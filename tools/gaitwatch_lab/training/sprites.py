@@ -101,7 +101,7 @@ def _wrinkled(labels: Array, random: np.random.Generator) -> Array:
         for rows, depth in ((8, 1.6), (28, 0.9))
     )
     field = sum((cv2.resize(each, SHAPE[::-1], interpolation=cv2.INTER_CUBIC) for each in shifts), _GRID)
-    return cv2.remap(labels, field, None, cv2.INTER_NEAREST)  # type: ignore[call-overload, no-any-return]
+    return cv2.remap(labels, field, None, cv2.INTER_NEAREST)
 
 
 def _walk(number: int, random: np.random.Generator) -> Walk:
