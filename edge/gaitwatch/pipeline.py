@@ -185,7 +185,7 @@ class Pipeline:
     def _weigh(self, current: OpenPass, cycle: Cycle) -> None:
         """Unless it leads, the small model's masks only keep the count of cycles going."""
         if self.lookout.leads or all(body.origin != "foreground" for body in cycle.bodies):
-            current.evidence.add(self.index.method, cycle)
+            current.evidence.add(self.index, cycle)
 
     def _cycle_event(self, current: OpenPass, cycle: Cycle) -> Event:
         found, verdict, _, thresholds = self._judged(current, has_ended=False)

@@ -135,6 +135,7 @@ class Track:
 
 Facing = Literal["side", "front", "back"]
 View = Literal[Facing, "oblique_front", "oblique_back"]
+SLANTS = "oblique_front", "oblique_back"
 Gait = Literal["walk", "run", "other"]
 GaitType = Literal["stroll", "walk", "hurry", "jog", "run", "sprint", "shuffle", "totter", "tiptoe", "other"]
 

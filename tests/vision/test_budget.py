@@ -1,7 +1,10 @@
+from collections import Counter
+
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gaitwatch.vision.budget import Budget, Demand
+from gaitwatch.vision.budget import GLANCE, Budget, Demand
 
 
 def looks(rate, fps, walkers, blobs=0, seconds=20, long_shots=False):
@@ -33,3 +36,22 @@ def test_long_shots_take_little_from_a_walker_but_are_not_forgotten():
     walker, *things = looks(8, 25, walkers=1, blobs=50, long_shots=True)
     assert len(walker) >= 0.97 * 8 * 20
     assert sum(map(len, things)) >= 3
+
+
+def test_cheap_looks_reach_a_whole_crowd_and_do_not_starve_a_dear_one():
+    budget, dear, cheap = Budget(15), Demand(), [Demand(cost=GLANCE) for _ in range(4)]
+    counts = Counter()
+    for frame in range(250):
+        for demand in budget.choose(frame / 25, [dear, *cheap], [], []):
+            demand.looked_s = frame / 25
+            counts[demand] += 1
+    assert min(counts.values()) >= 65
+    assert sum(demand.cost * count for demand, count in counts.items()) <= 151
+
+
+def test_a_look_that_took_more_than_was_promised_is_paid_for():
+    budget, walker = Budget(8), Demand(cost=GLANCE)
+    for frame in range(250):
+        if budget.choose(frame / 25, [walker], [], []):
+            budget.settle(GLANCE, runs=1, glances=1)
+    assert budget.runs == pytest.approx(80 / (1 + GLANCE), abs=2)

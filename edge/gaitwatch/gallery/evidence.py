@@ -3,11 +3,12 @@
 from typing import NamedTuple
 
 from gaitwatch.events import Candidate, Reason
+from gaitwatch.gait.slant import squared_up
 from gaitwatch.gait.stretches import Stretch, add_to
 from gaitwatch.gallery.index import Index
 from gaitwatch.gallery.matching import UNCERTAIN, Decision, MatchingSettings, decide
-from gaitwatch.signatures.method import Arrays, Method
-from gaitwatch.types import Cycle
+from gaitwatch.signatures.method import Arrays
+from gaitwatch.types import SLANTS, Cycle
 
 SURE_MARGIN = 1.0
 AMPLE_QUALITY = 2.6  # about three good cycles
@@ -25,10 +26,12 @@ class Evidence:
         self.stretches: dict[str, Stretch] = {}
         self.descriptions: dict[str, Arrays] = {}
 
-    def add(self, method: Method, cycle: Cycle, description: Arrays | None = None) -> None:
-        description, so_far = description or method.describe(cycle), self.descriptions.get(cycle.manner)
-        self.descriptions[cycle.manner] = method.combine(so_far, description) if so_far else description
+    def add(self, index: Index, cycle: Cycle, description: Arrays | None = None) -> None:
         add_to(self.stretches, cycle)
+        if index.lacks_slants and self.stretches[cycle.manner].view in SLANTS:
+            cycle, description = squared_up(cycle), None
+        description, so_far = description or index.method.describe(cycle), self.descriptions.get(cycle.manner)
+        self.descriptions[cycle.manner] = index.method.combine(so_far, description) if so_far else description
 
     def is_enough(self, verdict: Verdict, thresholds: MatchingSettings, manner: str) -> bool:
         """Whether more cycles in this manner would add little."""

@@ -13,7 +13,7 @@ from gaitwatch.gait.stretches import stretches_of
 from gaitwatch.gallery.records import Calibrations, PersonRecord, usual_model
 from gaitwatch.gallery.store import Gallery, fingerprint
 from gaitwatch.signatures.method import Arrays, Enrolled, Method, describe_all, under
-from gaitwatch.types import Array, Cycle, Gait, View
+from gaitwatch.types import SLANTS, Array, Cycle, Gait, View
 
 CYCLES_VERSION = 3  # of what cycles_of and stretches_of make of the same bodies
 PEOPLE_FOR_A_STOPGAP = 4
@@ -50,6 +50,11 @@ class Index:
     def enrolments(self) -> list[frozenset[tuple[Gait, View]]]:
         """Each different set of gaits and views that someone has."""
         return list(dict.fromkeys(map(frozenset, self.people.values())))
+
+    @cached_property
+    def lacks_slants(self) -> bool:
+        """Most people are enrolled in no slanting view."""
+        return 2 * sum(any(view in SLANTS for _, view in own) for own in self.people.values()) < len(self.people)
 
     @cached_property
     def _hidden(self) -> Array:

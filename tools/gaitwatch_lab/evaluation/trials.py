@@ -88,7 +88,7 @@ class _Runner:
         for track in self._tracks[probe]:
             evidence = Evidence()
             for cycle, description in zip(track.cycles, self._descriptions(track), strict=True):
-                evidence.add(self._method, cycle, description)
+                evidence.add(index, cycle, description)
                 if every_look and cycle.steps == 2 and cycle is not track.cycles[-1]:
                     names.add(evidence.verdict(index, self._thresholds, track.fault).decision.person)
             started_s = time.process_time()
