@@ -66,12 +66,15 @@ class Variation:
     def whitening(self, noise: float) -> Arrays:
         """It damps the few directions that vary most, and scales the rest alike. In full, it would take four times as
         long to apply. `noise` is the masks' own, as a share of the usual."""
-        variances, directions = np.linalg.eigh(self._scatter)
+        rank, (*places, width, _) = self._part.rank, self._scatter.shape
+        variances, directions = np.empty((*places, width), np.float32), np.empty((*places, width, rank), np.float32)
+        for place in np.ndindex(*places):  # all at once would set the daemon's peak of memory
+            variances[place], every = np.linalg.eigh(self._scatter[place])
+            directions[place] = every[:, -rank:]
         variances += noise * self._part.shrinkage * variances.mean(-1, keepdims=True) + 1e-9
-        rank = self._part.rank
         floor = variances[..., :-rank].mean(-1, keepdims=True)
         damping = np.sqrt(np.maximum(1 - np.sqrt(floor / variances[..., -rank:]), 0))
-        return {"damped": np.ascontiguousarray(directions[..., -rank:] * damping[..., None, :]), "gains": floor**-0.5}
+        return {"damped": directions * damping[..., None, :], "gains": floor**-0.5}
 
     def _add(self, deviations: Array, weight: float) -> None:
         for harmonic, scatter in enumerate(self._scatter):
