@@ -21,7 +21,7 @@ from gaitwatch.gallery.matching import UNCERTAIN, Decision, MatchingSettings, th
 from gaitwatch.settings import KeyFault, Settings, UserPath
 from gaitwatch.signatures import method_named
 from gaitwatch.signatures.method import Method
-from gaitwatch.types import Box, Cycle, Frame, GaitType, GaitwatchError, Track
+from gaitwatch.types import Cycle, Frame, GaitType, GaitwatchError, Track
 from gaitwatch.vision.background import BackgroundSettings
 from gaitwatch.vision.floor import Ground, ground_of
 from gaitwatch.vision.model import Estimator, ModelSettings
@@ -142,7 +142,7 @@ class Pipeline:
                 )
             current = self.open[track.id]
             if track.seen:
-                current.route.visit(track.box, Box(0, 0, *size))
+                current.route.visit(track.box, frame.view)
             if cycle := current.walk.observe(track, frame.time_s):
                 self._weigh(current, cycle)
                 if cycle.steps == 2:

@@ -31,6 +31,10 @@ class Frame:
     image: Array  # BGR, uint8
     time_s: float  # from the source's first frame
 
+    @property
+    def view(self) -> "Box":
+        return Box(0, 0, self.image.shape[1], self.image.shape[0])
+
 
 class Box(NamedTuple):
     """In pixels, measured from the corner of the image, so that pixel 0 spans 0 to 1."""

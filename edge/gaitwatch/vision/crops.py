@@ -27,7 +27,7 @@ class Crop(NamedTuple):
 
     def body(self, frame: Frame, expected: Box, logits: Array, joints: Array, origin: Origin) -> Body | None:
         """`joints` are in the crop's pixels."""
-        in_view = self._inside(Box(0, 0, frame.image.shape[1], frame.image.shape[0])).region()
+        in_view = self._inside(frame.view).region()
         mask = np.zeros(self.shape, np.uint8)
         mask[in_view] = 255 * sigmoid(logits[in_view])
         joints[:, :2] = joints[:, :2] * self.scale + self.corner

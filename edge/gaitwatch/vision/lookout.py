@@ -2,7 +2,6 @@
 
 import itertools
 import math
-import os
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -16,7 +15,7 @@ from gaitwatch.vision.people import People, Person
 from gaitwatch.vision.small import small_model
 
 VERIFY_EVERY_S, VERIFY_GLANCED_EVERY_S = 1.5, 3.0
-GLANCES, DECIDED_GLANCES = eval(os.environ.get("GL", "15, 13"))  # a second, for each person
+GLANCES, DECIDED_GLANCES = 15, 13  # a second, for each person
 ASK_ANYWAY_S = 0.5  # about a long shot in which the small model sees no one: they may be seated, or half in view
 STILL_AFTER_S = 1.0
 MAX_PEOPLE = 32
@@ -50,7 +49,7 @@ class Lookout:
         for person in people:
             is_cheap = person in glanced and not (person.baffles_small or self.needs_sides)
             person.cost = GLANCE if is_cheap else 1
-        due = [each for each in self.candidates.due(now, _view(frame)) if not people.is_scrap(each.box)]
+        due = [each for each in self.candidates.due(now, frame.view) if not people.is_scrap(each.box)]
         chosen = self.budget.choose(now, walkers, others, due[: MAX_PEOPLE - len(people)])
         self._runs = self._glances = 0
         trusted = [each for each in people if each in chosen and each not in glanced and not _is_to_verify(each, now)]
@@ -71,12 +70,8 @@ class Lookout:
     def _suits_small(self, frame: Frame, person: Person) -> bool:
         box = person.body.box
         is_whole = box.top > 0.3 and box.bottom < len(frame.image) - 0.3 and box.width < UPRIGHT * box.height
-        return (
-            bool(self.small)
-            and is_whole
-            and person.follower.may_be_walking
-            and (self.leads or person.id in self.decided)
-        )
+        is_wanted = self.leads or person.id in self.decided
+        return bool(self.small) and is_wanted and is_whole and person.follower.may_be_walking
 
     def _glance(self, frame: Frame, box: Box) -> Body | None:
         if not (self.small and self._background):
@@ -134,11 +129,7 @@ class Lookout:
             person.verified_s = frame.time_s
 
     def _look_at_candidate(self, frame: Frame, candidate: Candidate) -> Body | None:
-        now, people = frame.time_s, self.people
-        box = candidate.box
-        is_inside = min(box.x, frame.image.shape[1] - box.x) >= INSIDE * box.height
-        glanced = self._glance(frame, box) if is_inside and candidate.area else None  # a blob, and not a mere place
-        glanced = glanced if glanced and self._is_newcomer(frame, glanced, candidate) else None
+        now, people, glanced = frame.time_s, self.people, self._glance_at_blob(frame, candidate)
         if self.small and not glanced and candidate.is_long_shot and now - candidate.asked_s < ASK_ANYWAY_S:
             return None
         candidate.asked_s = now
@@ -158,19 +149,20 @@ class Lookout:
         people[-1].sightings += bool(lost and not lost.is_new)
         return body
 
-    def _is_newcomer(self, frame: Frame, body: Body, candidate: Candidate) -> bool:
-        return self._is_apart(frame, body) and _fits(body, candidate.box, 1.4)
+    def _glance_at_blob(self, frame: Frame, candidate: Candidate) -> Body | None:
+        """A candidate with no area is only a place, where the background may hold the person too."""
+        box = candidate.box
+        body = self._glance(frame, box) if candidate.area and _is_inside(frame, box.x, box.height) else None
+        return body if body and self._is_apart(frame, body) and _fits(body, box, 1.4) else None
 
     def _is_apart(self, frame: Frame, body: Body) -> bool:
         """From those who are tracked, and from the frame's sides. A track that holds only a leg gives way."""
-        is_inside = min(body.x, frame.image.shape[1] - body.x) >= INSIDE * body.box.height
-        return is_inside and not (
-            self.people.owner(body, but=self.people.part_of(body)) or self.people.is_scrap(body.box)
-        )
+        is_known = self.people.owner(body, but=self.people.part_of(body)) or self.people.is_scrap(body.box)
+        return not is_known and _is_inside(frame, body.x, body.box.height)
 
 
-def _view(frame: Frame) -> Box:
-    return Box(0, 0, frame.image.shape[1], frame.image.shape[0])
+def _is_inside(frame: Frame, x: float, height: float) -> bool:
+    return bool(min(x, frame.image.shape[1] - x) >= INSIDE * height)
 
 
 def _is_to_verify(person: Person, now: float) -> bool:

@@ -82,8 +82,8 @@ class Tracker:
 
     def _shrunk(self, frame: Frame) -> Array:
         rows, columns = frame.image.shape[:2]
-        if (view := Box(0, 0, columns, rows)) != self._view:
-            self._view, self.shrink = view, min(1, self._settings.size / max(rows, columns))
+        if frame.view != self._view:
+            self._view, self.shrink = frame.view, min(1, self._settings.size / max(rows, columns))
             self._background = self._previous = None
             self._people.clear()
             self._candidates.clear()
