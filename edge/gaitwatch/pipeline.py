@@ -25,8 +25,8 @@ from gaitwatch.types import Cycle, Frame, GaitType, GaitwatchError, Track
 from gaitwatch.vision.background import BackgroundSettings
 from gaitwatch.vision.floor import Ground, ground_of
 from gaitwatch.vision.model import Estimator, ModelSettings
-from gaitwatch.vision.model_cache import MANIFEST
 from gaitwatch.vision.places import Places, Route
+from gaitwatch.vision.small import SMALL_MODEL_ID
 from gaitwatch.vision.tracking import Tracker
 
 LONGEST_PASS_S = 60
@@ -66,6 +66,7 @@ class OpenPass:
     evidence: Evidence = field(default_factory=Evidence)
     latest: Event | None = None
     decided_until_s: float = -math.inf  # it lapses unless they keep walking
+    has_enough: bool = False  # evidence
     told: object = None  # the route as it was in the latest news
 
 
@@ -125,7 +126,7 @@ class Pipeline:
 
     def process(self, frame: Frame) -> list[Event]:
         if self._follows_gallery:  # each model draws people in its own way, so they match best by the same one
-            self.lookout.leads = self.index.model != MANIFEST.id
+            self.lookout.leads = self.index.model == SMALL_MODEL_ID
         self.tracks = self.tracker.update(frame)
         present = {track.id for track in self.tracks}
         over = [
@@ -148,7 +149,7 @@ class Pipeline:
                 if cycle.steps == 2:
                     events += [self._cycle_event(current, cycle)] * current.route.is_watched
             if track.overlapped:  # the tracks may swap, so the gait must speak again
-                current.decided_until_s = -math.inf
+                current.decided_until_s, current.has_enough = -math.inf, False
             self._tell(current)
         self.lookout.decided = {track for track, each in self.open.items() if frame.time_s < each.decided_until_s}
         if len(people := [current.walk for current in self.open.values() if current.walk.is_person]) > 1:
@@ -183,14 +184,15 @@ class Pipeline:
         return [each.event for each in self.ended]
 
     def _weigh(self, current: OpenPass, cycle: Cycle) -> None:
-        """Unless it leads, the small model's masks only keep the count of cycles going."""
-        if self.lookout.leads or all(body.origin != "foreground" for body in cycle.bodies):
+        """The small model's masks must not water down enough evidence from the borrowed one."""
+        if self.lookout.leads or not current.has_enough or all(body.origin != "foreground" for body in cycle.bodies):
             current.evidence.add(self.index, cycle)
 
     def _cycle_event(self, current: OpenPass, cycle: Cycle) -> Event:
         found, verdict, _, thresholds = self._judged(current, has_ended=False)
-        may_decide = not (self.keep_passes or self._every_look)
-        is_decided = may_decide and current.evidence.is_enough(verdict, thresholds, cycle.manner)
+        current.has_enough = current.evidence.is_enough(verdict, thresholds, cycle.manner)
+        is_close = any(each.score >= thresholds.unknown_score for each in verdict.ranking)
+        is_decided = (current.has_enough or not is_close) and not (self.keep_passes or self._every_look)
         current.decided_until_s = cycle.strikes_s[-1] + is_decided * DECIDED_FOR_CYCLES * 2 * cycle.step_s
         current.latest = self._event("cycle", current, found)
         return current.latest

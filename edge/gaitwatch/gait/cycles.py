@@ -8,13 +8,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from gaitwatch.gait.kinds import gait_of
-from gaitwatch.gait.rhythm import Rhythm, fit_rhythm, spread, sway
+from gaitwatch.gait.rhythm import STEPS_PER_S, Rhythm, fit_rhythm, spread, sway
 from gaitwatch.types import Array, Body, Cycle, Facing
 
 MAX_GAP_S = 0.45
 MIN_SAMPLES = 5
 CONTEXT_S = 0.7  # of the previous cycle, which steadies the fit of the next
 WINDOW_S = 3.2
+SOONEST_S = 1.5 / STEPS_PER_S[-1]  # no cycle can end before, so no fit is needed
 GIVE_UP_S = 1.6  # with no beat in this long, the oldest bodies are dropped
 MIN_SPREAD = 0.014
 MIN_SWAY = 0.008
@@ -53,6 +54,8 @@ class CycleFinder:
         start_s = max(body.time_s - WINDOW_S, self._strike_s - CONTEXT_S)
         self._samples = [sample for sample in self._samples if sample.body.time_s >= start_s]
         self._samples.append(_Sample(body, spread(body), sway(body)))
+        if body.time_s - max(self._strike_s, self._samples[0].body.time_s) < SOONEST_S:
+            return remainder
         if walk := _steady_walk(self._samples):
             first = self._first_strike(walk)
             return self._take(walk, first, 2) if walk.rhythm.time_of(first + 2) <= body.time_s else None

@@ -14,9 +14,10 @@ from gaitwatch.vision.model import HOPELESS, PRESENCE_TO_ENTER, PRESENCE_TO_STAY
 from gaitwatch.vision.people import People, Person
 from gaitwatch.vision.small import small_model
 
-VERIFY_EVERY_S, VERIFY_GLANCED_EVERY_S = 1.5, 3.0
-GLANCES, DECIDED_GLANCES = 15, 13  # a second, for each person
-ASK_ANYWAY_S = 0.5  # about a long shot in which the small model sees no one: they may be seated, or half in view
+VERIFY_EVERY_S, VERIFY_WALKERS_EVERY_S = 1.5, 3.0
+GLANCES, DECIDED_GLANCES = 15, 12.5  # a second, for each person
+# About a long shot in which the small model sees no one, since they may be seated. At the side, most are coming in.
+ASK_ANYWAY_S, ASK_AT_THE_SIDE_S = 0.5, 1.2
 STILL_AFTER_S = 1.0
 MAX_PEOPLE = 32
 INSIDE = 0.15  # heights from the frame's side to a figure's middle; nearer, too little of it shows
@@ -29,7 +30,7 @@ class Lookout:
 
     def __init__(self, estimator: Estimator, settings: ModelSettings) -> None:
         self.decided: set[int] = set()
-        self.leads = settings.small in ("auto", "always")
+        self.leads = settings.small == "always"
         self.needs_sides = False  # only the borrowed model tells a left joint from a right one
         given = isinstance(estimator, GivenMasks)
         self.budget = Budget(math.inf if given else settings.max_rate)
@@ -90,14 +91,15 @@ class Lookout:
     def _glance_at(self, frame: Frame, person: Person) -> bool:
         """Says whether the small model could manage."""
         now, body = frame.time_s, self._glance(frame, person.follower.aim)
-        person.due_s = max(person.due_s + 1 / (DECIDED_GLANCES if person.id in self.decided else GLANCES), now)
+        every_s = 1 / (DECIDED_GLANCES if person.id in self.decided else GLANCES)
+        person.due_s = max(person.due_s, now - every_s / 2) + every_s
         person.baffles_small = not (body and _fits(body, person.box, 1.35))
         if not body or person.baffles_small:
             return False
         if self.needs_sides and (sided := self._outlines(frame, [person])[0]):
             body = replace(body, joints=sided.joints)
         presence = None
-        if person.refusals or now - person.verified_s > VERIFY_GLANCED_EVERY_S:
+        if person.refusals or now - person.verified_s > VERIFY_WALKERS_EVERY_S:
             self._runs += 1
             presence = self._estimator.presence(frame, person.follower.aim)
         self._observe(frame, person, body, presence)
@@ -130,7 +132,9 @@ class Lookout:
 
     def _look_at_candidate(self, frame: Frame, candidate: Candidate) -> Body | None:
         now, people, glanced = frame.time_s, self.people, self._glance_at_blob(frame, candidate)
-        if self.small and not glanced and candidate.is_long_shot and now - candidate.asked_s < ASK_ANYWAY_S:
+        is_at_side = candidate.box.left <= 1 or candidate.box.right >= frame.view.right - 1
+        may_wait = now - candidate.asked_s < (ASK_AT_THE_SIDE_S if is_at_side else ASK_ANYWAY_S)
+        if self.small and not glanced and candidate.is_long_shot and may_wait:
             return None
         candidate.asked_s = now
         body, presence = self._find(frame, glanced.box if glanced else candidate.box)
@@ -166,7 +170,8 @@ def _is_inside(frame: Frame, x: float, height: float) -> bool:
 
 
 def _is_to_verify(person: Person, now: float) -> bool:
-    return person.is_new or person.overlapped or person.refusals > 0 or now - person.verified_s > VERIFY_EVERY_S
+    every_s = VERIFY_WALKERS_EVERY_S if person.follower.may_be_walking else VERIFY_EVERY_S
+    return person.is_new or person.overlapped or person.refusals > 0 or now - person.verified_s > every_s
 
 
 def _fits(body: Body, expected: Box, limit: float) -> bool:

@@ -12,10 +12,11 @@ from gaitwatch.vision.blobs import Blob, find_blobs
 from gaitwatch.vision.lookout import Lookout
 from gaitwatch.vision.masks import mask_in_frame
 from gaitwatch.vision.model import Estimator, GivenMasks, ModelSettings
+from gaitwatch.vision.people import Person
 from gaitwatch.vision.places import Places
 
 FRESH_S = 0.2  # so soon after a look, prediction beats the foreground
-MOTION_OVER_S = 0.3
+MOTION_OVER_S, FOREGROUND_KEEPS_S = 0.3, 0.09
 
 
 class Tracker:
@@ -30,7 +31,7 @@ class Tracker:
         self._stillness = Stillness(settings.min_contrast)
         self._background: Background | None = None
         self._previous: Array | None = None
-        self._previous_s = 0.0
+        self._previous_s = self._subtracted_s = 0.0
         self.shrink = 1.0
         self._view = Box(0, 0, 0, 0)
         self.foreground: Array = np.zeros((1, 1), np.uint8)
@@ -42,13 +43,16 @@ class Tracker:
             self._stillness.forget()
         elif self._stillness.holds(frame.image, now):
             return []
-        small = self._shrunk(frame)
         self._people.drop(lambda person: person.is_lost(now))
         for person in self._people:
             person.follower.predict(now)
-        self.foreground = self._subtract(small, now)
-        self._follow(small, now)
-        self._propose(now)
+        if self._is_predictable(frame):
+            self._people[0].seen_s = now
+        else:
+            small, self._subtracted_s = self._shrunk(frame), now
+            self.foreground = self._subtract(small, now)
+            self._follow(small, now)
+            self._propose(now)
         for body in self.lookout.look(frame, self._background.as_exposed if self._background else None):
             self._paint_out(body)
         self._people.drop(lambda person: person.has_left(self._view, now) or self._is_ignored(person.box))
@@ -80,6 +84,15 @@ class Tracker:
         plausible = 0.8 < (foreground > 127).sum() / max(1, int((moved > 127).sum())) < 1.5
         return foreground if plausible and not track.overlapped else moved
 
+    def _is_fresh(self, person: Person, now: float) -> bool:
+        return now - person.body.time_s < FRESH_S and len(self._people) == 1 and person.sightings > 3
+
+    def _is_predictable(self, frame: Frame) -> bool:
+        """With one person, closely followed, and nothing else astir, the foreground can wait a frame."""
+        is_soon = frame.view == self._view and 0 < frame.time_s - self._subtracted_s < FOREGROUND_KEEPS_S
+        is_followed = any(self._is_fresh(person, frame.time_s) and not person.refusals for person in self._people)
+        return is_soon and is_followed and not self._given and not self._candidates.any_left()
+
     def _shrunk(self, frame: Frame) -> Array:
         rows, columns = frame.image.shape[:2]
         if frame.view != self._view:
@@ -109,8 +122,7 @@ class Tracker:
     def _follow(self, small: Array, now: float) -> None:
         taken = np.zeros_like(self.foreground)
         for person in sorted(self._people, key=lambda person: -person.box.bottom):  # nearest first
-            fresh = now - person.body.time_s < FRESH_S and len(self._people) == 1 and person.sightings > 3
-            found = fresh or person.follower.search(small, self.foreground, taken, self.shrink)
+            found = self._is_fresh(person, now) or person.follower.search(small, self.foreground, taken, self.shrink)
             if found and not person.is_doubted:
                 person.seen_s = now
             if found:

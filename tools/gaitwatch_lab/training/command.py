@@ -59,7 +59,7 @@ def cnn(
 def model(
     out: Annotated[Path, typer.Argument(metavar="OUT.onnx")],
     walkers: Annotated[int, typer.Option(min=1)] = 3000,
-    steps: Annotated[int, typer.Option(min=20)] = 50000,
+    steps: Annotated[int, typer.Option(min=20)] = 20000,
 ) -> None:
     """Train the small silhouette and joint model, on synthetic walkers alone."""
     common.require_new(out, ".onnx")

@@ -35,7 +35,7 @@ def _palette(behind: Array, random: np.random.Generator) -> Array:
         (sprites.TROUSERS, 0.7),
         (sprites.SHOES, 0.9),
     ):
-        if random.random() < 0.2:
+        if random.random() < 0.12:
             colours[material] = behind[int(height * ROWS), COLUMNS // 2] * random.uniform(0.6, 1.2)
     shaded = colours[:, None] * (1 + random.uniform(0, 0.16) * (np.arange(SHADES) - 1.5))[:, None]
     palette = np.zeros((256, 1, 4), np.uint8)
@@ -58,7 +58,7 @@ def _painted(sprite: Sprite, behind: Array, zoom: float, shift: Array, random: n
     mask = drawn[..., 3] / np.float32(255)
     slope = cv2.Sobel(cv2.blur(mask, (7, 7)), -1, 1, 0, ksize=1)[..., None]
     folds = texture(random, 0.3) + random.uniform(0, 0.2) * noise(random, 4) + random.normal(0, 1) * slope
-    light = 1 + random.uniform(0.2, 1.2) * folds
+    light = 1 + random.uniform(0.6, 1.3) * folds
     if random.random() < 0.35:  # in the sun, one side is in the body's own shadow
         lit = moved(mask, [[1, 0, random.normal(0, 7)], [0, 1, random.uniform(-8, 0)]]) + 0.3 * noise(random, 9)[..., 0]
         light *= np.interp(lit, (0.3, 0.7), random.uniform((0.3, 1), (0.8, 1.5))).astype(np.float32)[..., None]

@@ -17,7 +17,7 @@ from gaitwatch_lab.training.crops import Example
 
 BATCH, FRESH, KEPT = 16, 5, 4000  # examples: in a step, drawn for it, and kept to choose from
 JOINT_WEIGHT, JOINT_SPREAD = 1.0, 1.2
-WIDTHS, BLOCKS = (16, 32, 64, 96), (2, 2, 2)
+WIDTHS, BLOCKS = (16, 32, 64, 96), (1, 2, 2)
 
 
 class _Layer(nn.Module):
@@ -33,30 +33,21 @@ class _Layer(nn.Module):
         return self.norm(functional.conv2d(image, kernel, None, self._stride, self._shape[1] // 2))  # type: ignore[no-any-return]
 
 
-def _evened(pair: torch.Tensor) -> torch.Tensor:
-    """At one brightness and contrast, and with the faintest changes from the background brought out."""
-    centred = pair - pair.mean((1, 2, 3), keepdim=True)
-    centred = centred / (3 * centred.abs().mean((1, 2, 3), keepdim=True) + 0.05)
-    change = centred[:, :3] - centred[:, 3:]
-    return torch.cat([centred, torch.tanh(4 * change), change.abs()], 1)
-
-
 class Network(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         steps = list(pairwise(WIDTHS))
-        self.first = _Layer(12, WIDTHS[0], 2)
+        self.first = _Layer(9, WIDTHS[0], 2)
         self.down = nn.ModuleList(_Layer(a, b, 2) for a, b in steps)
         self.blocks: Any = nn.ModuleList(
             nn.ModuleList(_Layer(b, b) for _ in range(count)) for b, count in zip(WIDTHS[1:], BLOCKS, strict=True)
         )
         self.narrow = nn.ModuleList(_Layer(b, a, size=1) for a, b in steps)
         self.up = nn.ModuleList(_Layer(a, a) for a, _ in steps)
-        self.last = _Layer(WIDTHS[0], WIDTHS[0])
-        self.mask, self.heatmaps = nn.Conv2d(WIDTHS[0], 4, 1), nn.Conv2d(WIDTHS[1], len(MAPS), 1)
+        self.mask, self.heatmaps = nn.Conv2d(WIDTHS[0], 4, 3, 1, 1), nn.Conv2d(WIDTHS[1], len(MAPS), 1)
 
     def forward(self, pair: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
-        levels = [self.first(_evened(pair)).relu()]
+        levels = [self.first(torch.cat([pair - 0.5, 2 * (pair[:, :3] - pair[:, 3:]).abs()], 1)).relu()]
         for down, blocks in zip(self.down, self.blocks, strict=True):
             levels.append(down(levels[-1]).relu())
             for block in blocks:
@@ -64,8 +55,7 @@ class Network(nn.Module):
         for n in reversed(range(len(self.up))):
             coarse = functional.interpolate(self.narrow[n](levels[n + 1]), scale_factor=2.0)
             levels[n] = self.up[n]((levels[n] + coarse).relu()).relu()
-        finest = (levels[0] + self.last(levels[0])).relu()
-        return functional.pixel_shuffle(self.mask(finest), 2), self.heatmaps(levels[1]) - 4
+        return functional.pixel_shuffle(self.mask(levels[0]), 2), self.heatmaps(levels[1]) - 4
 
 
 def _loss(mask: torch.Tensor, heatmaps: torch.Tensor, true_mask: torch.Tensor, joints: torch.Tensor) -> torch.Tensor:

@@ -98,7 +98,7 @@ def _wrinkled(labels: Array, random: np.random.Generator) -> Array:
     """So that the model follows the outline that it sees, and not one that it has learnt."""
     shifts = (
         random.normal(0, depth * random.random(), (rows, rows * 3 // 4, 2)).astype(np.float32)
-        for rows, depth in ((8, 1.6), (28, 0.9))
+        for rows, depth in ((8, 3.2), (16, 1.6), (32, 0.7))
     )
     field = sum((cv2.resize(each, SHAPE[::-1], interpolation=cv2.INTER_CUBIC) for each in shifts), _GRID)
     return cv2.remap(labels, field, None, cv2.INTER_NEAREST)
