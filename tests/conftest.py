@@ -6,9 +6,6 @@ import pytest
 from hypothesis import settings
 
 from gaitwatch.cli.common import open_estimator
-from gaitwatch.gallery.index import Index
-from gaitwatch.gallery.store import Gallery
-from gaitwatch.signatures import STRIPS
 from gaitwatch.synthetic import Scene, Walker, crossing
 from gaitwatch.vision.model import ModelSettings
 from support import SMALL, gaitwatch
@@ -64,16 +61,3 @@ def _ana(clips):
 def gallery(_ana, tmp_path):
     """A gallery of Ana alone, which the test may change."""
     return shutil.copytree(_ana, tmp_path / "gallery")
-
-
-@pytest.fixture(scope="session")
-def borrowed_folder(clips):
-    """Ana, as the borrowed model sees her."""
-    folder, walks = clips / "borrowed", (clips / "ana1.mp4", clips / "ana2.mp4")
-    gaitwatch("enrol", "--gallery", folder, "--person", "Ana", *walks, "--set", "model.small=never")
-    return folder
-
-
-@pytest.fixture(scope="session")
-def borrowed_gallery(borrowed_folder):
-    return Index.load([Gallery(borrowed_folder)], STRIPS)

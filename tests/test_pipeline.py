@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from gaitwatch.gallery.index import Index
+from gaitwatch.gallery.store import Gallery
 from gaitwatch.pipeline import Pipeline, PipelineSettings
 from gaitwatch.stillness import Stillness
 from gaitwatch.synthetic import Scene, Walk, Walker, crossing
@@ -166,13 +167,13 @@ def test_the_edge_of_a_post_and_specks_in_given_masks_are_not_people():
     ]
 
 
-def test_a_decided_pass_spares_the_model_and_still_gives_cycles_and_measures(model, borrowed_gallery):
-    walk, found = crossing(Walker.random(1), seed=3), {}
+def test_a_decided_pass_spares_the_model_and_still_gives_cycles_and_measures(model, gallery):
+    walk, found, index = crossing(Walker.random(1), seed=3), {}, Index.load([Gallery(gallery)], STRIPS)
     for small in ("never", "decided"):
         events, _ = watch(
             scene(walk).frames(),
             counting := Counting(model),
-            borrowed_gallery,
+            index,
             keep_passes=False,
             model={"small": small},
         )

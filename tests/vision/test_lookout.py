@@ -16,15 +16,15 @@ from support import SMALL, Counting, gaitwatch, passes, watch
 ANA = Walker.random(1)
 
 
-def origins(walk, estimator, index=None, **settings):
-    (kept,) = watch(Scene([walk], SMALL).frames(), estimator, index, **settings)[1].kept
+def origins(walk, estimator, index=None, **model):
+    (kept,) = watch(Scene([walk], SMALL).frames(), estimator, index, model=model)[1].kept
     return Counter(body.origin for body in kept.bodies)
 
 
 @pytest.mark.parametrize("rate", [8, 15])
 def test_a_walker_is_followed_densely_with_a_few_runs_of_the_borrowed_model(model, rate):
     walk = crossing(ANA, start_s=1)
-    seen = origins(walk, counting := Counting(model), model={"max_rate": rate})
+    seen = origins(walk, counting := Counting(model), max_rate=rate, small="always")
     assert seen["foreground"] > 45
     assert seen["model"] <= 1
     assert counting.runs <= 4 + 5  # the first are the sweep of the empty scene
@@ -36,31 +36,49 @@ def test_a_walker_is_followed_densely_with_a_few_runs_of_the_borrowed_model(mode
     ids=["running", "standing"],
 )
 def test_what_the_small_model_has_not_learnt_goes_to_the_borrowed_one(model, walk):
-    assert origins(walk, model)["model"] >= 10
+    assert origins(walk, model, small="always")["model"] >= 10
 
 
 def test_the_borrowed_model_takes_over_where_the_small_one_is_unsure(model, monkeypatch):
     monkeypatch.setattr(type(small_model()), "glance", lambda *_: None)
-    events, _ = watch(Scene([crossing(ANA, start_s=1)], SMALL).frames(), model)
+    events, _ = watch(Scene([crossing(ANA, start_s=1)], SMALL).frames(), model, model={"small": "always"})
     assert [event.cycles >= 2 for event in passes(events)] == [True]
 
 
-def test_a_gallery_from_the_borrowed_model_is_matched_with_it(model, borrowed_gallery):
-    walk = crossing(ANA, seed=3)
-    assert set(origins(walk, model, borrowed_gallery)) == {"model"}
-    events, _ = watch(Scene([walk], SMALL).frames(), model, borrowed_gallery, keep_passes=False)
-    assert events[-1].person == "Ana"
+@pytest.fixture(scope="module")
+def small_gallery(clips):
+    folder, walks = clips / "small", (clips / "ana1.mp4", clips / "ana2.mp4")
+    gaitwatch("enrol", "--gallery", folder, "--person", "Ana", *walks, "--set", "model.small=always")
+    return folder
 
 
-def test_a_gallery_grows_with_the_model_that_it_began_with(gallery, borrowed_folder, clips, tmp_path):
-    older = shutil.copytree(borrowed_folder, tmp_path / "older")
-    for folder, wanted in ((gallery, SMALL_MODEL_ID), (older, MANIFEST.id)):
+def test_a_gallery_is_matched_and_grows_with_the_model_that_it_began_with(
+    model, gallery, small_gallery, clips, tmp_path
+):
+    quick, walk = shutil.copytree(small_gallery, tmp_path / "quick"), crossing(ANA, seed=3)
+    for folder, wanted, origin in ((gallery, MANIFEST.id, "model"), (quick, SMALL_MODEL_ID, "foreground")):
+        index = Index.load([Gallery(folder)], STRIPS)
+        assert origins(walk, model, index).most_common()[0][0] == origin
+        assert watch(Scene([walk], SMALL).frames(), model, index, keep_passes=False)[0][-1].person == "Ana"
         gaitwatch("enrol", "--gallery", folder, "--person", "Bo", clips / "stranger.mp4")
         assert [each.model for each in Gallery(folder).read().people["Bo"].passes] == [wanted]
-        assert Index.load([Gallery(folder)], STRIPS).model == wanted
+
+
+def test_the_borrowed_model_stays_on_a_close_call_and_leaves_a_plain_stranger(model, gallery):
+    def runs(**matching):
+        frames, index = (
+            Scene([crossing(Walker.random(2), seed=4)], SMALL).frames(),
+            Index.load([Gallery(gallery)], STRIPS),
+        )
+        events, _ = watch(frames, counting := Counting(model), index, keep_passes=False, matching=matching)
+        scores = [event.score for event in events if event.type == "cycle"]
+        assert len(set(scores)) == len(scores) > 1  # each cycle adds evidence, whichever model saw it
+        return counting.runs
+
+    assert runs() < 0.65 * runs(unknown_score=-50)
 
 
 def test_no_silhouette_stays_in_a_models_outputs(model):
     frames = Scene([crossing(ANA, start_s=1)], SMALL, duration_s=3).frames()
-    assert watch(frames, model)[1].kept[0].bodies[-1].origin == "foreground"
+    assert watch(frames, model, model={"small": "always"})[1].kept[0].bodies[-1].origin == "foreground"
     assert not any(output.any() for output in small_model()._graph.bound(1, 6, *CROP).outputs)

@@ -11,7 +11,7 @@ from gaitwatch.vision.masks import resample
 # A person is searched for at this size, in a window this much larger on each side.
 ROWS, COLUMNS = 32, 12
 REACH_DOWN, REACH_ACROSS = 5, 10
-COLOUR_TOLERANCE = 40
+COLOUR_TOLERANCE, COLOURS_EVERY_S = 40, 0.2
 MIN_SUPPORT = 0.2
 SLOWEST, FASTEST, LEAST_GROWTH = 0.15, 1.2, 0.07  # in heights a second
 SIZE_MEMORY_S, STOOPING = 0.6, 0.9
@@ -42,7 +42,7 @@ class Follower:
         self.height, self.width = body.box.height, body.box.width
         self._tallest = self._former_height = self.height
         self.colours = colours_of(body, image)
-        self.time_s = self.measured_s = self._first_s = self._sized_s = body.time_s
+        self.time_s = self.measured_s = self._first_s = self._sized_s = self._coloured_s = body.time_s
 
     @property
     def box(self) -> Box:
@@ -76,7 +76,9 @@ class Follower:
         self._former_height += (self.height - self._former_height) * min(1, elapsed_s / SIZE_MEMORY_S)
         self._tallest = max(self.height, self._tallest * math.exp(-0.15 * elapsed_s))
         self.width = max(body.box.width, self.width + (body.box.width - self.width) * 0.3)
-        self.colours += (colours_of(body, image) - self.colours) * min(0.3, elapsed_s)
+        if (since_s := body.time_s - self._coloured_s) >= COLOURS_EVERY_S:
+            self.colours += (colours_of(body, image) - self.colours) * min(0.3, since_s)
+            self._coloured_s = body.time_s
         self._correct(np.array([body.x, body.box.y]) - self.position, trust=1)
 
     def resize(self, body: Body) -> None:

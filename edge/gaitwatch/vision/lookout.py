@@ -134,7 +134,8 @@ class Lookout:
         now, people, glanced = frame.time_s, self.people, self._glance_at_blob(frame, candidate)
         is_at_side = candidate.box.left <= 1 or candidate.box.right >= frame.view.right - 1
         may_wait = now - candidate.asked_s < (ASK_AT_THE_SIDE_S if is_at_side else ASK_ANYWAY_S)
-        if self.small and not glanced and candidate.is_long_shot and may_wait:
+        is_urgent = any(person.refusals for person in people)  # it may be one of them, who has fallen
+        if self.small and not glanced and candidate.is_long_shot and may_wait and not is_urgent:
             return None
         candidate.asked_s = now
         body, presence = self._find(frame, glanced.box if glanced else candidate.box)
