@@ -14,7 +14,7 @@ import numpy as np
 from gaitwatch.types import Array, Box, Track
 
 # Lengths are in the height that the person had before, standing or sitting.
-MEMORY_S = 2.0
+MEMORY_S, LEAD_UP_S = 2.0, 1.5
 BEGUN, SUSPECT, LOST_ON_THE_WAY = 0.1, 0.3, 0.17  # drops of the head
 LOW, FLAT = 0.45, 0.7  # a drop that is enough if they lie, and one that is enough in any pose
 LYING = 1.3  # width over height
@@ -64,11 +64,12 @@ class FallWatch:
         return falls
 
     def _follow(self, track: Track, time_s: float, shape: tuple[int, ...], shrink: float) -> None:
-        past, box = self._past[track.id], track.box.scaled(shrink)
+        whole, box = self._past[track.id], track.box.scaled(shrink)
         if track.seen and not track.overlapped:
-            past.append((time_s, box._replace(top=max(box.top, 0), bottom=min(box.bottom, shape[0]))))
-        while past and time_s - past[0][0] > MEMORY_S:
-            past.popleft()
+            whole.append((time_s, box._replace(top=max(box.top, 0), bottom=min(box.bottom, shape[0]))))
+        while whole and time_s - whole[0][0] > MEMORY_S + LEAD_UP_S:
+            whole.popleft()
+        past = [each for each in whole if time_s - each[0] <= MEMORY_S]
         if len(past) < 3 or track.overlapped or any(each.before.overlap(box) for each in self._suspects.values()):
             return
         before, now = max((each for _, each in past), key=lambda each: each.height), past[-1][1]
@@ -78,7 +79,8 @@ class FallWatch:
         if before.height < MIN_HEIGHT or before.width > before.height * LYING:
             return
         drop = min(now.top - before.top, 2 * (before.height - now.height)) / before.height
-        if drop > (SUSPECT if track.seen else LOST_ON_THE_WAY):
+        was_sinking = before.top - whole[0][1].top > LOST_ON_THE_WAY * before.height  # as in lying down
+        if drop > (SUSPECT if track.seen or was_sinking else LOST_ON_THE_WAY):
             start_s, upright = [each for each in past if each[1].top - before.top < BEGUN * before.height][-1]
             if past[-1][0] - start_s <= LONGEST_START_S:
                 where = Box.around(upright.x, before.y, before.width, before.height)

@@ -65,7 +65,7 @@ class Budget:
         self.walkers, self.is_short = len(walkers), len(chosen) < len(queue)
         self.least_rate = MIN_GAIT_RATE * max((demand.cost for demand in walkers), default=0)
         for demand in urgent[: len(chosen)] if walkers else ():
-            self._long_shot_tokens -= demand.is_long_shot
+            self._long_shot_tokens -= demand.is_long_shot * demand.cost
             self._candidate_tokens -= not demand.is_long_shot
         return chosen
 
@@ -73,6 +73,10 @@ class Budget:
         """What a frame's looks really took. A debt is paid off by the next ones."""
         self._tokens += promised - runs - GLANCE * glances
         self.runs += runs
+
+    def spend_on_long_shot(self) -> None:
+        """A glance at one has led to a run."""
+        self._long_shot_tokens -= 1
 
     def _urgent(self, blobs: Sequence[Demand], elapsed_s: float, *, contested: bool) -> list[Demand]:
         """The blobs that go before walkers. Long shots get a trickle, which cannot be saved up for a walker's pass."""
@@ -83,7 +87,7 @@ class Budget:
             return [demand for demand in blobs[:1] if not demand.is_long_shot]
         likely = [demand for demand in blobs if not demand.is_long_shot]
         long_shots = [demand for demand in blobs if demand.is_long_shot]
-        return likely[: int(self._candidate_tokens)] + long_shots[: int(self._long_shot_tokens)]
+        return likely[: int(self._candidate_tokens)] + _affordable(long_shots, self._long_shot_tokens)
 
     def _take_turns(self, time_s: float, elapsed_s: float, walkers: Sequence[Demand], everyone: float) -> list[Demand]:
         """Shared evenly in a crowd, the runs would give no one a cycle. So a few at a time get them all."""

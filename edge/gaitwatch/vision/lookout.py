@@ -51,6 +51,8 @@ class Lookout:
             is_cheap = person in glanced and not (person.baffles_small or self.needs_sides)
             person.cost = GLANCE if is_cheap else 1
         due = [each for each in self.candidates.due(now, frame.view) if not people.is_scrap(each.box)]
+        for candidate in due:
+            candidate.cost = GLANCE if self.small and candidate.is_long_shot and candidate.area else 1
         chosen = self.budget.choose(now, walkers, others, due[: MAX_PEOPLE - len(people)])
         self._runs = self._glances = 0
         trusted = [each for each in people if each in chosen and each not in glanced and not _is_to_verify(each, now)]
@@ -138,6 +140,8 @@ class Lookout:
         if self.small and not glanced and candidate.is_long_shot and may_wait and not is_urgent:
             return None
         candidate.asked_s = now
+        if candidate.cost < 1:
+            self.budget.spend_on_long_shot()
         body, presence = self._find(frame, glanced.box if glanced else candidate.box)
         if body and not self._is_apart(frame, body):
             body = None
