@@ -43,11 +43,12 @@ def test_the_conversion_gives_what_the_original_gives_on_tflite(model, walker):
     names = model_cache.MANIFEST.outputs
     expected = {names.get(out["name"]): original.get_tensor(out["index"]) for out in original.get_output_details()}
     assert expected["presence"].item() > 0.9
-    sessions = {part: InferenceSession(model_cache.converted_path(ORIGINAL.parent, part)) for part in model_cache.PARTS}
-    known = {"image": np.ascontiguousarray(image.transpose(0, 3, 1, 2))}
-    for session in sessions.values():
-        results = session.run(None, {each.name: known[each.name] for each in session.get_inputs()})
-        known |= {output.name: result for output, result in zip(session.get_outputs(), results, strict=True)}
+    trunk, presence = (
+        InferenceSession(model_cache.converted_path(ORIGINAL.parent, each)) for each in ("trunk", "presence")
+    )
+    half_size, heatmaps, deepest = trunk.run(None, {"image": np.ascontiguousarray(image.transpose(0, 3, 1, 2))})
+    known = {"mask": model._masks(half_size)[:, None], "heatmaps": heatmaps}
+    (known["presence"],) = presence.run(None, {presence.get_inputs()[0].name: deepest})
     for name in ("mask", "heatmaps", "presence"):
         wanted = expected[name].transpose(0, 3, 1, 2) if expected[name].ndim == 4 else expected[name]
         wanted = wanted[:, LANDMARKS] if name == "heatmaps" else wanted

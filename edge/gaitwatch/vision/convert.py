@@ -11,6 +11,7 @@ from onnx.utils import Extractor
 
 from gaitwatch.types import Array
 from gaitwatch.vision.model_cache import MANIFEST
+from gaitwatch.vision.pairing import paired
 
 CHANNELS_FIRST = [0, 3, 1, 2]
 # The model's own numbers for types.JOINTS.
@@ -150,6 +151,7 @@ def convert(original: bytes) -> dict[str, bytes]:
         for tensor in (*graph.input, *graph.output):
             for axis in (0, 2, 3):
                 tensor.type.tensor_type.shape.dim[axis].dim_param = f"{tensor.name}_{axis}"
+    parts["mask"] = paired(parts["mask"])
     return {part: each.SerializeToString() for part, each in parts.items()}
 
 

@@ -126,16 +126,18 @@ class PoseModel:
         return trunk.run()
 
     def _masks(self, half_size: Array) -> Array:
-        """Logits. Band by band, they are the same as all at once."""
+        """Logits. Two bands at a time, they are the same as all at once."""
         batch, channels, rows, columns = half_size.shape
-        step = rows // (1 if self.is_batched else BANDS)
-        tall = min(rows, step + 2 * OVERLAP)
-        head, bands = self._graphs["mask"].bound(batch, channels, tall, columns), []
-        for top in range(0, rows, step):
-            start = min(max(top - OVERLAP, 0), rows - tall)
-            head.input[:] = half_size[:, :, start : start + tall]
-            bands.append(head.run()[0][:, 0, 2 * (top - start) : 2 * (top - start + step)].copy())
-        return np.concatenate(bands, 1)
+        step = rows // (2 if self.is_batched else BANDS)
+        tall = step + 2 * OVERLAP
+        head = self._graphs["mask"].bound(batch, 2 * channels, tall, columns)
+        logits = np.empty((batch, 2 * rows, 2 * columns), np.float32)
+        for tops in np.arange(0, rows, step).reshape(-1, 2):
+            starts = np.clip(tops - OVERLAP, 0, rows - tall)
+            np.concatenate([half_size[:, :, start : start + tall] for start in starts], 1, out=head.input)
+            for top, skipped, band in zip(tops, tops - starts, head.run()[0].swapaxes(0, 1), strict=True):
+                logits[:, 2 * top : 2 * (top + step)] = band[:, 2 * skipped : 2 * (skipped + step)]
+        return logits
 
 
 def _wanted(first: Provider) -> list[tuple[str, dict[str, str]]]:

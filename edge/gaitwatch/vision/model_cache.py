@@ -28,7 +28,7 @@ class Manifest(BaseModel):
 
 
 MANIFEST = Manifest.model_validate_json(files("gaitwatch_models").joinpath("manifest.json").read_text())
-CONVERSION = 4  # changes whenever the converted graphs would
+CONVERSION = 5  # changes whenever the converted graphs would
 PARTS = "trunk", "mask", "presence"
 
 
