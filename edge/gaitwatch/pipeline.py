@@ -31,6 +31,7 @@ from gaitwatch.vision.tracking import Tracker
 
 LONGEST_PASS_S = 60
 DECIDED_FOR_CYCLES = 1.4
+ENROLLING_RATE = 32  # runs a second: both models on each of 25 frames
 
 
 class PipelineSettings(Settings):
@@ -123,6 +124,14 @@ class Pipeline:
         self._candidates = candidates
         self._fall_watch = FallWatch()
         self._dropping: dict[int, dict[str, Any] | None] = {}  # by track, which may be lost before the fall is sure
+
+    @classmethod
+    def for_enrolment(cls, settings: PipelineSettings, estimator: Estimator, model: str | None = None) -> "Pipeline":
+        """A clip can wait, so it gets more care than a camera. `model` is the one that the gallery has used so far."""
+        pipeline = cls(settings, estimator, Index(settings.method, model=model), camera="", source="", keep_passes=True)
+        pipeline.lookout.blends = True
+        pipeline.lookout.budget.rate = max(pipeline.lookout.budget.rate, ENROLLING_RATE)
+        return pipeline
 
     def process(self, frame: Frame) -> list[Event]:
         if self._follows_gallery:  # each model draws people in its own way, so they match best by the same one

@@ -3,12 +3,15 @@
 import shutil
 from collections import Counter
 
+import numpy as np
 import pytest
 
 from gaitwatch.gallery.index import Index
 from gaitwatch.gallery.store import Gallery
+from gaitwatch.pipeline import Pipeline, PipelineSettings
 from gaitwatch.signatures import STRIPS
 from gaitwatch.synthetic import Scene, Walk, Walker, crossing
+from gaitwatch.vision.masks import mask_in_frame
 from gaitwatch.vision.model_cache import MANIFEST
 from gaitwatch.vision.small import CROP, SMALL_MODEL_ID, small_model
 from support import SMALL, Counting, gaitwatch, passes, watch
@@ -78,7 +81,28 @@ def test_the_borrowed_model_stays_on_a_close_call_and_leaves_a_plain_stranger(mo
     assert runs() < 0.65 * runs(unknown_score=-50)
 
 
-def test_no_silhouette_stays_in_a_models_outputs(model):
+def test_a_clip_is_enrolled_from_every_frame_by_both_models_whatever_the_budget(model):
+    scene = Scene([crossing(ANA, start_s=1)], SMALL, 25)
+
+    def enrolled(**settings):
+        (ended,) = Pipeline.for_enrolment(PipelineSettings(model=settings), model).watch(scene.frames())[1]
+        return {body.time_s: body for body in ended.walk.bodies}
+
+    both, borrowed = enrolled(max_rate=8), enrolled(small="never")
+    assert len(both) > 0.95 * 25 * (max(both) - min(both))
+    assert {body.origin for body in both.values()} == {"model"}
+
+    def error(bodies):
+        pairs = ((body, scene.masks(time_s)[0]) for time_s, body in bodies.items())
+        return np.mean(
+            [abs(mask_in_frame(body, truth.shape) / 255 - truth).sum() / truth.sum() for body, truth in pairs]
+        )
+
+    assert error(both) < 0.98 * error(borrowed)
+
+
+def test_no_picture_or_silhouette_stays_in_a_models_buffers(model):
     frames = Scene([crossing(ANA, start_s=1)], SMALL, duration_s=3).frames()
     assert watch(frames, model, model={"small": "always"})[1].kept[0].bodies[-1].origin == "foreground"
-    assert not any(output.any() for output in small_model()._graph.bound(1, 6, *CROP).outputs)
+    bound = small_model()._graph.bound(1, 6, *CROP)
+    assert not any(array.any() for array in (bound.input, *bound.outputs))

@@ -49,20 +49,19 @@ def measure(placement: Placement, enrolled: int, others: int, settings: Pipeline
     """Each person is enrolled from two passes there, and tried on a third, in clothes of other colours."""
     method, model = settings.method, open_estimator(settings.model)
 
-    def watch(person: int, take: int, index: Index) -> tuple[list[Event], list[Ended]]:
+    def watch(person: int, take: int, index: Index | None = None) -> tuple[list[Event], list[Ended]]:
         clothes, (start, end) = Walker.random(1000 + 2 * person + take // 2), placement.path
         walker = replace(Walker.random(person), shirt=clothes.shirt, trousers=clothes.trousers)
         path = [end, start] if start[1] == end[1] and (person + take) % 2 else [start, end]
         scene = Scene([Walk(walker, path, 0.7, seed=3 * person + take)], SIZE, FPS, mount=placement.mount)
-        pipeline = Pipeline(settings, model, index, camera="synthetic", source="", candidates=1, keep_passes=take < 2)
-        return pipeline.watch(scene.frames())
+        if not index:
+            return Pipeline.for_enrolment(settings, model).watch(scene.frames())
+        return Pipeline(settings, model, index, camera="synthetic", source="", candidates=1).watch(scene.frames())
 
     with TemporaryDirectory() as folder:
         gallery = Gallery(Path(folder))
         for person in range(enrolled):
-            walks = [
-                each.walk for take in (0, 1) for each in watch(person, take, Index(method))[1] if not each.walk.fault
-            ]
+            walks = [each.walk for take in (0, 1) for each in watch(person, take)[1] if not each.walk.fault]
             gallery.add(str(person), [Observation(walk.bodies, "synthetic", SIZE) for walk in walks])
         index = Index.load([gallery], method)
     counts = Counter(dict.fromkeys(["with_signature", "ranked_first", "named", "wrong_names", "strangers_noticed"], 0))

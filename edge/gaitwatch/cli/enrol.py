@@ -16,7 +16,6 @@ from gaitwatch.cli.live import enrol_live
 from gaitwatch.cli.summaries import advice, stored_passes, summary
 from gaitwatch.config import Config, load_config
 from gaitwatch.gait.stretches import worth_keeping
-from gaitwatch.gallery.index import Index
 from gaitwatch.gallery.records import clean_text, person_id, usual_model
 from gaitwatch.gallery.store import Gallery, GalleryError, Observation
 from gaitwatch.pipeline import Pipeline
@@ -98,16 +97,14 @@ def enrol_all(
             gallery.verify(manifest)
     estimator = common.open_estimator(settings.model, silhouettes=silhouettes)
     folders = {gallery.folder, *settings.galleries()}
-    nobody = Index(
-        settings.method, model=usual_model(Gallery(each).read() for each in sorted(folders) if each.exists())
-    )
+    model = usual_model(Gallery(each).read() for each in sorted(folders) if each.exists())
     by_clip: dict[str, list[Request]] = {}
     for request in requests:
         by_clip.setdefault(request.clip, []).append(request)
     enrolled = []
     with ClipReader(fps) as reader:
         for clip, wanted in by_clip.items():
-            pipeline = Pipeline(settings, estimator, nobody, camera=common.CLIP_CAMERA, source=clip, keep_passes=True)
+            pipeline = Pipeline.for_enrolment(settings, estimator, model)
             try:
                 sightings = find_sightings(pipeline, reader.frames(clip), max(request.end_s for request in wanted))
             except CaptureError as error:

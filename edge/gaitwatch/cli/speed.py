@@ -51,8 +51,8 @@ def enrolled(gallery: Gallery, people: int, settings: PipelineSettings, model: E
     """The scenes' walker is the first of them."""
     for person, take in np.ndindex(people, 2):
         scene = Scene([crossing(Walker.random(person + 1), take == 1, seed=take)], (480, 270), 15)
-        pipeline = Pipeline(settings, model, Index(settings.method), camera="", source="", keep_passes=True)
-        walks = [each.walk for each in pipeline.watch(scene.frames())[1] if not each.walk.fault]
+        _, ended = Pipeline.for_enrolment(settings, model).watch(scene.frames())
+        walks = [each.walk for each in ended if not each.walk.fault]
         gallery.add(str(person + 1), [Observation(each.bodies, "drawn", each.frame_size) for each in walks])
     return Index.load([gallery], settings.method)
 

@@ -54,10 +54,10 @@ class Bound:
 
 
 def wipe() -> None:
-    """What this thread's runs have left in their outputs is someone's silhouette, which must not outlive their pass."""
+    """This thread's runs have left someone's picture and silhouette behind, which must not outlive their pass."""
     for bound in vars(_thread).pop("used", ()):
-        for output in bound.outputs:
-            output.fill(0)
+        for array in (bound.input, *bound.outputs):
+            array.fill(0)
 
 
 class Graph:

@@ -10,6 +10,7 @@ from gaitwatch.vision.budget import GLANCE, Budget
 from gaitwatch.vision.candidates import Candidate, Candidates
 from gaitwatch.vision.follower import colours_of
 from gaitwatch.vision.graph import wipe
+from gaitwatch.vision.masks import blended
 from gaitwatch.vision.model import HOPELESS, PRESENCE_TO_ENTER, PRESENCE_TO_STAY, Estimator, GivenMasks, ModelSettings
 from gaitwatch.vision.people import People, Person
 from gaitwatch.vision.small import small_model
@@ -21,6 +22,7 @@ ASK_ANYWAY_S, ASK_AT_THE_SIDE_S = 0.5, 1.2
 STILL_AFTER_S = 1.0
 MAX_PEOPLE = 32
 INSIDE = 0.15  # heights from the frame's side to a figure's middle; nearer, too little of it shows
+SECOND_OPINION = 0.25  # the small model's share of an enrolled mask
 UPRIGHT = 0.85  # width over height, at full stride
 
 
@@ -32,6 +34,7 @@ class Lookout:
         self.decided: set[int] = set()
         self.leads = settings.small == "always"
         self.needs_sides = False  # only the borrowed model tells a left joint from a right one
+        self.blends = False  # both models' masks, which is steadier and dearer
         given = isinstance(estimator, GivenMasks)
         self.budget = Budget(math.inf if given else settings.max_rate)
         self.small = None if given or settings.small == "never" else small_model()
@@ -71,10 +74,7 @@ class Lookout:
         return found
 
     def _suits_small(self, frame: Frame, person: Person) -> bool:
-        box = person.body.box
-        is_whole = box.top > 0.3 and box.bottom < len(frame.image) - 0.3 and box.width < UPRIGHT * box.height
-        is_wanted = self.leads or person.id in self.decided
-        return bool(self.small) and is_wanted and is_whole and person.follower.may_be_walking
+        return bool(self.small) and (self.leads or person.id in self.decided) and _is_on_foot(frame, person)
 
     def _glance(self, frame: Frame, box: Box) -> Body | None:
         if not (self.small and self._background):
@@ -124,6 +124,9 @@ class Lookout:
         if not body or not fits or is_doubted or self.people.owner(body, but=person):
             person.refusals += 1
             return
+        if self.blends and body.origin == "model" and _is_on_foot(frame, person):
+            glanced = self._glance(frame, body.box)
+            body = blended(body, glanced, SECOND_OPINION) if glanced and _fits(glanced, body.box, 1.1) else body
         if person.crossed:
             self.people.undo_swap(person, colours_of(body, frame.image))
         person.follower.observe(body, frame.image)
@@ -168,6 +171,13 @@ class Lookout:
         """From those who are tracked, and from the frame's sides. A track that holds only a leg gives way."""
         is_known = self.people.owner(body, but=self.people.part_of(body)) or self.people.is_scrap(body.box)
         return not is_known and _is_inside(frame, body.x, body.box.height)
+
+
+def _is_on_foot(frame: Frame, person: Person) -> bool:
+    """Whole, upright and walking, which is all that the small model has learnt."""
+    box = person.body.box
+    is_whole = box.top > 0.3 and box.bottom < len(frame.image) - 0.3 and box.width < UPRIGHT * box.height
+    return is_whole and person.follower.may_be_walking
 
 
 def _is_inside(frame: Frame, x: float, height: float) -> bool:

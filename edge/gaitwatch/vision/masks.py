@@ -1,5 +1,7 @@
 """Moving a person's mask between the frame and the stored silhouette."""
 
+from dataclasses import replace
+
 import cv2
 import numpy as np
 
@@ -44,6 +46,13 @@ def mask_in_frame(body: Body, shape: tuple[int, int], shrink: float = 1) -> Arra
     """The body's soft mask in an image of `shape`, which is the frame at `shrink` times its size."""
     corner = -body.corner[0] / body.scale, -body.corner[1] / body.scale
     return resample(body.silhouette, corner, 1 / (body.scale * shrink), shape)
+
+
+def blended(body: Body, other: Body, share: float) -> Body:
+    """With that share of another look at the same person in the same frame."""
+    left, top = np.subtract(body.corner, other.corner) / other.scale
+    mask = resample(other.silhouette, (left, top), body.scale / other.scale, SILHOUETTE_SHAPE)
+    return replace(body, silhouette=cv2.addWeighted(body.silhouette, 1 - share, mask, share, 0))
 
 
 def without_specks(mask: Array, expected: Box) -> Array:

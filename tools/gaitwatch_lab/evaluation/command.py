@@ -52,10 +52,12 @@ def evaluate(
     wanted, given = [*protocol.enrolled, *protocol.probes], silhouettes or source.silhouettes
     out.mkdir(0o700, parents=True, exist_ok=True)
     with workers(jobs, dask):
-        tracks = tracked(source.passes, wanted, settings, (cache or out / "cache").absolute(), fps, given)
+        tracks = tracked(
+            source.passes, wanted, settings, (cache or out / "cache").absolute(), fps, given, protocol.enrolled
+        )
         cycles = {each: main_cycles(own) for each, own in tracks.load().items()}
         # Again, now that copies of one recording are known.
-        refuse_overlap(protocol, lambda each: [(tracks.files[(r := each.request).clip], r.start_s, r.end_s)])
+        refuse_overlap(protocol, lambda each: [(tracks.digests[(r := each.request).clip], r.start_s, r.end_s)])
         if not any(cycles[each] for each in protocol.enrolled):
             raise GaitwatchError(
                 "no one walks in the enrolled passes" + "; if they are masks, add --silhouettes" * (not given)

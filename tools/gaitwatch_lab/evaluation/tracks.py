@@ -3,6 +3,7 @@
 import hashlib
 import pickle
 from collections import defaultdict
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -41,17 +42,21 @@ class Tracked:
 class Tracks:
     """It holds only paths, so it is cheap to send to a worker."""
 
-    files: dict[str, Path]  # by clip; copies of one recording share a file
+    files: dict[tuple[str, bool], Path]  # by clip, and whether it was read for enrolment
+    digests: dict[str, str]  # by clip; copies of one recording share theirs
     labelled: list[Labelled]
+    enrolled: frozenset[Labelled]
 
     def load(self) -> dict[Labelled, list[Tracked]]:
         """Each track belongs to the labelled pass that it overlaps most. The longest overlap comes first."""
         in_clip, found = defaultdict(list), defaultdict(list)
         for each in self.labelled:
             in_clip[each.request.clip].append(each)
-        for clip, path in self.files.items():
+        for (clip, enrolling), path in self.files.items():
             for track in pickle.loads(path.read_bytes()):
-                found[max(in_clip[clip], key=lambda each: _overlap(each, track))].append(track)
+                owner = max(in_clip[clip], key=lambda each: _overlap(each, track))
+                if enrolling == (owner in self.enrolled):
+                    found[owner].append(track)
         return {each: sorted(found[each], key=lambda track: -_overlap(each, track)) for each in self.labelled}
 
 
@@ -67,9 +72,16 @@ def enrollable(labelled: Labelled, tracks: list[Tracked]) -> list[Tracked]:
 
 
 def tracked(
-    labelled: list[Labelled], wanted: list[Labelled], settings: PipelineSettings, folder: Path, fps: float, given: bool
+    labelled: list[Labelled],
+    wanted: list[Labelled],
+    settings: PipelineSettings,
+    folder: Path,
+    fps: float,
+    given: bool,
+    enrolled: Collection[Labelled] = (),
 ) -> Tracks:
-    """`given` says that the clips are masks."""
+    """`given` says that the clips are masks. Those of `wanted` in `enrolled` are read as `gaitwatch enrol` would."""
+    studied = frozenset(() if given else enrolled)
     folder.mkdir(0o700, parents=True, exist_ok=True)
     how = (
         RELEASE,
@@ -83,14 +95,15 @@ def tracked(
         CONVERSION,
         SMALL_MODEL_ID,
     )
-    clips = dict.fromkeys(each.request.clip for each in wanted)
-    files = {clip: folder / f"{_digest(Path(clip), repr(how))}.pickle" for clip in clips}
-    missing = list({path: clip for clip, path in files.items() if not path.exists()}.items())
+    digests = {clip: _digest(Path(clip), repr(how)) for clip in dict.fromkeys(each.request.clip for each in wanted)}
+    readings = dict.fromkeys((each.request.clip, each in studied) for each in wanted)
+    files = {(clip, enrolling): folder / f"{digests[clip]}-{enrolling:d}.pickle" for clip, enrolling in readings}
+    missing = list({path: each for each, path in files.items() if not path.exists()}.items())
     if missing:
         open_estimator(settings.model, silhouettes=given)  # so that it is fetched once, with its own progress bar
     jobs = [(missing[n : n + CLIPS_A_JOB], settings, fps, given) for n in range(0, len(missing), CLIPS_A_JOB)]
     in_parallel("Finding cycles", _track, jobs)
-    return Tracks(files, labelled)
+    return Tracks(files, digests, labelled, studied)
 
 
 def _digest(clip: Path, how: str) -> str:
@@ -104,11 +117,14 @@ def _digest(clip: Path, how: str) -> str:
     return digest.hexdigest()
 
 
-def _track(clips: list[tuple[Path, str]], settings: PipelineSettings, fps: float, given: bool) -> None:
+def _track(clips: list[tuple[Path, tuple[str, bool]]], settings: PipelineSettings, fps: float, given: bool) -> None:
     estimator = _estimator(settings.model, silhouettes=given)
     with ClipReader(fps) as reader:
-        for path, clip in clips:
-            pipeline = Pipeline(settings, estimator, Index(STRIPS), camera="", source="", keep_passes=True)
+        for path, (clip, enrolling) in clips:
+            if enrolling:
+                pipeline = Pipeline.for_enrolment(settings, estimator)
+            else:
+                pipeline = Pipeline(settings, estimator, Index(STRIPS), camera="", source="", keep_passes=True)
             walks = [each.walk for each in pipeline.watch(reader.frames(clip))[1]]
             found = [Tracked(each.start_s, each.end_s, each.fault, cycles_of(each.bodies)) for each in walks]
             write_atomically(path, pickle.dumps(found))
