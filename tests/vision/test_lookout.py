@@ -14,7 +14,7 @@ from gaitwatch.synthetic import Scene, Walk, Walker, crossing
 from gaitwatch.vision.masks import mask_in_frame
 from gaitwatch.vision.model_cache import MANIFEST
 from gaitwatch.vision.small import CROP, SMALL_MODEL_ID, small_model
-from support import SMALL, Counting, gaitwatch, passes, watch
+from support import SMALL, Counting, gaitwatch, iou, passes, watch
 
 ANA = Walker.random(1)
 
@@ -92,13 +92,12 @@ def test_a_clip_is_enrolled_from_every_frame_by_both_models_whatever_the_budget(
     assert len(both) > 0.95 * 25 * (max(both) - min(both))
     assert {body.origin for body in both.values()} == {"model"}
 
-    def error(bodies):
-        pairs = ((body, scene.masks(time_s)[0]) for time_s, body in bodies.items())
-        return np.mean(
-            [abs(mask_in_frame(body, truth.shape) / 255 - truth).sum() / truth.sum() for body, truth in pairs]
-        )
+    def overlap(body):
+        (truth,) = scene.masks(body.time_s)
+        return iou(mask_in_frame(body, truth.shape) > 127, truth)
 
-    assert error(both) < 0.98 * error(borrowed)
+    errors = [1 - np.mean([overlap(body) for body in bodies.values()]) for bodies in (both, borrowed)]
+    assert errors[0] < 0.97 * errors[1]
 
 
 def test_no_picture_or_silhouette_stays_in_a_models_buffers(model):
