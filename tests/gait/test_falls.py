@@ -2,11 +2,14 @@ import csv
 import json
 import math
 
+import numpy as np
 import pytest
 
+from gaitwatch.gait.falls import STAYS_S, FallWatch
 from gaitwatch.gallery.index import Index
 from gaitwatch.pipeline import Pipeline, PipelineSettings
 from gaitwatch.synthetic import Scene, Walk, Walker
+from gaitwatch.types import Box, Track
 from riders import toppling
 from support import SMALL, STRIPS, gaitwatch
 
@@ -23,6 +26,16 @@ def falls_in(model, walk, figure, duration_s=8):
 def test_one_fall_is_told_with_when_it_began(model, pauses):
     (fall,) = falls_in(model, Walk(Walker(), [(-3.4, 6), (-1, 6), (3, 6)], 0.5, pauses=pauses), toppling(3.6))
     assert 3.4 < fall.start_s < 4.3
+
+
+def test_a_lost_track_that_drifts_away_does_not_put_the_fall_off():
+    watch, floor, told_s = FallWatch(), np.zeros((200, 400), np.uint8), []
+    floor[140:150, 60:150] = 255
+    for time_s in np.arange(0, 4, 0.1):
+        sunk, drift = np.interp(time_s, (1, 1.3), (0, 25)), max(0, 100 * (time_s - 1.3))
+        track = Track(1, Box(50 + drift, 50 + sunk, 70 + drift, 150), not drift, False, None)
+        told_s += [time_s for _ in watch.update(time_s, [track], floor, 1)]
+    assert told_s == [pytest.approx(1.4 + STAYS_S, abs=0.15)]
 
 
 @pytest.mark.parametrize(("lasting_s", "rises_s"), [(8, math.inf), (0.8, 4.8)], ids=["lying down slowly", "a stumble"])

@@ -72,14 +72,17 @@ class FallWatch:
         past = [each for each in whole if time_s - each[0] <= MEMORY_S]
         if len(past) < 3 or track.overlapped or any(each.before.overlap(box) for each in self._suspects.values()):
             return
+        if track.id in self._suspects and not track.seen:  # the box is only a prediction, which drifts off
+            return
         before, now = max((each for _, each in past), key=lambda each: each.height), past[-1][1]
         before = before._replace(
             bottom=max(each.bottom for _, each in past)
         )  # the model may lose a leaning figure's legs
         if before.height < MIN_HEIGHT or before.width > before.height * LYING:
             return
-        drop = min(now.top - before.top, 2 * (before.height - now.height)) / before.height
         was_sinking = before.top - whole[0][1].top > LOST_ON_THE_WAY * before.height  # as in lying down
+        height = max(each.height for _, each in whole) if was_sinking else before.height  # `before` may be a part
+        drop = min(now.top - before.top, 2 * (before.height - now.height)) / height
         if drop > (SUSPECT if track.seen or was_sinking else LOST_ON_THE_WAY):
             start_s, upright = [each for each in past if each[1].top - before.top < BEGUN * before.height][-1]
             if past[-1][0] - start_s <= LONGEST_START_S:

@@ -56,6 +56,8 @@ class Budget:
         ]
         urgent = self._urgent(blobs, elapsed_s, contested=bool(walkers))
         waiting = [demand for demand in blobs if demand not in urgent]
+        for demand in waiting if walkers else ():
+            demand.cost = 1  # or it would use up the fraction of a run that a walker is saving
         spare = [demand for demand in walkers if demand not in dense and demand not in stale]
         queue = [*urgent, *_longest_waiting(stale), *_longest_waiting(dense), *waiting]
         queue = [demand for demand in queue if time_s >= demand.due_s]

@@ -21,6 +21,7 @@ GLANCES, DECIDED_GLANCES = 15, 12.5  # a second, for each person
 ASK_ANYWAY_S, ASK_AT_THE_SIDE_S = 0.5, 1.2
 STILL_AFTER_S = 1.0
 MAX_PEOPLE = 32
+TOO_SMALL = 32  # pixels; far too few for a name, so not worth a walker's run
 INSIDE = 0.15  # heights from the frame's side to a figure's middle; nearer, too little of it shows
 SECOND_OPINION = 0.25  # the small model's share of an enrolled mask
 UPRIGHT = 0.85  # width over height, at full stride
@@ -55,6 +56,7 @@ class Lookout:
             person.cost = GLANCE if is_cheap else 1
         due = [each for each in self.candidates.due(now, frame.view) if not people.is_scrap(each.box)]
         for candidate in due:
+            candidate.is_long_shot |= bool(walkers) and candidate.box.height < TOO_SMALL
             candidate.cost = GLANCE if self.small and candidate.is_long_shot and candidate.area else 1
         chosen = self.budget.choose(now, walkers, others, due[: MAX_PEOPLE - len(people)])
         self._runs = self._glances = 0
@@ -139,6 +141,7 @@ class Lookout:
         now, people, glanced = frame.time_s, self.people, self._glance_at_blob(frame, candidate)
         is_at_side = candidate.box.left <= 1 or candidate.box.right >= frame.view.right - 1
         may_wait = now - candidate.asked_s < (ASK_AT_THE_SIDE_S if is_at_side else ASK_ANYWAY_S)
+        may_wait |= candidate.cost < 1 and self.budget.walkers > 0  # it was given no more than a glance
         is_urgent = any(person.refusals for person in people)  # it may be one of them, who has fallen
         if self.small and not glanced and candidate.is_long_shot and may_wait and not is_urgent:
             return None

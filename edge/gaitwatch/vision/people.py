@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 
 from gaitwatch.types import Array, Body, Box, Frame
-from gaitwatch.vision.budget import Demand
+from gaitwatch.vision.budget import CHECK_EVERY_S, Demand
 from gaitwatch.vision.follower import Follower, colours_of
 
 LOST_AFTER_S = 2.0
@@ -13,7 +13,7 @@ MAX_OVERLAP = 0.05
 
 class Person(Demand):
     def __init__(self, number: int, body: Body, image: Array) -> None:
-        super().__init__(looked_s=body.time_s)
+        super().__init__(looked_s=body.time_s - CHECK_EVERY_S / 2)  # a newcomer is checked sooner
         self.id = number
         self.follower = Follower(body, image)
         self.body = body
