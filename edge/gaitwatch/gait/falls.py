@@ -74,7 +74,9 @@ class FallWatch:
             return
         if track.id in self._suspects and not track.seen:  # the box is only a prediction, which drifts off
             return
-        before, now = max((each for _, each in past), key=lambda each: each.height), past[-1][1]
+        before = max((each for _, each in past), key=lambda each: each.height)
+        # The last looks before a track is lost are often of something else.
+        now_s, now = past[-1] if track.seen else max(reversed(past), key=lambda each: each[1].top)
         before = before._replace(
             bottom=max(each.bottom for _, each in past)
         )  # the model may lose a leaning figure's legs
@@ -85,7 +87,7 @@ class FallWatch:
         drop = min(now.top - before.top, 2 * (before.height - now.height)) / height
         if drop > (SUSPECT if track.seen or was_sinking else LOST_ON_THE_WAY):
             start_s, upright = [each for each in past if each[1].top - before.top < BEGUN * before.height][-1]
-            if past[-1][0] - start_s <= LONGEST_START_S:
+            if 0 <= now_s - start_s <= LONGEST_START_S:
                 where = Box.around(upright.x, before.y, before.width, before.height)
                 self._suspects[track.id] = _Suspect(where, start_s)
 

@@ -85,7 +85,9 @@ class Tracker:
         return foreground if plausible and not track.overlapped else moved
 
     def _is_fresh(self, person: Person, now: float) -> bool:
-        return now - person.body.time_s < FRESH_S and len(self._people) == 1 and person.sightings > 3
+        """Only a walker's next place can be foretold. Someone who stands may topple."""
+        is_alone = len(self._people) == 1 and person.sightings > 3
+        return is_alone and now - person.body.time_s < FRESH_S and person.follower.may_be_walking
 
     def _is_predictable(self, frame: Frame) -> bool:
         """With one person, closely followed, and nothing else astir, the foreground can wait a frame."""
