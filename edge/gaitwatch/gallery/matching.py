@@ -15,7 +15,7 @@ SEEN_ENOUGH, WELL_SEEN = 0.3, 0.5  # the cycles' qualities, added up: for a name
 MIN_LEAD_TO_NAME = 0.5
 HEAD_ON_CAUTION = 1.0  # people look more alike from the front or back
 # Other clothes lower a person's score for everyone, yet leave their own in front. That takes three people to see.
-STANDS_OUT = 0.85
+STANDS_OUT = 1.0
 MIN_PEOPLE_TO_STAND_OUT = 3
 DOUBT_IF_STANDING_OUT, DOUBT_WITH_FEWER = 3.0, 1.0
 
