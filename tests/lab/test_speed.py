@@ -1,7 +1,9 @@
 """That the timing commands work. What they measure is in docs/speed.md, and no test depends on it."""
 
 import re
+from importlib.resources import files
 
+import onnx
 import onnxruntime
 
 from gaitwatch.cli.speed import STAGES, Run, best_rate
@@ -30,3 +32,6 @@ def test_the_small_model_can_be_trained_again(tmp_path):
         [1, 1, 128, 96],
         [1, 9, 32, 24],
     ]
+    made, shipped = (onnx.load(folder / "small.onnx") for folder in (tmp_path, files("gaitwatch_models")))
+    assert {node.op_type for node in made.graph.node} == {node.op_type for node in shipped.graph.node}
+    assert {each.domain for each in made.opset_import} == {"", "com.microsoft"}

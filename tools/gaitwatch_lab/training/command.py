@@ -1,7 +1,7 @@
 """`gaitwatch-lab train`."""
 
 from importlib.util import find_spec
-from itertools import count
+from itertools import chain, count, islice
 from pathlib import Path
 from typing import Annotated
 
@@ -64,14 +64,17 @@ def model(
     """Train the small silhouette and joint model, on synthetic walkers alone."""
     common.require_new(out, ".onnx")
     _require("torch")
+    from gaitwatch_lab.training import int8
     from gaitwatch_lab.training.segmenter import trained
 
     console, random = Console(stderr=True), np.random.default_rng(0)
     drawn = [each for n in track(range(walkers), "Drawing walkers", console=console) for each in sprites.of_walker(n)]
+    painted = (crops.example(drawn, random) for _ in count())
+    first = list(islice(painted, int8.EXAMPLES))
     with Progress(console=console) as bar:
         task = bar.add_task("Training", total=steps)
-        weights = trained((crops.example(drawn, random) for _ in count()), steps, lambda: bar.advance(task))
-    common.save_new(out, weights, ".onnx")
+        weights = trained(chain(first, painted), steps, lambda: bar.advance(task))
+    common.save_new(out, int8.quantised(weights, first), ".onnx")
 
 
 @app.command()
