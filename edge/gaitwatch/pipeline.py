@@ -31,6 +31,7 @@ from gaitwatch.vision.tracking import Tracker
 
 LONGEST_PASS_S = 60
 DECIDED_FOR_CYCLES = 1.4
+CLOSE_CALL = 1.5  # under `unknown_score`; a resident in other clothes may score as low
 ENROLLING_RATE = 32  # runs a second: both models on each of 25 frames
 
 
@@ -200,7 +201,7 @@ class Pipeline:
     def _cycle_event(self, current: OpenPass, cycle: Cycle) -> Event:
         found, verdict, _, thresholds = self._judged(current, has_ended=False)
         current.has_enough = current.evidence.is_enough(verdict, thresholds, cycle.manner)
-        is_close = any(each.score >= thresholds.unknown_score for each in verdict.ranking)
+        is_close = any(each.score >= thresholds.unknown_score - CLOSE_CALL for each in verdict.ranking)
         is_decided = (current.has_enough or not is_close) and not (self.keep_passes or self._every_look)
         current.decided_until_s = cycle.strikes_s[-1] + is_decided * DECIDED_FOR_CYCLES * 2 * cycle.step_s
         current.latest = self._event("cycle", current, found)
