@@ -200,7 +200,8 @@ class Pipeline:
 
     def _cycle_event(self, current: OpenPass, cycle: Cycle) -> Event:
         found, verdict, _, thresholds = self._judged(current, has_ended=False)
-        current.has_enough = current.evidence.is_enough(verdict, thresholds, cycle.manner)
+        before = current.latest.score if current.latest else None
+        current.has_enough = current.evidence.is_enough(verdict, thresholds, cycle.manner, before)
         is_close = any(each.score >= thresholds.unknown_score - CLOSE_CALL for each in verdict.ranking)
         is_decided = (current.has_enough or not is_close) and not (self.keep_passes or self._every_look)
         current.decided_until_s = cycle.strikes_s[-1] + is_decided * DECIDED_FOR_CYCLES * 2 * cycle.step_s

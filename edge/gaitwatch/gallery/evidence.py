@@ -12,6 +12,7 @@ from gaitwatch.types import SLANTS, Cycle
 
 SURE_MARGIN = 1.0
 AMPLE_QUALITY = 2.6  # about three good cycles
+STILL_RISING = 0.5  # in a cycle. A wide lens shows each one from another side, so a score can climb all the way across.
 
 
 class Verdict(NamedTuple):
@@ -33,10 +34,12 @@ class Evidence:
         description, so_far = description or index.method.describe(cycle), self.descriptions.get(cycle.manner)
         self.descriptions[cycle.manner] = index.method.combine(so_far, description) if so_far else description
 
-    def is_enough(self, verdict: Verdict, thresholds: MatchingSettings, manner: str) -> bool:
-        """Whether more cycles in this manner would add little."""
+    def is_enough(self, verdict: Verdict, thresholds: MatchingSettings, manner: str, before: float | None) -> bool:
+        """Whether more cycles in this manner would add little. `before` is the score a cycle ago."""
         if verdict.decision.person:
             return verdict.ranking[0].score >= thresholds.match_score + SURE_MARGIN
+        if verdict.ranking and before is not None and verdict.ranking[0].score > before + STILL_RISING:
+            return False
         return manner in self.stretches and self.stretches[manner].quality >= AMPLE_QUALITY
 
     def verdict(self, index: Index, thresholds: MatchingSettings, fault: Reason | None, ranked: int = 0) -> Verdict:
