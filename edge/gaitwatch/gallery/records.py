@@ -43,6 +43,9 @@ class PassRecord(Record):
     date: Timestamp
     frame_size: tuple[int, int]  # width, height
     model: str | None  # none for given masks
+    # Left out when unknown, so that a host and a box of different releases agree on a record's hash.
+    source: str | None = Field(default=None, exclude_if=lambda name: name is None)  # the clip's name, or the camera's
+    recorded: Timestamp | None = Field(default=None, exclude_if=lambda time: time is None)  # when they walked
 
     @property
     def label(self) -> str:

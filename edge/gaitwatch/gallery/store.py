@@ -44,6 +44,8 @@ class Observation:
     bodies: Sequence[Body]
     camera: str
     frame_size: tuple[int, int]
+    source: str | None = None
+    recorded: str | None = None
 
     @property
     def model(self) -> str | None:
@@ -155,9 +157,14 @@ class Gallery:
             new = 0
             for seen in observations:
                 content = pack_bodies(seen.bodies)
-                details = {"camera": seen.camera, "frame_size": seen.frame_size, "model": seen.model}
-                stored = PassRecord.model_validate(
-                    {"sha256": digest_of(content), "date": timestamp(self.now())} | details
+                stored = PassRecord(
+                    sha256=digest_of(content),
+                    camera=seen.camera,
+                    date=timestamp(self.now()),
+                    frame_size=seen.frame_size,
+                    model=seen.model,
+                    source=seen.source,
+                    recorded=seen.recorded,
                 )
                 new += self.attach(manifest, person, stored, content)
             return new

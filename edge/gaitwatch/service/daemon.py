@@ -103,8 +103,8 @@ class Daemon:
             gallery_available=index.available,
             people=len(index.people),
             people_enrolled_here=keeper.enrolled_here if keeper else 0,
-            outbox=self._events.status(),
             sync=keeper.syncer.status() if keeper and keeper.syncer else None,
+            **self._events.status(),
         )
 
     def _open_state(self, stack: ExitStack) -> Outbox:
@@ -150,8 +150,7 @@ class Daemon:
         for name, worker in self.workers.items():
             if worker.error and not self._is_job:  # a job raises it at its end
                 self.health.set(f"camera {name}", f"{worker.settings.source}: this clip cannot be read")
-        self._outbox.save()
-        self._events.trends.expire()
+        self._events.check()
         problem = None
         if self._outbox.fault:
             problem = f"cannot write the outbox ({self._outbox.fault}); waiting events would not survive a restart"
@@ -163,11 +162,6 @@ class Daemon:
             problem = f"the disk that holds {self.settings.state} is full, or nearly"
         self.health.set("disk", problem)
         self.health.set("clock", None if clock.is_set() else "it is not set, so events have the wrong time")
-        full = len(self._outbox) >= self._outbox.bound and any(self._outbox.dropped.values())
-        self.health.set("outbox", "it is full, and the oldest events are being dropped" if full else None)
-        if self._outbox.was_damaged:
-            self._outbox.was_damaged = False
-            self.health.mishap("outbox: it was damaged, and events in it may be lost")
 
     def _reload(self) -> None:
         self._notifier.send("RELOADING=1", f"MONOTONIC_USEC={time.monotonic_ns() // 1000}")

@@ -3,6 +3,7 @@
 import time
 from collections import deque
 from collections.abc import Callable, Collection, Mapping, Sequence
+from typing import Any
 
 from gaitwatch.events import Change, Event, Fall, Fault, Message
 from gaitwatch.gallery.records import PersonRecord
@@ -59,10 +60,21 @@ class Dispatcher:
             self.courier.stop(patience_s)
         self.outbox.save()
 
-    def status(self) -> OutboxStatus | None:
+    def check(self) -> None:
+        """Call every few seconds."""
+        self.outbox.save()
+        self.trends.expire()
+        full = len(self.outbox) >= self.outbox.bound and any(self.outbox.dropped.values())
+        self._health.set("outbox", "it is full, and the oldest events are being dropped" if full else None)
+        if self.outbox.was_damaged:
+            self.outbox.was_damaged = False
+            self._health.mishap("outbox: it was damaged, and events in it may be lost")
+
+    def status(self) -> dict[str, Any]:
+        """Its fields of the box's status."""
         passes, alerts = self.outbox.dropped["pass"], self.outbox.dropped["alert"]
         waiting = OutboxStatus(waiting=len(self.outbox), dropped_passes=passes, dropped_alerts=alerts)
-        return waiting if self.courier else None
+        return {"outbox": waiting if self.courier else None}
 
     def sightings(
         self, news: list[Event], events: list[Event], records: Mapping[str, PersonRecord], now_s: float
