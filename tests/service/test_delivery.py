@@ -25,7 +25,9 @@ def sightings(heard):
 
 def test_twenty_rounds_of_kills_lose_nothing_that_reached_the_outbox(clips, box, broker, rtsp):
     box.state.mkdir()
-    Outbox(path := box.state / "outbox.db", 1).put(event())
+    outbox = Outbox(path := box.state / "outbox.db", 1)
+    outbox.put(event())
+    outbox.save()
 
     def sql(statement):
         with closing(sqlite3.connect(path, timeout=30)) as database, database:

@@ -73,7 +73,9 @@ class Dispatcher:
     def status(self) -> dict[str, Any]:
         """Its fields of the box's status."""
         passes, alerts = self.outbox.dropped["pass"], self.outbox.dropped["alert"]
-        waiting = OutboxStatus(waiting=len(self.outbox), dropped_passes=passes, dropped_alerts=alerts)
+        waiting = OutboxStatus(
+            waiting=self.outbox.accepted, dropped_passes=passes, dropped_alerts=alerts, damaged=self.outbox.damaged
+        )
         return {"outbox": waiting if self.courier else None}
 
     def sightings(

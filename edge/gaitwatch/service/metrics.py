@@ -36,6 +36,7 @@ class _Snapshot(Collector):
             yield (dropped := CounterMetricFamily("gaitwatch_outbox_dropped", "Lost at the bound", labels=["type"]))
             dropped.add_metric(["pass"], outbox.dropped_passes)
             dropped.add_metric(["alert"], outbox.dropped_alerts)
+            yield CounterMetricFamily("gaitwatch_outbox_damaged", "Lost to damage on the disk", outbox.damaged)
         up = GaugeMetricFamily("gaitwatch_camera_up", "1 if the camera's state is ok", labels=["camera"])
         fps = GaugeMetricFamily("gaitwatch_camera_fps", "Frames a second", labels=["camera"])
         passes = CounterMetricFamily("gaitwatch_passes", "Passes", labels=["camera", "outcome"])

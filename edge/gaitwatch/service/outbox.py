@@ -1,25 +1,19 @@
-"""Events that the broker has not yet confirmed, in order, on disk."""
+"""Events that the broker has not yet confirmed, in order."""
 
 import json
+import os
 import sqlite3
 import threading
 import time
-from collections.abc import Container, Iterator
-from contextlib import closing, contextmanager, suppress
+from collections.abc import Container
+from itertools import takewhile
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from gaitwatch.events import Message
-from gaitwatch.files import give_to_folder_owner
-from gaitwatch.types import GaitwatchError
+from gaitwatch.service.outbox_file import OutboxFile
 
-FORMAT = 1
 LATE_AFTER_S = 10
-TABLES = f"""
-    CREATE TABLE IF NOT EXISTS events (number INTEGER PRIMARY KEY, payload TEXT NOT NULL);
-    CREATE TABLE IF NOT EXISTS dropped (kind TEXT PRIMARY KEY, count INTEGER NOT NULL);
-    PRAGMA user_version = {FORMAT};
-"""
 
 
 class Waiting(NamedTuple):
@@ -35,48 +29,71 @@ class Waiting(NamedTuple):
 
 
 class Outbox:
-    """Memory holds the truth and the disk follows it, so that on a full disk events still wait, and still go out."""
+    """Memory holds the truth and the disk follows it, so that on a full disk events still wait, and still go out.
+
+    An event is accepted once it is on disk, or once `fault` says why it cannot be. Only then is it sent.
+    `save`, `first` and `name_only` may wait for the disk, and nothing else does.
+    """
 
     def __init__(self, path: Path | None, bound: int) -> None:
-        self.bound = bound
+        self.path, self.bound = path, bound
         self.dropped = {"pass": 0, "alert": 0}
+        self.damaged = 0  # events that could not be read back
         self.fault: str | None = None  # why the disk is behind
         self.was_damaged = False
-        self._path = path
-        self._lock = threading.RLock()
+        self._file = OutboxFile(path) if path else None
+        self._lock = threading.RLock()  # never held while the disk is used
+        self._disk_lock = threading.Lock()
         self._waiting: dict[int, Waiting] = {}
-        self._unsaved: set[int] = set()  # to write or to delete
-        self._on_disk: set[int] = set()
         self._people: Container[str] | None = None
-        if path and path.exists():
-            self._load(path)
-        self._next = max(self._on_disk, default=0) + 1
+        self._latest = self._latest_accepted = 0  # numbers
+        self._has_changed = self._has_writer = False
+        if self._file:
+            self._load(self._file)
 
     def __len__(self) -> int:
         return len(self._waiting)
 
-    def put(self, event: Message) -> None:
+    @property
+    def accepted(self) -> int:
+        """How many of the waiting events would survive a kill, unless there is a `fault`."""
         with self._lock:
+            unwritten = takewhile(lambda number: number > self._latest_accepted, reversed(self._waiting))
+            return len(self._waiting) - len(list(unwritten))
+
+    def put(self, event: Message) -> None:
+        """Returns at once. Another thread writes it."""
+        with self._lock:
+            self._latest = number = self._latest + 1
             text = _naming_only(event.model_dump_json(), self._people)
-            self._set(Waiting(self._next, event.type, event.camera, text, time.monotonic()))
-            self._next += 1
+            self._waiting[number] = Waiting(number, event.type, event.camera, text, time.monotonic())
+            self._has_changed = True
             while len(self._waiting) > self.bound:
                 passes = (each for each in self._waiting.values() if each.kind == "pass")
                 oldest = next(passes, next(iter(self._waiting.values())))
                 self.dropped["pass" if oldest.kind == "pass" else "alert"] += 1
                 self.confirm(oldest)
-                self._unsaved.add(0)  # no event has that number; it stands for the counts
-            self.save()
+            if not self._file:
+                self._latest_accepted = number
+            elif not self._has_writer:
+                threading.Thread(target=self._write_behind, daemon=True).start()
+                self._has_writer = True
 
-    def first(self, skipping: Container[tuple[str, str]] = ()) -> Waiting | None:
-        with self._lock:
-            return next((each for each in self._waiting.values() if (each.camera, each.kind) not in skipping), None)
+    def first(self, skipping: Container[tuple[str, str]] = (), after: int = 0) -> Waiting | None:
+        """The oldest, but for those of some cameras and kinds, and those up to a number."""
+        while True:
+            with self._lock:
+                later = (each for each in self._waiting.values() if each.number > after)
+                found = next((each for each in later if (each.camera, each.kind) not in skipping), None)
+                if not found or found.number <= self._latest_accepted:
+                    return found
+            self.save()
 
     def confirm(self, sent: Waiting) -> None:
         """It leaves the disk at the next `save`. A crash before that only sends it again."""
         with self._lock:
             self._waiting.pop(sent.number, None)
-            (self._unsaved.add if sent.number in self._on_disk else self._unsaved.discard)(sent.number)
+            self._has_changed = True
 
     def name_only(self, people: Container[str]) -> None:
         """Erase every other name, from the events that wait now and from those that come later."""
@@ -84,77 +101,45 @@ class Outbox:
             self._people = people
             for each in list(self._waiting.values()):
                 if (text := _naming_only(each.text, people)) != each.text:
-                    self._set(each._replace(text=text))
-            self.save()
+                    self._waiting[each.number] = each._replace(text=text)
+                    self._has_changed = True
+        self.save()
 
     def save(self) -> None:
-        with self._lock:
-            if not self._path or not (self._unsaved or self.fault):
-                self._unsaved.clear()
-                return
-            rows = [(number, self._waiting[number].text) for number in self._unsaved if number in self._waiting]
-            gone = self._unsaved - self._waiting.keys()
+        """Returns once every change so far is on disk, or `fault` says why not."""
+        with self._disk_lock:
+            with self._lock:
+                if not self._file or not (self._has_changed or self.fault):
+                    return
+                events = {number: each.text for number, each in self._waiting.items()}
+                counts, latest = {**self.dropped, "damaged": self.damaged}, self._latest
+                self._has_changed = False
             try:
-                with self._database(self._path) as database:
-                    database.executemany("DELETE FROM events WHERE number = ?", [(number,) for number in gone])
-                    database.executemany("INSERT OR REPLACE INTO events VALUES (?, ?)", rows)
-                    database.executemany("INSERT OR REPLACE INTO dropped VALUES (?, ?)", self.dropped.items())
-            except (sqlite3.OperationalError, OSError) as error:
+                self._file.write(events, counts)
+            except (sqlite3.Error, OSError) as error:
                 self.fault = getattr(error, "strerror", None) or str(error)
-            except sqlite3.DatabaseError as error:
-                self.fault = str(error)
-                self._start_afresh(self._path)
             else:
-                self._on_disk = (self._on_disk | self._unsaved) - gone
-                self._unsaved, self.fault = set(), None
+                self.fault = None
+            self._latest_accepted = latest
 
-    def _set(self, waiting: Waiting) -> None:
-        self._waiting[waiting.number] = waiting
-        self._unsaved.add(waiting.number)
+    def _write_behind(self) -> None:
+        while True:
+            self.save()
+            with self._lock:
+                if self._latest_accepted == self._latest:
+                    self._has_writer = False
+                    return
 
-    @staticmethod
-    @contextmanager
-    def _database(path: Path) -> Iterator[sqlite3.Connection]:
-        if not path.exists():
-            path.touch(0o600)
-            give_to_folder_owner(path)
-        with closing(sqlite3.connect(path)) as database:
-            # Deleted rows are overwritten, and no write-ahead log keeps old pages: an erased name must be gone.
-            database.executescript("PRAGMA secure_delete = ON; PRAGMA journal_mode = DELETE; PRAGMA synchronous = FULL")
-            if (found := database.execute("PRAGMA user_version").fetchone()[0]) > FORMAT:
-                raise GaitwatchError(f"{path}: the outbox has format {found}; upgrade gaitwatch")
-            if not found:
-                database.executescript(TABLES)
-            with database:
-                yield database
-
-    def _load(self, path: Path) -> None:
-        try:
-            with self._database(path) as database:
-                for number, text in database.execute("SELECT number, payload FROM events ORDER BY number"):
-                    self._restore(number, text)
-                self.dropped |= dict(database.execute("SELECT kind, count FROM dropped"))
-        except sqlite3.OperationalError as error:
-            if path.stat().st_size:  # an empty one is what a full disk leaves
-                raise GaitwatchError(f"{path}: cannot open the outbox: {error}") from None
-        except sqlite3.DatabaseError:
-            self._start_afresh(path)
-
-    def _restore(self, number: int, text: str) -> None:
-        self._on_disk.add(number)
-        try:
+    def _load(self, file: OutboxFile) -> None:
+        for number, text in file.read().items():
             event = json.loads(text)
             self._waiting[number] = Waiting(number, event["type"], event["camera"], text, None)
-        except (ValueError, KeyError, TypeError):
-            self._unsaved.add(number)
-            self.was_damaged = True
-
-    def _start_afresh(self, path: Path) -> None:
-        """With what could be read. The damaged file is not kept, since no erasure could reach the names in it."""
-        self.was_damaged = True
-        self._on_disk, self._unsaved = set(self._waiting), set(self._waiting)
-        with suppress(OSError):
-            path.unlink()
+        self._latest = self._latest_accepted = max(self._waiting, default=0)
+        self.dropped = {kind: file.counts[kind] for kind in self.dropped}
+        self.damaged, self.was_damaged = file.counts["damaged"], file.is_damaged
+        # Writing now mends the file, or shows the fault before an event depends on it.
+        self._has_changed = file.needs_writing or not os.access(file.path.parent, os.W_OK)
+        self.save()
 
 
 def _naming_only(text: str, people: Container[str] | None) -> str:

@@ -33,6 +33,7 @@ class OutboxStatus(Payload):
     waiting: int
     dropped_passes: int
     dropped_alerts: int
+    damaged: int = 0  # events that could not be read back from the disk
 
 
 class SyncStatus(Payload):
