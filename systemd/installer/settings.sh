@@ -2,16 +2,28 @@
 # The config file and the secrets beside it.
 
 readonly CONFIG=$ETC/gaitwatch.toml PROVISIONED=(gaitwatch.toml box.key mqtt-password ca.pem)
+readonly BLANK_CONFIG=blank-box.toml
 backup=''
 
 check_given_settings() {
     [[ $role == box || -z $camera$broker$settings ]] || die "--source, --broker and --settings are for a camera box"
     if [[ $settings ]]; then
         [[ -z $camera$broker ]] || die "--settings says which camera and broker; leave out --source and --broker"
-        [[ -f $settings/gaitwatch.toml ]] || die "$settings: there is no gaitwatch.toml in it"
+        [[ ! -e $settings/unfinished ]] || die "$settings: \`gallery provision\` did not finish; run it again"
+        [[ -f $settings/gaitwatch.toml ]] || check_new_keys
         [[ ! $settings -ef $ETC ]] || die "$settings: these settings are in place already; leave out --settings"
     elif [[ $camera$broker && -e $CONFIG ]]; then
         warn "$CONFIG is kept as it is, so --source and --broker have no effect"
+    fi
+}
+
+# What `gallery provision --replace` writes.
+check_new_keys() {
+    [[ -f $settings/box.key ]] || die "$settings: there is no gaitwatch.toml in it, and no box.key"
+    if [[ ! -e $CONFIG ]]; then
+        [[ -f $settings/$BLANK_CONFIG ]] || die "$settings: it has keys alone, and this box has no config file"
+    elif ! grep -Eq "^[^#]*[\"']($ETC/|\./)?box\.key[\"']" "$CONFIG"; then
+        die "$CONFIG does not use $ETC/box.key; put the new keys where it says, and reload"
     fi
 }
 
@@ -41,9 +53,12 @@ copy_provisioned() {
     [[ ! -e $CONFIG ]] || backup=$(mktemp -d "$ETC/backup-$(date -u +%Y%m%d)-XXX")
     for file in "${PROVISIONED[@]}"; do
         [[ -f $settings/$file ]] || continue
+        # New keys alone do not change whom the box trusts.
+        if [[ $file == ca.pem && ! -f $settings/gaitwatch.toml && -e $CONFIG && -e $ETC/$file ]]; then continue; fi
         if [[ $backup && -e $ETC/$file ]]; then cp -p "$ETC/$file" "$backup"; fi
         place "$settings/$file" "$ETC/$file"
     done
+    [[ -e $CONFIG ]] || place "$settings/$BLANK_CONFIG" "$CONFIG"
     [[ -z $backup ]] || say "The old settings are kept in $backup"
 }
 

@@ -1,31 +1,10 @@
-import multiprocessing
-import os
 import random
-import signal
-import sys
 from collections import Counter
 from functools import partial
 
 from gaitwatch.gallery.store import Gallery
+from kills import run_until
 from sites import Site, held, noise
-
-FORK = multiprocessing.get_context("fork")
-
-
-def run_until(action, last_call):
-    """Runs it in a child, which gets SIGKILL at that call into the operating system. Returns the calls made."""
-    calls = FORK.RawValue("i")
-
-    def count(_frame, kind, function):
-        if kind == "c_call" and function.__name__ in ("open", "write", "flush", "fsync", "replace", "unlink", "mkdir"):
-            calls.value += 1
-            if calls.value == last_call:
-                os.kill(os.getpid(), signal.SIGKILL)
-
-    (child := FORK.Process(target=lambda: (sys.setprofile(count), action()))).start()
-    child.join()
-    assert child.exitcode == (-signal.SIGKILL if calls.value == last_call else 0)
-    return calls.value
 
 
 def test_a_hundred_kills_each_leave_the_old_gallery_or_the_new(tmp_path):

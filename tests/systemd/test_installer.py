@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from gaitwatch.synthetic import Scene, Walker, crossing
-from support import SMALL
+from support import SMALL, wait_for
 
 INSTALL = Path(__file__).parents[2] / "systemd" / "install.sh"
 INSTALLED = "/opt/gaitwatch/current/systemd/install.sh"
@@ -139,6 +139,32 @@ def test_a_host_provisions_a_box(machine, prepared, camera):
     machine(f"cmp /srv/porch/gaitwatch.toml {CONFIG}; cmp /srv/porch/box.key /etc/gaitwatch/box.key")
     assert releases(machine) == before
     assert status(machine)["box"] == "porch"
+
+    machine(f"echo '[alerts.mine]\nwhen = \"anyone\"' >>{CONFIG}; cp {CONFIG} /srv/mine.toml")
+    on_host = "--gallery /var/lib/gaitwatch-host/gallery"
+    machine(f"gaitwatch gallery provision porch --replace --out /srv/keys {on_host}")
+    machine(f"gaitwatch gallery remove Ana {on_host}")
+    machine(f"{prepared}/install.sh --settings /srv/keys --wait 4")
+    machine(f"cmp /srv/mine.toml {CONFIG}; cmp /srv/keys/box.key /etc/gaitwatch/box.key")
+    wait_for(lambda: status(machine)["people"] == 0, "a sync with the new key")
+    assert status(machine)["gallery_available"]
+
+
+def test_new_keys_go_only_where_they_will_be_used(machine):
+    machine("mkdir /srv/keys; echo key >/srv/keys/box.key; touch /srv/keys/unfinished")
+    assert "did not finish" in machine(f"{INSTALL} --settings /srv/keys", status=1)
+    machine("rm /srv/keys/unfinished")
+    assert "no config file" in machine(f"{INSTALL} --settings /srv/keys", status=1)
+    machine(f"install -D {INSTALL.parent}/gaitwatch.toml {CONFIG}")
+    assert "does not use /etc/gaitwatch/box.key" in machine(f"{INSTALL} --settings /srv/keys", status=1)
+
+    # The step alone, since a whole install takes long.
+    parts = f"source {INSTALL.parent}/installer/common.sh; source {INSTALL.parent}/installer/settings.sh"
+    step = f"{parts}; settings=/srv/keys; check_new_keys; place_settings; cd /etc/gaitwatch; cat gaitwatch.toml ca.pem"
+    machine(f"groupadd gaitwatch; rm {CONFIG}; cd /srv/keys; echo '\"box.key\"' >blank-box.toml; echo first >ca.pem")
+    assert machine(step).split() == ['"box.key"', "first"]
+    machine("cd /srv/keys; echo second | tee blank-box.toml ca.pem box.key")
+    assert machine(f"{step} box.key").split()[-3:] == ['"box.key"', "first", "second"]
 
 
 @pytest.mark.parametrize(

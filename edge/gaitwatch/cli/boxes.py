@@ -11,17 +11,20 @@ from pydantic import ValidationError
 
 from gaitwatch.cli import common, hosting
 from gaitwatch.cli.common import ConfigFile, MaybeGalleryFolder
-from gaitwatch.files import write_atomically
+from gaitwatch.files import erase_partials, write_atomically
 from gaitwatch.service.broker import Address, MqttSettings
 from gaitwatch.service.home_assistant import HomeAssistantSettings, config_topics
 from gaitwatch.sync import keys
 from gaitwatch.sync.bundle import EVERYONE
 from gaitwatch.sync.fetching import checked_url
-from gaitwatch.sync.host import Host, checked_name
+from gaitwatch.sync.host import BoxRecord, Host, checked_name
 from gaitwatch.types import GaitwatchError
 
 BoxName = Annotated[str, typer.Argument(metavar="BOX")]
 PBKDF2_ROUNDS = 101  # Mosquitto's own; the password is random, so more would add nothing
+BLANK_CONFIG = "blank-box.toml"  # the installer takes it only where there is no config file
+UNFINISHED = "unfinished"  # lies among a box's files until the host has recorded their key
+BOX_FILES = "gaitwatch.toml", BLANK_CONFIG, "box.key", "mqtt-password", "ca.pem", "mosquitto.passwd", "mosquitto.acl"
 
 
 def provision(
@@ -34,7 +37,7 @@ def provision(
     ] = None,
     source: Annotated[str, typer.Option(help="The box's camera.")] = "picamera:0",
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="Where its files go; ./BOX by default.")] = None,
-    replace: Annotated[bool, typer.Option("--replace", help="Give a known box new keys, in place of the old.")] = False,
+    replace: Annotated[bool, typer.Option("--replace", help="Give a box new keys, and keep its settings.")] = False,
     config: ConfigFile = None,
 ) -> None:
     """Make what a new box needs: its config file, its key, its broker login, and lines for the broker."""
@@ -42,10 +45,11 @@ def provision(
     remembered = hosting.required_outlet(host).url
     url = _checked_location(url or remembered)
     out, key = out or Path(checked_name(name, "box")), keys.new_key()
-    if out.exists() and any(out.iterdir()):
+    if out.exists() and any(out.iterdir()) and not (out / UNFINISHED).exists():
         raise GaitwatchError(f"{out}: this folder is not empty; choose another with --out")
     with host.changing() as record:
-        if (known := record.boxes.get(checked_name(name, "box"))) and not replace:
+        known = record.boxes.get(checked_name(name, "box"))
+        if known and not replace and not _holds_key_of(out, known):
             raise GaitwatchError(f"there is a box named {name} already; --replace gives it new keys")
         site = checked_name(site or (known.site if known else EVERYONE), "site")
         mqtt, files = _broker_files(name, _mqtt_for_box(hosting.mqtt_of(record), broker))
@@ -54,17 +58,39 @@ def provision(
             "mqtt": mqtt,
             "sync": {"url": url, "site": site, "host_key": record.root, "key.file": "box.key"},
         }
-        out.mkdir(0o700, parents=True, exist_ok=True)
-        for file, content in (files | {"gaitwatch.toml": _toml(tables), "box.key": f"{key}\n"}).items():
-            write_atomically(out / file, content.encode())
+        files[BLANK_CONFIG if replace else "gaitwatch.toml"] = _toml(tables)
+        _write_unfinished(out, files | {"box.key": f"{key}\n"})
         record.add_box(name, site, key)
         assert record.outlet
         record.outlet.url = url
         host.note(f"box {name} {'given new keys' if known else 'added'}, in site {site}")
-    hosting.publish_again(host.gallery, also_nudge=[name] if known else [])
+    (out / UNFINISHED).unlink()
+    hosting.publish_again(host.gallery)
     print(f"Take {out} to the box, install with `install.sh --settings {out.name}`, and delete it: it holds the key.")
+    if replace:
+        print(f"Only the box's keys change. {BLANK_CONFIG} is used only if the box has no config file.")
+        if not known or site != known.site or url != remembered or broker:
+            print(f"See that the box's [sync] and [mqtt] tables are as in {BLANK_CONFIG}.")
     if "mosquitto.acl" in files:
-        print("Add its mosquitto.acl and mosquitto.passwd to the broker's acl_file and password_file, and reload it.")
+        print("Add its mosquitto.acl and mosquitto.passwd to the broker's acl_file and password_file, ", end="")
+        print("in place of this box's old lines, and reload it." if replace else "and reload it.")
+
+
+def _holds_key_of(out: Path, box: BoxRecord) -> bool:
+    path = out / "box.key"
+    return path.exists() and keys.BoxKey.parse(path.read_text()).public == box.public
+
+
+def _write_unfinished(out: Path, files: dict[str, str]) -> None:
+    """In place of what a killed command may have left there."""
+    out.mkdir(0o700, parents=True, exist_ok=True)
+    (out / UNFINISHED).touch(0o600)
+    erase_partials(out)
+    for file in BOX_FILES:
+        if file in files:
+            write_atomically(out / file, files[file].encode())
+        else:
+            (out / file).unlink(missing_ok=True)
 
 
 def _checked_location(url: str | None) -> str:
@@ -115,7 +141,8 @@ def _toml(tables: dict[str, dict[str, object]]) -> str:
 
 def revoke(name: BoxName, folder: MaybeGalleryFolder = None, config: ConfigFile = None) -> None:
     """Cut a lost or stolen box off from every later bundle, and list whose data it held."""
-    host = Host(hosting.open_gallery(folder, config))
+    host = Host(hosting.find_gallery(folder, config))  # a change that waits must not reach that box
+    host.gallery.read()  # a mistyped path is named as such
     hosting.required_outlet(host)
     with host.changing() as record:
         record.revoke([record.box(name).public.id])
@@ -128,4 +155,4 @@ def revoke(name: BoxName, folder: MaybeGalleryFolder = None, config: ConfigFile 
         print(f"  and {erased} who {'has' if erased == 1 else 'have'} since been erased or merged")
     print("It also held anyone enrolled at it and not collected.")
     print(f"On the broker, remove its login, and what is retained under gaitwatch/{name} and for Home Assistant.")
-    hosting.publish_again(host.gallery, also_nudge=[name])
+    hosting.publish_again(host.gallery)

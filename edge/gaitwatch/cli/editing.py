@@ -1,7 +1,9 @@
 """`gaitwatch gallery`: the commands that change people."""
 
 import io
+import sys
 import zipfile
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -9,8 +11,8 @@ import typer
 
 from gaitwatch.cli import common, drawing, roster
 from gaitwatch.cli.common import ConfigFile, MaybeGalleryFolder, Person, counted
-from gaitwatch.cli.hosting import open_gallery, publish_again
-from gaitwatch.gallery.records import person_id
+from gaitwatch.cli.hosting import find_gallery, finish_earlier_work, open_gallery, publish_again
+from gaitwatch.gallery.records import PassRecord, PersonRecord, person_id
 from gaitwatch.gallery.store import Gallery
 from gaitwatch.settings import suggestion
 from gaitwatch.sync.host import Host
@@ -40,8 +42,8 @@ def set_details(
         person = gallery.find(manifest, name)
         manifest.people[person] = roster.updated(manifest.people[person], person, details)
     print(f"Changed {person}.")
-    _warn_of_unknown_sites(gallery)
     publish_again(gallery)
+    _warn_of_unknown_sites(gallery)
 
 
 def _warn_of_unknown_sites(gallery: Gallery) -> None:
@@ -82,20 +84,50 @@ def remove(
     name: Person,
     folder: MaybeGalleryFolder = None,
     label: Annotated[MaybeText, typer.Option("--pass", help="Only this pass, as `gallery show` labels it.")] = None,
+    yes: Annotated[bool, typer.Option("--yes", help="Do not ask. It asks only at a terminal.")] = False,
     config: ConfigFile = None,
 ) -> None:
     """Erase one person, and everything derived from them, here and on every box."""
-    with (gallery := open_gallery(folder, config)).changing() as manifest:
-        record = manifest.people[person := gallery.find(manifest, name)]
+    gallery, person = find_gallery(folder, config), person_id(name)
+    if finish_earlier_work(gallery) and _was_erased(gallery, person):  # the retry of a removal that was cut short
+        print(f"Removed {person}.")
+        return
+    # Not while the gallery is locked, or the boxes would wait for the answer too.
+    if not yes and sys.stdin and sys.stdin.isatty() and sys.stderr.isatty():
+        _ask_before_removal(gallery, person, label)
+    with gallery.changing() as manifest:
+        record = manifest.people[gallery.find(manifest, person)]
         if label is None:
             del manifest.people[person]
-        elif len(chosen := [stored for stored in record.passes if label.strip().lower() == stored.label]) == 1:
-            record.passes.remove(chosen[0])
         else:
-            labels = ", ".join(stored.label for stored in record.passes) or "none"
-            raise GaitwatchError(f"{person} has no pass {label!r}; they have {labels}")
+            record.passes.remove(_labelled(record, person, label))
     print(f"Removed {person}." if label is None else f"Removed pass {label} of {person}.")
     publish_again(gallery)
+
+
+def _was_erased(gallery: Gallery, person: str) -> bool:
+    return person not in gallery.read().people and any(each.is_of(person) for each in gallery.history.removals())
+
+
+def _ask_before_removal(gallery: Gallery, person: str, label: str | None) -> None:
+    manifest = gallery.read()
+    record = manifest.people[gallery.find(manifest, person)]
+    if label is None:
+        what = f"{person} and their {counted(len(record.passes), 'pass')}"
+    else:
+        what = f"pass {_labelled(record, person, label).label} of {person}"
+    with suppress(typer.Abort):
+        if typer.confirm(f"Erase {what}? This cannot be undone", err=True):
+            return
+    raise GaitwatchError("not confirmed, so nothing is removed")
+
+
+def _labelled(record: PersonRecord, person: str, label: str) -> PassRecord:
+    chosen = [stored for stored in record.passes if label.strip().lower() == stored.label]
+    if len(chosen) != 1:
+        labels = ", ".join(stored.label for stored in record.passes) or "none"
+        raise GaitwatchError(f"{person} has no pass {label!r}; they have {labels}")
+    return chosen[0]
 
 
 def import_list(
@@ -123,8 +155,8 @@ def import_list(
     print(f"Imported {counted(len(seen), 'person')}.")
     if ignored := [name for name in rows[0].header if name and name not in ("person", *roster.DETAILS)]:
         common.complain(f"these columns were not used: {', '.join(ignored)}")
-    _warn_of_unknown_sites(gallery)
     publish_again(gallery)
+    _warn_of_unknown_sites(gallery)
     raise common.exit_for(len(seen), failed)
 
 

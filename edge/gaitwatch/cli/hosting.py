@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import typer
+from pydantic import ValidationError
 
 from gaitwatch.cli import common
 from gaitwatch.config import load_config
@@ -15,29 +16,53 @@ from gaitwatch.service.broker import Broker, MqttSettings
 from gaitwatch.service.status import Nudge
 from gaitwatch.sync import publishing
 from gaitwatch.sync.host import Host, HostRecord, Outlet
+from gaitwatch.sync.receipt import Receipt, is_published
 from gaitwatch.types import GaitwatchError
 
 
 def open_gallery(folder: Path | None, config: Path | None, *, may_be_new: bool = False) -> Gallery:
-    """If it has been restored from a backup, whoever was removed since is removed again first."""
-    if not (folder := folder or load_config(config).local_gallery):
-        raise GaitwatchError("say where the gallery is, with --gallery DIR")
-    gallery = Gallery(folder)
-    if may_be_new and not folder.exists():
-        return gallery
-    host = Host(gallery)
-    if outlet := outlet_of(host):
-        # A fault in what was published must not stop a removal. Publishing reports it.
-        with suppress(GaitwatchError, OSError), host.changing() as record:
-            publishing.catch_up(host, record, outlet.folder)
-    elif gallery.lapsed():
-        with suppress(GalleryError):  # a read-only gallery still hides them
-            gallery.tidy()
+    """Every command starts here, and so finishes what a killed one, or a restored backup, left undone."""
+    gallery = find_gallery(folder, config)
+    if gallery.manifest_path.exists() or not may_be_new:
+        finish_earlier_work(gallery)
     return gallery
 
 
+def find_gallery(folder: Path | None, config: Path | None) -> Gallery:
+    """For commands that publish in any case, or must not do so before their change."""
+    if not (folder := folder or load_config(config).local_gallery):
+        raise GaitwatchError("say where the gallery is, with --gallery DIR")
+    return Gallery(folder)
+
+
+def finish_earlier_work(gallery: Gallery) -> bool:
+    """Erases whoever was removed, and publishes what was not. Says whether it published."""
+    # A manifest that names missing passes may be what is damaged, and then no other file is a leftover.
+    if gallery.lapsed() or all(map(gallery.holds, gallery.read().digests())):
+        with suppress(GalleryError):  # a read-only gallery still hides them
+            gallery.tidy()
+    host = Host(gallery)
+    try:
+        if not (outlet := outlet_of(host)):
+            return False
+        with host.changing() as record:
+            publishing.catch_up(host, record, outlet.folder)
+    except (GaitwatchError, OSError):  # this must not stop a removal, and publishing reports it
+        return False
+    if is_published(host):
+        return False
+    try:
+        sites = publish(host)
+    except (GaitwatchError, OSError) as error:
+        common.complain(f"the boxes still lack an earlier change, which cannot be published: {error}")
+        return False
+    if any(site.changed for site in sites):
+        common.complain("an earlier change had not been published, and now is")
+    return True
+
+
 def outlet_of(host: Host) -> Outlet | None:
-    outlet = host.read().outlet if host.exists else None
+    outlet = host.read().outlet if host.was_published else None
     return outlet if outlet and outlet.gallery == host.gallery.folder.resolve() else None
 
 
@@ -49,7 +74,12 @@ def required_outlet(host: Host) -> Outlet:
 
 def mqtt_of(record: HostRecord, given: MqttSettings | None = None) -> MqttSettings:
     """What is given now, or else what `gallery publish` was given."""
-    return given if given and given.broker else MqttSettings.model_validate(record.outlet.mqtt if record.outlet else {})
+    if given and given.broker:
+        return given
+    try:
+        return MqttSettings.model_validate(record.outlet.mqtt if record.outlet else {})
+    except ValidationError:
+        raise GaitwatchError("the host's broker settings are damaged; give them to `gallery publish` again") from None
 
 
 def storable(mqtt: MqttSettings) -> dict[str, Any]:
@@ -58,34 +88,55 @@ def storable(mqtt: MqttSettings) -> dict[str, Any]:
     return dict(json.loads(text))
 
 
-def publish(host: Host, also_nudge: Sequence[str] = ()) -> list[publishing.Published]:
+def publish(host: Host) -> list[publishing.Published]:
+    """Writes the bundles, and nudges each box that has news."""
     folder = required_outlet(host).folder
     with host.changing() as record:
         sites = publishing.publish(host, record, folder)
-    boxes = [*also_nudge, *(box for site in sites if site.changed for box in site.boxes)]
-    if boxes and (mqtt := mqtt_of(record)).broker:
-        try:
+    news = dict.fromkeys(record.boxes, "revoked")
+    news |= {box: f"{site.site} {site.version}" for site in sites for box in site.boxes}
+    told, changed = Receipt.of(host).news, {box for site in sites if site.changed for box in site.boxes}
+    _nudge(record, [box for box in news if box in changed or news[box] != told.get(box)])
+    if sites:
+        Receipt(state=sites[0].state, news=news).save(host)
+    return sites
+
+
+def _nudge(record: HostRecord, boxes: Sequence[str]) -> None:
+    try:
+        if boxes and (mqtt := mqtt_of(record)).broker:
             with closing(Broker(mqtt).connect()) as session:
                 for box in boxes[1:]:
                     session.send(f"gaitwatch/{box}/sync", Nudge().model_dump_json())
                 session.deliver(f"gaitwatch/{boxes[0]}/sync", Nudge().model_dump_json())  # it waits for them all
-        except GaitwatchError as error:
-            common.complain(f"{error}; the boxes were not nudged, and will sync on their timers")
-    return sites
+    except GaitwatchError as error:
+        common.complain(f"{error}; the boxes were not nudged, and will sync on their timers")
 
 
-def publish_again(gallery: Gallery, also_nudge: Sequence[str] = ()) -> None:
+def publish_again(gallery: Gallery) -> None:
+    """Call after any change. It does nothing for a gallery that was never published."""
     host = Host(gallery)
-    if outlet_of(host):
-        try:
-            changed = [site for site in publish(host, also_nudge) if site.changed]
-        except (GaitwatchError, OSError) as error:
-            common.complain(f"the change is saved, but the boxes will not get it until it is published: {error}")
-            raise typer.Exit(1) from None
-        for site in changed:
+    try:
+        sites = publish(host) if outlet_of(host) else None
+    except (GaitwatchError, OSError) as error:
+        common.complain(f"the change is saved, but the boxes will not get it until it is published: {error}")
+        raise typer.Exit(1) from None
+    if sites is not None:
+        for site in (each for each in sites if each.changed):
             print(describe(site))
+        warn_of_damage(sites)
     elif host.exists:
         common.complain("this gallery has been moved or copied, so it is not published; see `gallery publish --out`")
+
+
+def warn_of_damage(sites: Sequence[publishing.Published]) -> bool:
+    """Says whether there is any. It gives no ids, since a service's log outlives enrolments."""
+    if damaged := any(site.damaged for site in sites):
+        common.complain(
+            "a pass is damaged: boxes that have it keep it, and others get only removals until it is mended; "
+            "`gaitwatch gallery list` says whose it is"
+        )
+    return damaged
 
 
 def describe(site: publishing.Published) -> str:

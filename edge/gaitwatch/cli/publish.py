@@ -34,8 +34,10 @@ def publish(
 ) -> None:
     """Write signed, encrypted bundles as static files. From then on, every change to the gallery does so too."""
     mqtt = load_config(config, common.with_options(overrides, broker=broker)).mqtt
-    gallery = hosting.open_gallery(folder, config, may_be_new=out is not None)
+    gallery = hosting.find_gallery(folder, config)
     host, site = Host(gallery), site and checked_name(site, "site")
+    if not out:
+        gallery.read()  # a mistyped path is named as such
     target = out.resolve() if out else hosting.required_outlet(host).folder
     publishing.require_apart(gallery, target)
     gallery.tidy()
@@ -48,9 +50,12 @@ def publish(
             record.sites.setdefault(site or EVERYONE, {})
     if old and old.folder != target and old.folder.exists():
         common.complain(f"delete {old.folder}: removals will no longer reach what was published there")
-    for published in hosting.publish(host):
+    sites = hosting.publish(host)
+    for published in sites:
         print(hosting.describe(published))
     _warn_of_expiry(gallery)
+    if hosting.warn_of_damage(sites):
+        raise typer.Exit(1)
 
 
 def serve(
@@ -88,9 +93,11 @@ def _warn_of_expiry(gallery: Gallery) -> None:
 def _publish_quietly(host: Host) -> bool:
     """The log outlives enrolments, so it gets no ids."""
     try:
-        for site in hosting.publish(host):
+        sites = hosting.publish(host)
+        for site in sites:
             if site.changed:
                 log.info("%s", hosting.describe(site))
+        hosting.warn_of_damage(sites)
         _warn_of_expiry(host.gallery)
     except (GaitwatchError, OSError):
         log.error("cannot publish, so the boxes will go stale; `gaitwatch gallery publish` says why")
@@ -107,5 +114,5 @@ def rotate_keys(
     host = Host(hosting.open_gallery(folder, config))
     outlet = hosting.required_outlet(host)
     with host.changing() as record:
-        host.rotate(record, root_key, past=publishing.published_generation(record, outlet.folder))
+        publishing.rotate(host, record, outlet.folder, root_key)
     hosting.publish_again(host.gallery)

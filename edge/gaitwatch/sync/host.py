@@ -3,7 +3,7 @@
 import re
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -13,9 +13,15 @@ from gaitwatch.files import erase_partials, locked, make_private_subfolder, read
 from gaitwatch.gallery.history import Change
 from gaitwatch.gallery.records import Record
 from gaitwatch.gallery.store import Gallery
+from gaitwatch.sync import keys
 from gaitwatch.sync.bundle import NAME_PATTERN
-from gaitwatch.sync.keys import BoxKey, BoxPublic, Certificate, HostSigned, Signed, new_key, verifying_key
+from gaitwatch.sync.keys import BoxKey, BoxPublic, Certificate, HostSigned, KeyText, Signed, new_key, verifying_key
 from gaitwatch.types import GaitwatchError
+
+REMEDY = (
+    "restore that one file from a backup, and run `gallery publish`. With no backup, delete it and the published "
+    "files, run `gallery publish --out DIR`, and then `gallery provision BOX --replace` for each box"
+)
 
 
 class BoxRecord(Record):
@@ -35,15 +41,15 @@ class Outlet(Record):
 
 class Signer(Record):
     generation: int
-    key: str
+    key: KeyText
     certificate: Signed
-    secret: str  # from which the key of each published file is derived
+    secret: KeyText  # from which the key of each published file is derived
 
 
 class HostRecord(Record):
     root: str  # public
     signer: Signer
-    ledger_key: str = Field(default_factory=new_key)  # never rotated, so that any backup can read the ledger
+    ledger_key: KeyText = Field(default_factory=new_key)  # never rotated, so that any backup can read the ledger
     outlet: Outlet | None = None
     boxes: dict[str, BoxRecord] = {}
     revoked: list[str] = []  # ids of boxes' keys
@@ -54,6 +60,18 @@ class HostRecord(Record):
     def signed(self, document: BaseModel, purpose: str) -> bytes:
         signed = Signed.of(document, purpose, self.signer.key)
         return HostSigned(**signed.model_dump(), certificate=self.signer.certificate).model_dump_json().encode()
+
+    def derived(self, site: str, label: str, digest: str) -> str:
+        """The key of the published file that has this digest in the clear."""
+        return keys.derived(self.signer.secret, f"{site} {label} {digest}")
+
+    def can_sign(self) -> bool:
+        """Whether boxes would accept its signatures."""
+        certified = Certificate(generation=self.signer.generation, key=verifying_key(self.signer.key))
+        with suppress(keys.SyncError):
+            body = self.signer.certificate.checked("certificate", self.root)
+            return keys.parsed(Certificate, body, "the certificate") == certified
+        return False
 
     def boxes_of(self, site: str) -> dict[str, BoxRecord]:
         return {name: box for name, box in self.boxes.items() if box.site == site and box.revoked_s is None}
@@ -96,18 +114,27 @@ class Host:
         self.gallery = gallery
         self._folder = gallery.folder / "host"
         self.record_path, self.root_path = self._folder / "host.json", self._folder / "root.key"
+        self.receipt_path = self._folder / "receipt.json"
 
     @property
     def exists(self) -> bool:
         return self.record_path.exists()
 
+    @property
+    def was_published(self) -> bool:
+        """Also true if the record has been lost since."""
+        return self.exists or self.root_path.exists() or self.receipt_path.exists()
+
     def read(self) -> HostRecord:
         if not self.exists:
+            if self.was_published:
+                raise GaitwatchError(f"{self.record_path}: it is missing; {REMEDY}")
             raise GaitwatchError(f"{self.gallery.folder}: this gallery was never published; see `gallery publish`")
-        try:
-            return HostRecord.model_validate_json(self.record_path.read_bytes())
-        except ValidationError:
-            raise GaitwatchError(f"{self.record_path}: it is damaged, or from a later release") from None
+        with suppress(ValidationError):
+            record = HostRecord.model_validate_json(self.record_path.read_bytes())
+            if record.can_sign():
+                return record
+        raise GaitwatchError(f"{self.record_path}: it is damaged, or from a later release; {REMEDY}")
 
     @contextmanager
     def changing(self) -> Iterator[HostRecord]:

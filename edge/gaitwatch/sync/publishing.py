@@ -18,6 +18,8 @@ from gaitwatch.sync import keys
 from gaitwatch.sync.bundle import EVERYONE, Blob, Dossier, Entry, Head, Keyring, Ledger, Listing, Locked, Versioned
 from gaitwatch.sync.host import Host, HostRecord
 from gaitwatch.sync.keys import SyncError
+from gaitwatch.sync.receipt import state_of
+from gaitwatch.sync.salvage import Salvage
 from gaitwatch.types import GaitwatchError
 
 PUBLIC_FILE, PUBLIC_FOLDER = 0o644, 0o755
@@ -30,6 +32,8 @@ class Published(NamedTuple):
     people: int
     boxes: list[str]
     changed: bool
+    damaged: int  # passes that are listed without their file
+    state: str  # of the gallery and the host, for the receipt
 
 
 def _ledger(record: HostRecord, folder: Path) -> tuple[Ledger, int]:
@@ -44,8 +48,13 @@ def _ledger(record: HostRecord, folder: Path) -> tuple[Ledger, int]:
         raise GaitwatchError(f"{path}: {error}; publish to another folder, or empty this one") from None
 
 
-def published_generation(record: HostRecord, folder: Path) -> int:
-    return _ledger(record, folder)[1]
+def rotate(host: Host, record: HostRecord, folder: Path, root_path: Path | None = None) -> None:
+    """New keys, later than any that was published. Damaged passes are salvaged first, while their copies open."""
+    with host.gallery.reading() as manifest:
+        passes = Salvage(host.gallery, record, folder)
+        for digest, person in manifest.digests().items():
+            passes.content(digest, person, manifest.people[person].key)
+    host.rotate(record, root_path, past=_ledger(record, folder)[1])
 
 
 def require_apart(gallery: Gallery, folder: Path) -> None:
@@ -71,8 +80,8 @@ def publish(host: Host, record: HostRecord, folder: Path) -> list[Published]:
     if not clock.is_set():
         raise GaitwatchError("this machine's clock is not set, and the boxes go by it")
     require_apart(host.gallery, folder)
-    if (generation := published_generation(record, folder)) > record.signer.generation:  # restored from before that
-        host.rotate(record, past=generation)
+    if _ledger(record, folder)[1] > record.signer.generation:  # restored from before that
+        rotate(host, record, folder)
     _make_public(folder)
     erase_partials(folder)
     # From the clock, so that it goes on rising even if the published files are lost.
@@ -87,9 +96,9 @@ def publish(host: Host, record: HostRecord, folder: Path) -> list[Published]:
         ledger = Ledger(release=RELEASE, serial=serial, removals=sealed, revoked=[*record.revoked, *record.replaced])
         try:
             write_atomically(folder / "ledger.json", record.signed(ledger, "ledger"), PUBLIC_FILE)
-            return [
-                _Site(host, record, folder / site).write(manifest, removals, serial, built_s) for site in record.sites
-            ]
+            passes, state = Salvage(host.gallery, record, folder), state_of(host.gallery, manifest, record)
+            sites = [_Site(passes, record, folder / site) for site in record.sites]
+            return [site.write(manifest, removals, serial, built_s, state) for site in sites]
         except OSError as error:  # or the gallery would get the blame
             raise GaitwatchError(f"{folder}: cannot publish there: {error.strerror}") from None
 
@@ -106,12 +115,13 @@ def _make_public(folder: Path) -> None:
 
 
 class _Site:
-    def __init__(self, host: Host, record: HostRecord, folder: Path) -> None:
-        self._gallery, self._record, self._name = host.gallery, record, folder.name
+    def __init__(self, passes: Salvage, record: HostRecord, folder: Path) -> None:
+        self._passes, self._record, self._name = passes, record, folder.name
         self._head_path, self._blobs = folder / "head.json", folder / "blobs"
         self._sizes: dict[str, int] = {}  # of the files in use
+        self._damaged = 0
 
-    def write(self, manifest: Manifest, removals: list[Removal], serial: int, built_s: float) -> Published:
+    def write(self, manifest: Manifest, removals: list[Removal], serial: int, built_s: float, state: str) -> Published:
         _make_public(self._head_path.parent)
         _make_public(self._blobs)
         people = {
@@ -154,10 +164,15 @@ class _Site:
         for path in self._blobs.iterdir():
             if path.name not in self._sizes and re.fullmatch("[0-9a-f]{64}", path.name):
                 path.unlink()
-        return Published(self._name, version, len(people), list(boxes), changed=not unchanged)
+        return Published(self._name, version, len(people), list(boxes), not unchanged, self._damaged, state)
 
     def _entry(self, person: str, record: PersonRecord) -> Entry:
-        files = {each.sha256: self._lock(self._gallery.content(each.sha256, person), record) for each in record.passes}
+        files = {}
+        for stored in record.passes:
+            if content := self._passes.content(stored.sha256, person, record.key):
+                files[stored.sha256] = self._lock(content, record)
+            else:  # it stays in the record, so that the boxes keep their own copies
+                self._damaged += 1
         needed_on_a_box = record.model_copy(update={"sites": [], "consent": None, "consent_date": None})
         dossier = Dossier(person=person, record=needed_on_a_box, files=files)
         return Entry(**self._lock(dossier.model_dump_json().encode(), record).model_dump(), mark=dossier.mark)
@@ -168,7 +183,7 @@ class _Site:
         return Locked(**self._put(keys.encrypted(content, key)).model_dump(), key=key)
 
     def _derive(self, label: str, content: bytes) -> str:
-        return keys.derived(self._record.signer.secret, f"{self._name} {label} {digest_of(content)}")
+        return self._record.derived(self._name, label, digest_of(content))
 
     def _put(self, content: bytes) -> Blob:
         blob = Blob(sha256=digest_of(content), size=len(content))
