@@ -9,12 +9,21 @@ import signal
 import socket
 import subprocess
 import sys
+import threading
 from contextlib import suppress
 from pathlib import Path
+from socketserver import BaseRequestHandler, ThreadingTCPServer
 
 import pytest
 
+from gaitwatch.config import load_config
+from gaitwatch.service.broker import Broker
 from gaitwatch.service.control import NotRunningError, status_of
+from gaitwatch.service.dispatch import Dispatcher
+from gaitwatch.service.health import Health
+from gaitwatch.service.outbox import Outbox
+from gaitwatch.service.status import Status
+from gaitwatch.service.trends import Trends
 from support import GAITWATCH, free_port, wait_for
 
 FAKE_CAMERA = Path(__file__).resolve().parent / "capture" / "fake_camera"
@@ -78,6 +87,21 @@ class Mosquitto:
         wait_for(lambda: listens(self.port), "the broker")
         return self
 
+    def refusing(self, *filters):
+        """Settings under which it refuses these subscriptions. An `acl_file` would grant them, and send nothing."""
+        rights = ["publishClientSend", "publishClientReceive", "subscribe", "unsubscribe"]
+        denials = [{"acltype": "subscribeLiteral", "topic": each, "allow": False} for each in filters]
+        security = {
+            "defaultACLAccess": dict.fromkeys(rights, True),
+            "anonymousGroup": "all",
+            "groups": [{"groupname": "all", "roles": [{"rolename": "limited"}]}],
+            "roles": [{"rolename": "limited", "acls": denials}],
+            "clients": [],
+        }
+        (path := self.folder / "security.json").write_text(json.dumps(security))
+        plugin = next(Path("/usr/lib").glob("*/mosquitto_dynamic_security.so"))
+        return f"allow_anonymous true\nplugin {plugin}\nplugin_opt_config_file {path}"
+
     def send(self, topic, payload, *options):
         subprocess.run(["mosquitto_pub", *self._at, "-t", topic, "-m", payload, *map(str, options)], check=True)
 
@@ -106,6 +130,71 @@ class Mosquitto:
 @pytest.fixture
 def broker(tmp_path, start):
     return Mosquitto(tmp_path, start)
+
+
+def _relay(source, sink):
+    with suppress(OSError):
+        while data := source.recv(1 << 18):
+            sink.sendall(data)
+    with suppress(OSError):
+        sink.shutdown(socket.SHUT_RDWR)
+
+
+@pytest.fixture
+def old_broker(broker):
+    """The address at which `broker` speaks only MQTT 3.1.1, and refuses version 5 as that standard says."""
+
+    class Door(BaseRequestHandler):
+        def handle(self):
+            greeting = self.request.recv(4096)
+            if b"MQTT\x04" not in greeting:
+                self.request.sendall(b"\x20\x02\x00\x01")
+                return
+            with socket.create_connection(("127.0.0.1", broker.port)) as inside:
+                inside.sendall(greeting)
+                threading.Thread(target=_relay, args=[inside, self.request], daemon=True).start()
+                _relay(self.request, inside)
+
+    with ThreadingTCPServer(("127.0.0.1", 0), Door) as server:
+        server.daemon_threads = True
+        threading.Thread(target=server.serve_forever, args=[0.05], daemon=True).start()
+        yield f"127.0.0.1:{server.server_address[1]}"
+        server.shutdown()
+
+
+class Dispatch:
+    """What the box `home` does with its events, in this process and with no camera running."""
+
+    def __init__(self, folder, address, text):
+        mqtt = f"mqtt = {{ broker = '{address}', box = 'home' }}\n" if address else ""
+        (folder / "dispatch.toml").write_text(f"{mqtt}cameras.porch.source = 'usb:7'\n{text}")
+        settings, self._health = load_config(folder / "dispatch.toml"), Health()
+        outbox, self.printed = Outbox(folder / "outbox.db", 100), []
+        self.events = Dispatcher(outbox, self.printed.append, self._health, self.status, lambda *_: None, Trends(None))
+        self.events.configure(settings, Broker(settings.mqtt) if address else None)
+
+    @property
+    def problems(self):
+        return self._health.problems
+
+    def status(self):
+        fields = dict.fromkeys(["last_error", "temperature_c", "gallery_version", "sync"])
+        fields |= dict.fromkeys(["uptime_s", "people", "people_enrolled_here"], 0)
+        fields |= {"box": "home", "release": "0", "provider": "none", "cameras": {}, "gallery_available": True}
+        return Status(healthy=not self.problems, problems=self.problems, **fields, **self.events.status())
+
+
+@pytest.fixture
+def dispatch(tmp_path):
+    made = []
+
+    def dispatch(address, text=""):
+        made.append(Dispatch(tmp_path, address, text))
+        return made[-1]
+
+    yield dispatch
+    for each in made:
+        each.events.stop(0)
 
 
 class Rtsp:

@@ -1,12 +1,15 @@
 import json
+import threading
 import time
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
 import pytest
 
-from gaitwatch.gallery.records import PersonRecord
+from gaitwatch.events import Fall
+from gaitwatch.gallery.records import PassRecord, PersonRecord
 from gaitwatch.service.alerts import Alerter, Rule
+from gaitwatch.service.settings import ServiceSettings
 from gaitwatch.synthetic import Scene, Walker, crossing
 from support import SMALL, event, gaitwatch
 
@@ -16,7 +19,7 @@ UNUSABLE = {"outcome": "unusable", "reason": "uncertain"}
 
 def alerter(**rule):
     made = Alerter()
-    made.rules, made.zone = {"rule": Rule(**rule)}, ZoneInfo("Europe/Paris")
+    made.configure({"rule": Rule(**rule)}, ZoneInfo("Europe/Paris"))
     return made
 
 
@@ -85,6 +88,49 @@ def test_a_pass_that_disagrees_overturns_its_alert_and_lifts_the_cool_down():
     assert rules.concluded(event(**UNUSABLE)).overturned
     assert rules.sighting(event("cycle", "ana", id="2"), PEOPLE, 5)
     assert not rules.concluded(event(person="ana", id="2")).overturned
+
+
+def test_one_fall_does_not_hide_anothers():
+    rules = alerter(when="fall")
+    steps = [("1", None), ("2", None), ("2", None), ("3", "ana"), ("4", "bo"), ("5", "ana")]
+    falls = [Fall(id="f", camera="hall", source="usb:0", start_s=0, pass_id=id_, person=who) for id_, who in steps]
+    assert [len(rules.mishap(fall, PEOPLE, now_s)) for now_s, fall in enumerate(falls)] == [1, 1, 0, 1, 1, 0]
+
+
+def test_rules_do_not_change_under_a_sighting(dispatch, monkeypatch):
+    box = dispatch(None, "alerts.old.when = 'anyone'")
+    reload = threading.Thread(target=box.events.configure, args=[ServiceSettings(), None])
+
+    def is_on(*_):
+        reload.start()
+        reload.join(0.1)
+        return True
+
+    monkeypatch.setattr(Rule, "is_on", is_on)
+    box.events.sightings([event("cycle")], [], {}, 0)
+    reload.join()
+    assert [each.rule for each in box.printed] == ["old"]
+
+
+def test_a_rule_follows_a_merged_id_until_someone_else_takes_it():
+    people = {"ana": PersonRecord(display_name="Ana", former_ids=["anna"])}
+    assert alerter(when="match", people="anna").sighting(event(person="ana"), people, 0)
+    people["anna"] = PersonRecord(display_name="Anna")
+    assert not alerter(when="match", people="anna").sighting(event(person="ana"), people, 0)
+
+
+def test_a_rule_that_names_no_one_enrolled_is_in_the_status_once_the_gallery_is_known(dispatch, caplog):
+    rules = {"typo": "people = 'Zelda'", "merged": "people = 'anna'", "club": "groups = 'golf'"}
+    rules |= {"home": "groups = 'family'", "listed": "people = 'bo'"}
+    box = dispatch(None, "".join(f"alerts.{name} = {{ when = 'match', {who} }}\n" for name, who in rules.items()))
+    box.events.check()
+    assert box.status().unmatched_rules == []
+    walk = PassRecord(sha256="0" * 64, camera="porch", date="2030-01-01T00:00:00Z", frame_size=(4, 3), model=None)
+    ana = PersonRecord(display_name="Ana", former_ids=["anna"], groups=["family"], passes=[walk])
+    box.events.know_only({"ana": ana, "bo": PEOPLE["bo"]})
+    box.events.check()
+    assert box.status().unmatched_rules == ["typo", "club", "listed"]
+    assert "Zelda" not in box.status().model_dump_json() + caplog.text
 
 
 def test_faults():

@@ -12,6 +12,7 @@ from gaitwatch import clock
 from gaitwatch.events import Claim, Source
 from gaitwatch.gallery.records import PersonRecord
 from gaitwatch.service.informants import Informant, Informants
+from gaitwatch.service.metrics import exposition
 from gaitwatch.service.outbox import Outbox
 from gaitwatch.synthetic import Scene, Walk, Walker
 from gaitwatch_lab.schemas import schemas
@@ -29,6 +30,21 @@ def frigate(name="ana", age_s=0, **more):
 
 def plain(person=12, age_s=0):
     return json.dumps({"person": person, "camera": "porch", "time": clock.timestamp(time.time() - age_s)})
+
+
+def listening():
+    informants = Informants()
+    face = Informant(topic="frigate", format="frigate", cameras={"front_door": "porch"})
+    informants.configure({"face": face, "door": Informant(topic="doors/+", kind="badge")}, ["porch"])
+    return informants
+
+
+def named(informants, *payloads, people=PEOPLE):
+    """Whom these messages from Frigate say that a pass just now was."""
+    for payload in payloads:
+        informants.hear("frigate", payload.encode(), False)
+    span = time.monotonic() - 3, time.monotonic()
+    return [each.person for each in informants.about("porch", span, people, alone=True, ended=True)]
 
 
 @pytest.mark.parametrize(
@@ -52,15 +68,46 @@ def plain(person=12, age_s=0):
 def test_only_fresh_results_from_the_same_camera_and_time_are_used_and_only_once(
     topic, payload, retained, alone, heard
 ):
-    informants = Informants()
-    informants.settings = {
-        "face": Informant(topic="frigate", format="frigate", cameras={"front_door": "porch"}),
-        "door": Informant(topic="doors/+", kind="badge"),
-    }
+    informants = listening()
     informants.hear(topic, payload().encode("latin-1"), retained)
     span = time.monotonic() - 3, time.monotonic()
     assert [each.person for each in informants.about("porch", span, PEOPLE, alone=alone, ended=True)] == heard
     assert informants.about("porch", span, PEOPLE, alone=alone, ended=True) == []
+
+
+def test_only_frigates_latest_verdict_on_an_object_stands():
+    assert named(listening(), frigate("Bo"), frigate("Ana")) == ["p1"]
+    assert named(listening(), frigate("Bo"), frigate(None, score=0)) == []
+    assert named(listening(), frigate("Bo"), frigate("unknown")) == []
+    assert named(listening(), frigate("Bo"), frigate("Bo", score=0.8)) == []
+    assert named(listening(), frigate("Bo"), frigate(None, id="another")) == ["12"]
+
+
+def test_a_name_may_have_underscores_or_be_a_merged_id():
+    people = {"p1": PersonRecord(display_name="Ana K", former_ids=["anna"]), "bo_b": PersonRecord(display_name="B")}
+    people["bo b"] = PersonRecord(display_name="C")
+    for name, person in ("Ana_K", "p1"), ("Anna", "p1"), ("Bo_B", "bo_b"), ("Bo B", "bo b"):
+        assert named(listening(), frigate(name), people=people) == [person]
+
+
+def test_every_report_is_accounted_for(dispatch, broker, monkeypatch):
+    box = dispatch(broker.address, "fusion.face = { topic = 'frigate', format = 'frigate' }")
+    informants = box.events.informants
+    sent = [frigate("Bo", camera="porch"), frigate(camera="porch"), frigate(id="2"), "{"]
+    assert named(informants, *sent, frigate(id="3", camera="porch", age_s=60)) == ["p1"]
+    monkeypatch.setattr(clock, "is_set", lambda: False)
+    assert named(informants, frigate(id="4", camera="porch", age_s=-600), frigate(camera="porch")) == ["p1"]
+    informants.hear("frigate", frigate(camera="porch").encode(), False)
+    monkeypatch.setattr("gaitwatch.service.informants.KEPT_S", -1)
+    reasons = ["replaced", "camera_not_mapped", "not_a_report", "wrong_time", "clock_not_set", "no_pass"]
+    assert box.status().fusion["face"].model_dump() == {
+        "heard": 8,
+        "used": 2,
+        "ignored": 6,
+        "ignored_because": dict.fromkeys(reasons, 1),
+        "unmapped_cameras": ["front_door"],
+    }
+    assert b'gaitwatch_reports_ignored_total{source="face"} 6' in exposition(box.status())
 
 
 def test_an_erased_name_leaves_the_sources_and_the_claim(tmp_path):

@@ -8,6 +8,7 @@ import jinja2
 import jsonschema
 import yaml
 
+from gaitwatch.service.home_assistant import entities
 from gaitwatch_lab.schemas import schemas
 from servers import kill
 from support import gaitwatch, wait_for
@@ -22,6 +23,20 @@ def rendered(template, **variables):
 def test_the_published_schemas_are_current():
     published = {path.stem: json.loads(path.read_text()) for path in (DOCS / "schemas").iterdir()}
     assert published == schemas(), "run: gaitwatch-lab schemas docs/schemas"
+
+
+def test_a_sensor_with_a_unit_gets_a_number_or_nothing():
+    """Home Assistant logs any other value with the whole payload, and so with a name."""
+    configs = map(json.loads, entities("homeassistant", "home", ["porch"], [], {}).values())
+    templates = {each["name"]: each["value_template"] for each in configs if "unit_of_measurement" in each}
+
+    def value(name, payload):
+        return rendered(templates[name], value_json=payload, this={"state": "unknown"})
+
+    standing = {"measures": {"cadence": 101.5, "speed": None}}
+    assert [value("porch cadence", each) for each in (standing, {"measures": None})] == ["101.5", ""]
+    assert [value("porch speed", each) for each in (standing, {"measures": None})] == ["", ""]
+    assert [value("Temperature", {"temperature_c": each}) for each in (0, None)] == ["0", ""]
 
 
 def test_entities_read_what_the_box_sends_and_a_removed_person_leaves_the_broker(gallery, clips, box, broker):

@@ -28,7 +28,7 @@ def test_the_page_in_chromium(gallery, clips, box):
         f"gallery = 'gallery'\n[web]\nenabled = true\nport = {port}\ntoken.env = 'TOKEN'\n"
         f"[cameras.'<b>porch é?']\nsource = 'loop:{clips}/ana3.mp4'\n"
         "zones.path = [[0, 0.6], [1, 0.6], [1, 1], [0, 1]]\n"
-        "[cameras.shed]\nsource = 'usb:7'",
+        "[cameras.shed]\nsource = 'usb:7'\n[alerts.'<b>typo']\nwhen = 'match'\npeople = 'Anna'",
         env={"TOKEN": TOKEN},
     )
     expect.set_options(timeout=60_000)
@@ -43,6 +43,7 @@ def test_the_page_in_chromium(gallery, clips, box):
         expect(porch.locator("h2")).to_have_text("<b>porch é?")
         expect(porch.locator("polygon.zone")).to_be_visible()
         expect(page.locator("#problems")).to_contain_text("camera shed: usb:7: no such camera")
+        expect(page.locator("#notes")).to_contain_text("alert <b>typo: it names a person or group that is not")
         expect(page.locator("#health")).to_have_text("needs attention")
         page.wait_for_selector("rect.named", timeout=60_000)
         expect(page.locator("#passes")).to_contain_text(name)

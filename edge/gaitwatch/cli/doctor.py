@@ -108,8 +108,13 @@ def _broker(settings: Config, daemon: Status | None) -> Findings:
         yield Finding("fault", "broker", problem) if problem else Finding("ok", "broker", "the daemon is connected")
     else:
         with closing(Broker(settings.mqtt).connect()) as session:
-            session.deliver(f"gaitwatch/{settings.mqtt.box}/sync", "{}")
+            session.deliver_surely(f"gaitwatch/{settings.mqtt.box}/sync", "{}")
+            session.subscribe([informant.topic for informant in settings.fusion.values()])
         yield Finding("ok", "broker", "it takes this box's login and messages")
+    for source, reports in daemon.fusion.items() if daemon else ():
+        if reports.unmapped_cameras:
+            names = ", ".join(reports.unmapped_cameras)
+            yield Finding("warning", f"fusion {source}", f"reports from {names} are ignored; map them in `cameras`")
 
 
 def _gallery(settings: Config, daemon: Status | None) -> Findings:
@@ -122,9 +127,8 @@ def _gallery(settings: Config, daemon: Status | None) -> Findings:
         yield Finding("ok", "gallery", common.counted(len(people), "person"))
     else:
         yield Finding("warning", "gallery", "no one is enrolled; try `gaitwatch enrol --live --person NAME`")
-    groups = {group for record in people.values() for group in record.groups}
     for name, rule in settings.alerts.items():
-        if missing := sorted((set(rule.people) - people.keys()) | (set(rule.groups) - groups)):
+        if missing := rule.lacks(people):
             yield Finding("warning", f"alert {name}", f"no one in the gallery is, or belongs to, {', '.join(missing)}")
     if settings.sync and not daemon:
         yield Finding("warning", "sync", "it is checked only while the daemon runs")

@@ -11,7 +11,7 @@ from pydantic import BaseModel
 from gaitwatch import clock
 from gaitwatch.cli import common, hosting
 from gaitwatch.config import load_config
-from gaitwatch.service.broker import Broker, MqttSettings
+from gaitwatch.service.broker import MAX_MESSAGE_BYTES, Broker, MqttSettings
 from gaitwatch.sync.host import Host, HostRecord
 
 QUIET_S, LONGEST_WAIT_S = 0.5, 15
@@ -102,10 +102,10 @@ def _retained(mqtt: MqttSettings) -> dict[tuple[str, str], bytes]:
         _, name, level = topic.split("/")
         heard[name, level] = payload
 
-    with closing(Broker(mqtt).connect(listen)) as session:
+    with closing(Broker(mqtt).connect(listen, max_bytes=MAX_MESSAGE_BYTES)) as session:
         session.subscribe(["gaitwatch/+/availability", "gaitwatch/+/status"])
         count, until_s = -1, time.monotonic() + LONGEST_WAIT_S
-        while count != len(heard) and time.monotonic() < until_s:
+        while session.is_busy or (count != len(heard) and time.monotonic() < until_s):
             count = len(heard)
             time.sleep(QUIET_S)
     return heard

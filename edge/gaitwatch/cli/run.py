@@ -11,6 +11,7 @@ from gaitwatch.cli import common
 from gaitwatch.config import Config, load_config
 from gaitwatch.service.control import status_of
 from gaitwatch.service.daemon import Daemon
+from gaitwatch.service.status import ReportsStatus
 from gaitwatch.types import GaitwatchError
 
 
@@ -73,6 +74,21 @@ def status(
                 print(f"camera {name}: its calibration is outdated, so the default applies; run `gaitwatch calibrate`")
         if found.outbox:
             print(f"outbox: {found.outbox.waiting} waiting")
+            if found.outbox.damaged:
+                print(f"outbox: {common.counted(found.outbox.damaged, 'event')} lost to damage")
+        for name in found.unmatched_rules:
+            print(f"alert {name}: it names a person or group that is not enrolled; `gaitwatch doctor` says which")
+        for source, reports in found.fusion.items():
+            _print_reports(source, reports)
         for subject, problem in found.problems.items():
             print(f"problem with {subject}: {problem}")
     raise typer.Exit(0 if found.healthy else 1)
+
+
+def _print_reports(source: str, reports: ReportsStatus) -> None:
+    line = f"fusion {source}: {reports.heard} heard, {reports.used} used, {reports.ignored} ignored"
+    if reports.ignored:
+        line += f" ({', '.join(f'{count} {reason}' for reason, count in reports.ignored_because.items())})"
+    if reports.unmapped_cameras:
+        line += f"; cameras not mapped: {', '.join(reports.unmapped_cameras)}"
+    print(common.printable(line))

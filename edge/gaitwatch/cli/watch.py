@@ -14,7 +14,7 @@ from pydantic import BaseModel
 from gaitwatch import clock
 from gaitwatch.cli import common
 from gaitwatch.config import load_config
-from gaitwatch.service.broker import Broker, BrokerError
+from gaitwatch.service.broker import Broker, BrokerError, RefusedError, Session
 from gaitwatch.service.health import log
 
 REMEMBERED = 10_000
@@ -81,12 +81,31 @@ def _messages(broker: Broker, topics: list[str]) -> Iterator[tuple[str, bytes]]:
 
     broker.connect().close()  # a wrong address is an error; a broker that goes away later is waited for
     for session in broker.sessions(threading.Event(), lambda error: log.warning("%s", error), listen):
-        with suppress(BrokerError):
-            session.subscribe(topics, qos=1)
-            log.info("%s: listening", broker.name)
-            while session.is_open or not heard.empty():
-                with suppress(Empty):
-                    yield heard.get(timeout=0.5)
+        try:
+            _subscribe(session, topics)
+        except RefusedError:
+            raise
+        except BrokerError as error:
+            log.warning("%s", error)
+            continue
+        log.info("%s: listening", broker.name)
+        while session.is_open or not heard.empty():
+            with suppress(Empty):
+                yield heard.get(timeout=0.5)
+
+
+def _subscribe(session: Session, topics: list[str]) -> None:
+    """It is an error only if the broker refuses them all."""
+    refusals = []
+    for topic in topics:
+        try:
+            session.subscribe([topic], qos=1)
+        except RefusedError as error:
+            refusals.append(error)
+    if len(refusals) == len(topics):
+        raise refusals[0]
+    for refusal in refusals:
+        log.warning("%s", refusal)
 
 
 def _described(kind: str, payload: str) -> tuple[str, str]:

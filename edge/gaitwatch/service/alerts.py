@@ -71,36 +71,64 @@ class Rule(Settings):
         minute = 60 * now.hour + now.minute
         return start <= minute < end if start < end else not end <= minute < start
 
-    def fits(self, event: Event | Fall | Change, record: PersonRecord | None) -> bool:
+    def lacks(self, people: Mapping[str, PersonRecord]) -> list[str]:
+        """The people and groups that it names, and that no one with an enrolled pass answers to."""
+        if not (self.people or self.groups):
+            return []
+        ids, groups = set(), set()
+        for person, record in people.items():
+            if record.passes:
+                ids |= _ids_of(person, people)
+                groups.update(record.groups)
+        return sorted((set(self.people) - ids) | (set(self.groups) - groups))
+
+    def _is_about(self, person: str | None, records: Mapping[str, PersonRecord]) -> bool:
+        if person is None or person not in records:
+            return False
+        return bool(set(self.people) & _ids_of(person, records) or set(self.groups) & set(records[person].groups))
+
+    def fits(self, event: Event | Fall | Change, records: Mapping[str, PersonRecord]) -> bool:
         if self.zones and not set(self.zones) & set(event.zones):
             return False
-        if (self.people or self.groups) and not (
-            record and (event.person in self.people or set(self.groups) & set(record.groups))
-        ):
+        if (self.people or self.groups) and not self._is_about(event.person, records):
             return False
         if not isinstance(event, Event):
             return self.when == event.type
         if (self.direction and self.direction not in event.crossed) or (self.gaits and event.gait not in self.gaits):
             return False
-        return {"match": bool(record), "anyone": True, "stranger": event.outcome == "unknown"}.get(self.when, False)
+        met = {"match": event.person in records, "anyone": True, "stranger": event.outcome == "unknown"}
+        return met.get(self.when, False)
+
+
+def _ids_of(person: str, records: Mapping[str, PersonRecord]) -> set[str]:
+    """With those that were merged into theirs, unless someone else has taken one since."""
+    return {person, *(former for former in records[person].former_ids if former not in records)}
 
 
 class Alerter:
     """`now_s` may be on any clock that does not jump: a clip's own, for a clip."""
 
     def __init__(self) -> None:
-        self.rules: Mapping[str, Rule] = {}
-        self.zone: ZoneInfo | None = None
+        self._rules: Mapping[str, Rule] = {}
+        self._zone: ZoneInfo | None = None
         self._lock = threading.Lock()
         self._met: dict[str, dict[str, Alert | None]] = {}  # for each open pass, the rules that it has met
         self._quiet_until_s: dict[tuple[str, str], float] = {}
+
+    def configure(self, rules: Mapping[str, Rule], zone: ZoneInfo | None) -> None:
+        with self._lock:
+            self._rules, self._zone = rules, zone
+
+    def unmatched(self, people: Mapping[str, PersonRecord]) -> list[str]:
+        """The rules that name a person or group that is not enrolled."""
+        return [name for name, rule in self._rules.items() if rule.lacks(people)]
 
     def sighting(self, event: Event, records: Mapping[str, PersonRecord], now_s: float) -> list[Alert]:
         record, alerts = records.get(event.person or ""), []
         with self._lock:
             met = self._met.setdefault(event.id, {})
-            for name, rule in self.rules.items():
-                if name in met or not (rule.is_on(event.camera, self.zone) and rule.fits(event, record)):
+            for name, rule in self._rules.items():
+                if name in met or not (rule.is_on(event.camera, self._zone) and rule.fits(event, records)):
                     continue
                 met[name] = alert = self._fire(
                     name,
@@ -122,8 +150,8 @@ class Alerter:
         with self._lock:
             alerts = [
                 self._fire(name, now_s, camera=event.camera, pass_id=event.pass_id, zones=event.zones, **who)
-                for name, rule in self.rules.items()
-                if rule.is_on(event.camera, self.zone) and rule.fits(event, record)
+                for name, rule in self._rules.items()
+                if rule.is_on(event.camera, self._zone) and rule.fits(event, records)
             ]
         return list(filter(None, alerts))
 
@@ -151,17 +179,25 @@ class Alerter:
         with self._lock:
             alerts = [
                 self._fire(name, now_s, camera=camera, fault=fault)
-                for name, rule in self.rules.items()
-                if rule.when == "fault" and rule.is_on(camera, self.zone) and is_first(rule)
+                for name, rule in self._rules.items()
+                if rule.when == "fault" and rule.is_on(camera, self._zone) and is_first(rule)
             ]
         return list(filter(None, alerts))
 
     def _fire(self, name: str, now_s: float, **details: Any) -> Alert | None:
-        rule = self.rules[name]
-        of_a_person = rule.when in ("match", "change")
-        subject = name, f"person {details['person']}" if of_a_person else f"camera {details['camera']}"
+        rule = self._rules[name]
+        subject = name, _subject(rule, details)
         self._quiet_until_s = {each: until_s for each, until_s in self._quiet_until_s.items() if until_s > now_s}
         if subject in self._quiet_until_s:
             return None
         self._quiet_until_s[subject] = now_s + rule.cooldown_s
         return Alert(id=str(uuid.uuid4()), rule=name, when=rule.when, **details)
+
+
+def _subject(rule: Rule, details: Mapping[str, Any]) -> str:
+    """Whom or what a cool-down is for."""
+    if rule.when == "fall" and not details["person"]:  # any other pass may be someone else
+        return f"pass {details['pass_id']}"
+    if rule.when in ("match", "change", "fall"):
+        return f"person {details['person']}"
+    return f"camera {details['camera']}"

@@ -1,25 +1,38 @@
 """Connections to an MQTT broker."""
 
 import ipaddress
+import secrets
 import socket
 import ssl
 import threading
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, suppress
+from functools import partial
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
-from paho.mqtt.client import Client, MQTTv5, MQTTv311
+from paho.mqtt.client import MQTTMessage, MQTTv5, MQTTv311
 from paho.mqtt.enums import CallbackAPIVersion, MQTTProtocolVersion
+from paho.mqtt.packettypes import PacketTypes
+from paho.mqtt.properties import Properties
 from paho.mqtt.reasoncodes import ReasonCode
 from pydantic import Field, model_validator
 
+from gaitwatch.service.bounded_client import BoundedClient
+from gaitwatch.service.health import log
 from gaitwatch.settings import Secret, Settings, TopicLevel, UserPath
+from gaitwatch.sync.bundle import MAX_FILE_BYTES
+from gaitwatch.trust import client_context
 from gaitwatch.types import GaitwatchError
 
 PATIENCE_S = 10
 KEEPALIVE_S = 20
 RETRY_S = 0.5, 15.0  # the first wait, and the longest
+STEADY_S = 5  # a connection that ends sooner counts as a failed try
+READ_BACK_S = 2
+MAX_MESSAGE_BYTES = 1 << 20
+MAX_OFFER_BYTES = 2 * MAX_FILE_BYTES  # a pass, in base 64 twice over
 
 # Topic, payload, and whether it was retained. It runs on the network thread, so it must be quick and must not raise.
 Listener = Callable[[str, bytes, bool], None]
@@ -30,7 +43,11 @@ class BrokerError(GaitwatchError):
 
 
 class RefusedError(BrokerError):
-    """The connection is sound, and the broker will not take this message."""
+    """The connection is sound, and the broker will not take this message or subscription."""
+
+
+class UnheardError(RefusedError):
+    """A message did not come back. The broker has dropped it, or does not let its sender read it."""
 
 
 def is_loopback(host: str) -> bool:
@@ -103,12 +120,18 @@ class Broker:
         self.password = settings.password.read() if settings.password else None
         self.tls = _tls(settings) if self.address.tls else None
 
-    def connect(self, listener: Listener | None = None, will: tuple[str, str] | None = None) -> "Session":
+    def connect(
+        self,
+        listener: Listener | None = None,
+        will: tuple[str, str] | None = None,
+        max_bytes: int = MAX_OFFER_BYTES,
+    ) -> "Session":
+        """The listener hears no message that is longer than `max_bytes`."""
         try:
             # Only version 5 says when it refuses a message. Under 3.1.1 a broker confirms it and throws it away.
-            return Session(self, MQTTv5, listener, will)
+            return Session(self, MQTTv5, listener, will, max_bytes)
         except _OldBrokerError:
-            return Session(self, MQTTv311, listener, will)
+            return Session(self, MQTTv311, listener, will, max_bytes)
 
     def sessions(
         self,
@@ -120,23 +143,22 @@ class Broker:
         """One after another, until told to stop. Each is closed when the next is asked for."""
         wait_s = RETRY_S[0]
         while not stop.is_set():
+            wait_s = min(1.5 * wait_s, RETRY_S[1])
             try:
-                session = self.connect(listener, will)
+                session = self.connect(listener, will, MAX_MESSAGE_BYTES)
             except BrokerError as error:
                 on_fault(error)
-                wait_s = min(1.5 * wait_s, RETRY_S[1])
             else:
+                opened_s = time.monotonic()
                 with closing(session):
                     yield session
-                wait_s = RETRY_S[0]
+                if time.monotonic() - opened_s >= STEADY_S:
+                    wait_s = RETRY_S[0]
             stop.wait(wait_s)
 
 
 def _tls(settings: MqttSettings) -> ssl.SSLContext:
-    try:
-        context = ssl.create_default_context(cafile=settings.ca_file)
-    except OSError as error:
-        raise GaitwatchError(f"{settings.ca_file}: cannot load mqtt.ca_file: {error.strerror}") from None
+    context = client_context(settings.ca_file, "mqtt.ca_file")
     try:
         if settings.cert_file:
             context.load_cert_chain(settings.cert_file, settings.key_file, password="")  # never a prompt
@@ -147,6 +169,12 @@ def _tls(settings: MqttSettings) -> ssl.SSLContext:
     return context
 
 
+def _limits(max_bytes: int) -> Properties:
+    limits = Properties(PacketTypes.CONNECT)  # type: ignore[no-untyped-call, unused-ignore]
+    limits.MaximumPacketSize = max_bytes
+    return limits
+
+
 class _OldBrokerError(BrokerError):
     pass
 
@@ -155,32 +183,50 @@ class Session:
     """One connection. It never reconnects, so paho never sends anything again behind the outbox's back."""
 
     def __init__(
-        self, broker: Broker, protocol: MQTTProtocolVersion, listener: Listener | None, will: tuple[str, str] | None
+        self,
+        broker: Broker,
+        protocol: MQTTProtocolVersion,
+        listener: Listener | None,
+        will: tuple[str, str] | None,
+        max_bytes: int,
     ) -> None:
-        self._name = broker.name
+        self._name, self._listener = broker.name, listener
         self._changed = threading.Condition()
         self._answers: dict[int, ReasonCode | None] = {}  # by message id, for those awaited; 0 is the connection's
-        self.is_open = True
-        self._client = client = Client(CallbackAPIVersion.VERSION2, protocol=protocol, reconnect_on_failure=False)
+        self._awaited: tuple[str, bytes] | None = None  # a message that should come back
+        self._subscribed: set[str] = set()
+        self._says_refusals = protocol == MQTTv5
+        self._takes_wildcards = self.is_open = True
+        # A broker drops a client whose id another takes. Every broker must accept 23 letters and digits.
+        client_id = f"gaitwatch{secrets.token_hex(7)}"
+        self._client = client = BoundedClient(
+            CallbackAPIVersion.VERSION2, client_id, protocol=protocol, reconnect_on_failure=False
+        )
+        client.max_bytes = max_bytes
         if broker.tls:
             client.tls_set_context(broker.tls)
         if broker.settings.username:
             client.username_pw_set(broker.settings.username, broker.password)
         if will:
             client.will_set(*will, qos=1, retain=True)
-        client.on_connect = lambda _client, _data, _flags, reason, _more: self._answered(0, reason)
+        client.on_connect = self._on_connect
         client.on_publish = lambda _client, _data, number, reason, _more: self._answered(number, reason)
         client.on_subscribe = lambda _client, _data, number, reasons, _more: self._answered(number, reasons[0])
         client.on_disconnect = self._on_disconnect
-        if listener:
-            client.on_message = lambda _client, _data, sent: listener(sent.topic, bytes(sent.payload), sent.retain)
+        client.on_message = self._on_message
+        limits = _limits(max_bytes) if protocol == MQTTv5 else None
         try:
-            client.connect(broker.address.host, broker.address.port, KEEPALIVE_S)
+            client.connect(broker.address.host, broker.address.port, KEEPALIVE_S, properties=limits)
         except ssl.SSLCertVerificationError as error:
             raise BrokerError(f"{self._name}: its certificate is not trusted: {error.verify_message}") from None
         except OSError as error:
             raise BrokerError(f"{self._name}: cannot connect: {error.strerror or 'no answer'}") from None
         self._greet()
+
+    @property
+    def is_busy(self) -> bool:
+        """Whether an oversized message is holding up those behind it."""
+        return self.is_open and self._client.is_discarding
 
     def _greet(self) -> None:
         def start() -> int:
@@ -206,8 +252,36 @@ class Session:
         if reason.is_failure:
             raise RefusedError(f"{self._name}: refused a message to {topic} ({reason}); check its ACL")
 
+    def deliver_surely(self, topic: str, payload: str, *, retain: bool = False) -> None:
+        """As `deliver`, but reads the message back from a broker that would drop it without a word."""
+        if self._says_refusals:
+            self.deliver(topic, payload, retain=retain)
+            return
+        with suppress(RefusedError):  # it may still be written
+            if topic not in self._subscribed:
+                self.subscribe([topic], qos=1)
+        self._awaited = topic, payload.encode()
+        self.deliver(topic, payload, retain=retain)
+        if topic in self._subscribed:
+            self._wait_in_line(lambda: not self._awaited, READ_BACK_S)
+        if self._awaited and not self.is_open:
+            raise BrokerError(f"{self._name}: the connection was lost")
+        if self._awaited:
+            remedy = "its ACL must let this login write and read that topic"
+            raise UnheardError(f"{self._name}: a message to {topic} did not come back; {remedy}")
+
     def subscribe(self, topics: Sequence[str], qos: int = 0) -> None:
-        self._ask(lambda: self._client.subscribe([(topic, qos) for topic in topics])[1] or -1)
+        """Raises RefusedError at the first that the broker refuses."""
+        for topic in topics:
+            if not self._takes_wildcards and set(topic) & set("+#"):  # it would hang up
+                raise RefusedError(f"{self._name}: takes no subscription with a wildcard, such as {topic}")
+            reason = self._ask(partial(self._start_subscription, topic, qos))
+            if reason.is_failure:
+                raise RefusedError(f"{self._name}: refused a subscription to {topic} ({reason}); check its ACL")
+            self._subscribed.add(topic)
+
+    def _start_subscription(self, topic: str, qos: int) -> int:
+        return self._client.subscribe(topic, qos)[1] or -1
 
     def close(self) -> None:
         self._client.disconnect()
@@ -225,7 +299,7 @@ class Session:
             self._answers.clear()
             self._answers[-1] = None
         number = request()
-        self._wait(lambda: self._answers.get(number) is not None or not self.is_open, PATIENCE_S)
+        self._wait_in_line(lambda: self._answers.get(number) is not None, PATIENCE_S)
         with self._changed:
             reason = self._answers.get(number)
             self._answers.clear()
@@ -233,9 +307,31 @@ class Session:
             raise BrokerError(f"{self._name}: {silence}")
         return reason
 
-    def _wait(self, until: Callable[[], bool], timeout_s: float) -> None:
+    def _wait(self, until: Callable[[], bool], timeout_s: float) -> bool:
         with self._changed:
-            self._changed.wait_for(until, timeout_s)
+            return self._changed.wait_for(until, timeout_s)
+
+    def _wait_in_line(self, until: Callable[[], bool], timeout_s: float) -> None:
+        """For something from the broker, for as long as the connection lasts."""
+        while not self._wait(lambda: until() or not self.is_open, timeout_s):
+            if not self.is_busy:
+                return
+
+    def _on_connect(self, _client: Any, _data: Any, _flags: Any, reason: ReasonCode, more: Properties | None) -> None:
+        self._takes_wildcards = bool(getattr(more, "WildcardSubscriptionAvailable", True))
+        self._answered(0, reason)
+
+    def _on_message(self, client: Any, _data: Any, message: MQTTMessage) -> None:
+        if client.is_oversized:
+            log.warning("%s: refused a message of over %d MiB", self._name, client.max_bytes >> 20)
+            return
+        topic, payload = message.topic, bytes(message.payload)
+        with self._changed:
+            if (topic, payload) == self._awaited and not message.retain:
+                self._awaited = None
+                self._changed.notify_all()
+        if self._listener:
+            self._listener(topic, payload, message.retain)
 
     def _answered(self, number: int, reason: ReasonCode) -> None:
         with self._changed:

@@ -1,16 +1,17 @@
 """A box's side of the broker: it sends the outbox, the status and discovery, and hears the host."""
 
 import json
-import re
 import threading
 import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from functools import partial
+from typing import Any
 
 from gaitwatch.events import Message
 from gaitwatch.gallery.records import PersonRecord
-from gaitwatch.service import home_assistant
-from gaitwatch.service.broker import Broker, BrokerError, Listener, RefusedError, Session
+from gaitwatch.service.announcer import Announcer
+from gaitwatch.service.broker import Broker, BrokerError, Listener, RefusedError, Session, UnheardError
 from gaitwatch.service.health import Health, log
 from gaitwatch.service.outbox import Outbox, Waiting
 from gaitwatch.service.settings import ServiceSettings
@@ -45,10 +46,16 @@ class Courier(threading.Thread):
         self._outbox, self._health, self._status, self._on_host_message = outbox, health, status, on_host_message
         self._on_report = on_report
         self._ending, self._wake = threading.Event(), threading.Event()
-        self._retained: set[str] = set()  # discovery and last-seen topics that the broker holds
-        self._announced: dict[str, str] = {}
-        self._announced_for: object = None
-        self._refused: dict[tuple[str, str], float] = {}  # when, by camera and kind
+        note = outbox.path.with_name("retained.txt") if outbox.path else None
+        self._announcer = Announcer(broker.settings.box, settings.home_assistant.prefix, note)
+        self._steps: set[str] = set()  # of setting up a connection
+        self._done: set[str] = set()
+        # When and why, by step or, for events, by camera and kind.
+        self._refusals: dict[Any, tuple[float, RefusedError]] = {}
+        # Where nothing can be read back, events are sent once and kept: the broker may be dropping them.
+        self._is_deaf = False
+        self._unheard: set[tuple[str, str]] = set()  # cameras and kinds
+        self._latest_unheard = 0
         self._says_offline = False
 
     def publish(self, event: Message) -> None:
@@ -69,6 +76,7 @@ class Courier(threading.Thread):
 
     def run(self) -> None:
         will = f"{self.root}/availability", "offline"
+        self._announcer.load()
         for session in self.broker.sessions(self._ending, self._report, self._hear, will):
             try:
                 self._serve(session)
@@ -83,17 +91,20 @@ class Courier(threading.Thread):
         if not self._ending.is_set():  # its successor speaks for the broker by then
             self._health.set("broker", str(error).removeprefix("broker "))
 
-    def _serve(self, session: Session) -> None:
-        prefix = self.settings.home_assistant.prefix
-        self._retained, self._announced, self._announced_for, self._refused = set(), {}, None, {}
-        session.deliver(f"{self.root}/availability", "online", retain=True)
-        own = [f"{self.root}/{level}" for level in ("availability", "sync", "collect", "last_seen/+")]
-        session.subscribe([*own, f"{prefix}/status", home_assistant.config_topics(prefix, self.broker.settings.box)])
-        for informant in self.settings.fusion.values():
-            session.subscribe([informant.topic])
+    def _begin(self, session: Session) -> None:
+        self._done, self._refusals = set(), {}
+        self._announcer.repeat()
+        self._set_up(session)
+        for topic in (f"{self.root}/availability", *self._announcer.filters):
+            with suppress(RefusedError):  # the box can do without these
+                session.subscribe([topic])
         self.session = session
         log.info("%s: connected", self.broker.name)
-        self._health.forget("broker")
+        if not self._refusals:
+            self._health.forget("broker")
+
+    def _serve(self, session: Session) -> None:
+        self._begin(session)
         # A nudge may have been missed, and with it the removal of someone whom the backlog names.
         if (tried := self._on_host_message("sync", b"")) and self._outbox:
             tried.wait(SYNC_PATIENCE_S)
@@ -101,6 +112,8 @@ class Courier(threading.Thread):
         while True:
             self._wake.clear()
             last_round = self._ending.is_set()
+            if not last_round:
+                self._set_up(session)
             more = not last_round and self._drain(session)
             self._announce(session)
             status = self._status()
@@ -116,50 +129,91 @@ class Courier(threading.Thread):
                 raise BrokerError(f"{self.broker.name}: the connection was lost")
             self._wake.wait(0 if more else 0.5)
 
+    def _set_up(self, session: Session) -> None:
+        """Whatever the broker refuses is tried again later, on the same connection."""
+        steps = {"going online": partial(self._go_online, session)}
+        steps |= {topic: partial(session.subscribe, [topic]) for topic in _subscriptions(self.settings)}
+        for unwanted in self._steps - steps.keys():  # since a reload
+            self._settle(unwanted)
+        self._steps = set(steps)
+        for name, step in steps.items():
+            if name not in self._done and self._attempt(name, step):
+                self._done.add(name)
+
+    def _go_online(self, session: Session) -> None:
+        try:
+            session.deliver_surely(f"{self.root}/availability", "online", retain=True)
+        except UnheardError:
+            self._is_deaf = True
+            raise
+        self._is_deaf, self._unheard, self._latest_unheard = False, set(), 0
+
+    def _attempt(self, what: object, step: Callable[[], None]) -> bool:
+        """Says whether it was done. A refusal is the broker's problem until a later try works."""
+        if self._is_resting(what):
+            return False
+        try:
+            step()
+        except RefusedError as error:
+            self._refusals[what] = time.monotonic(), error
+            self._report_refusals()
+            return False
+        self._settle(what)
+        return True
+
+    def _is_resting(self, what: object) -> bool:
+        return what in self._refusals and time.monotonic() - self._refusals[what][0] < REFUSAL_RETRY_S
+
+    def _settle(self, what: object) -> None:
+        if self._refusals.pop(what, None):
+            self._report_refusals()
+
+    def _report_refusals(self) -> None:
+        if self._refusals:
+            _, earliest = next(iter(self._refusals.values()))
+            self._report(earliest)
+        elif not self._ending.is_set():
+            self._health.set("broker", None)
+
     def _drain(self, session: Session) -> bool:
         """One at a time, which keeps them in order. Says whether there are more."""
         for _ in range(SAVE_EVERY):
-            resting = {key for key, at_s in self._refused.items() if time.monotonic() - at_s < REFUSAL_RETRY_S}
-            if not (waiting := self._outbox.first(skipping=resting)) or self._ending.is_set():
+            # A refused event waits, without holding up the topics that are allowed.
+            resting = set(filter(self._is_resting, self._refusals))
+            waiting = self._outbox.first(skipping=resting, after=self._latest_unheard)
+            if not waiting or self._ending.is_set():
                 break
-            try:
-                self._deliver(session, waiting)
-            except RefusedError as error:  # it waits, without holding up the topics that are allowed
-                self._refused[waiting.camera, waiting.kind] = time.monotonic()
-                self._report(error)
-            else:
-                if self._refused.pop((waiting.camera, waiting.kind), None) and not self._refused:
-                    self._health.set("broker", None)
+            if not self._attempt((waiting.camera, waiting.kind), partial(self._deliver, session, waiting)):
+                break  # finding that out may be slow, and the status must not wait for a run of them
         self._outbox.save()
         return waiting is not None
 
     def _deliver(self, session: Session, waiting: Waiting) -> None:
-        event = waiting.payload()
+        event, stream = waiting.payload(), (waiting.camera, waiting.kind)
         text = json.dumps(event, ensure_ascii=False, separators=(",", ":"))
-        session.deliver(f"{self.root}/{waiting.camera}/{waiting.kind}", text)
-        self._outbox.confirm(waiting)
+        deliver = session.deliver if stream in self._unheard else session.deliver_surely
+        try:
+            deliver(f"{self.root}/{waiting.camera}/{waiting.kind}", text)
+        except UnheardError:
+            if not self._is_deaf:
+                raise
+            self._unheard.add(stream)
+        if stream in self._unheard:
+            self._latest_unheard = waiting.number
+        else:
+            self._outbox.confirm(waiting)
         record = (self.people or {}).get(event["person"])
         if record and waiting.kind == "pass" and event["clock_set"] and self.settings.home_assistant.enabled:
-            self._retained.add(topic := f"{self.root}/last_seen/{record.key}")
-            session.send(topic, LastSeen(time=event["time"], camera=waiting.camera).model_dump_json(), retain=True)
+            self._announcer.seen(session, record, LastSeen(time=event["time"], camera=waiting.camera))
 
     def _announce(self, session: Session) -> None:
-        """Also clears what the broker holds of anyone who has been erased, even while the box was off."""
-        settings, people, retained = self.settings, self.people, self._retained.copy()
-        if people is None or self._announced_for == (settings, people, retained):
+        people = self.people
+        if people is None:
             return
-        options, wanted, kept = settings.home_assistant, {}, set()
-        if options.enabled:
-            wanted = home_assistant.entities(
-                options.prefix, settings.mqtt.box, settings.cameras, settings.alerts, people
-            )
-            kept = {f"{self.root}/last_seen/{record.key}" for record in people.values()}
-        stale = (retained | self._announced.keys()) - wanted.keys() - kept
-        for topic, config in (dict.fromkeys(stale, "") | wanted).items():
-            if not config or self._announced.get(topic) != config:
-                session.send(topic, config, retain=True)
-        self._retained -= stale
-        self._announced, self._announced_for = wanted, (settings, people, retained - stale)
+        try:
+            self._announcer.announce(session, self.settings, people)
+        except RefusedError as error:
+            self._health.mishap(f"a retained topic may be left behind: {error}")
 
     def _hear(self, topic: str, payload: bytes, retained: bool) -> None:
         self._on_report(topic, payload, retained)
@@ -169,7 +223,17 @@ class Courier(threading.Thread):
         elif level in ("sync", "collect") and not retained and len(payload) <= MAX_REQUEST_BYTES:
             self._on_host_message(level, payload)
         elif topic == f"{self.settings.home_assistant.prefix}/status" and payload == b"online" and not retained:
-            self._announced, self._announced_for = {}, None
-        elif retained and payload and re.fullmatch("last_seen/[0-9a-f]{32}|.*/config", level):
-            self._retained.add(topic)
+            self._announcer.repeat()
+        elif retained and payload:
+            self._announcer.hear_retained(topic)
         self._wake.set()
+
+
+def _subscriptions(settings: ServiceSettings) -> list[str]:
+    """The topics that a box with these settings needs to hear."""
+    topics = [informant.topic for informant in settings.fusion.values()]
+    if settings.sync:
+        topics += [f"gaitwatch/{settings.mqtt.box}/{level}" for level in ("sync", "collect")]
+    if settings.home_assistant.enabled:
+        topics.append(f"{settings.home_assistant.prefix}/status")
+    return topics

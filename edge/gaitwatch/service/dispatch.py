@@ -10,7 +10,7 @@ from gaitwatch.gallery.records import PersonRecord
 from gaitwatch.service.alerts import Alerter
 from gaitwatch.service.broker import Broker
 from gaitwatch.service.courier import Courier, HostListener
-from gaitwatch.service.health import Health
+from gaitwatch.service.health import Health, log
 from gaitwatch.service.informants import Informants
 from gaitwatch.service.outbox import Outbox
 from gaitwatch.service.settings import ServiceSettings
@@ -37,11 +37,13 @@ class Dispatcher:
         self.failure: OSError | None = None  # whatever read stdout has gone
         self._output, self._health, self._status, self._on_host_message = output, health, status, on_host_message
         self._alerter = Alerter()
+        self._unmatched_rules: list[str] = []
         self._people: Mapping[str, PersonRecord] | None = None
 
     def configure(self, settings: ServiceSettings, broker: Broker | None) -> None:
-        self._alerter.rules, self._alerter.zone = settings.alerts, settings.timezone
-        self.informants.settings = settings.fusion
+        self._alerter.configure(settings.alerts, settings.timezone)
+        self.informants.configure(settings.fusion, settings.cameras.keys())
+        self._check_rules()
         self.outbox.bound, old = settings.mqtt.max_waiting, self.courier
         if old and broker and _link(broker, settings) == _link(old.broker, old.settings):
             old.settings, old.broker.tls = settings, broker.tls  # a renewed certificate serves from now on
@@ -64,11 +66,20 @@ class Dispatcher:
         """Call every few seconds."""
         self.outbox.save()
         self.trends.expire()
+        self._check_rules()
         full = len(self.outbox) >= self.outbox.bound and any(self.outbox.dropped.values())
         self._health.set("outbox", "it is full, and the oldest events are being dropped" if full else None)
         if self.outbox.was_damaged:
             self.outbox.was_damaged = False
             self._health.mishap("outbox: it was damaged, and events in it may be lost")
+
+    def _check_rules(self) -> None:
+        people = self._people
+        unmatched = [] if people is None else self._alerter.unmatched(people)
+        for name in unmatched:
+            if name not in self._unmatched_rules:
+                log.warning("alert %s: it names a person or group that is not enrolled", name)
+        self._unmatched_rules = unmatched
 
     def status(self) -> dict[str, Any]:
         """Its fields of the box's status."""
@@ -76,7 +87,11 @@ class Dispatcher:
         waiting = OutboxStatus(
             waiting=self.outbox.accepted, dropped_passes=passes, dropped_alerts=alerts, damaged=self.outbox.damaged
         )
-        return {"outbox": waiting if self.courier else None}
+        return {
+            "outbox": waiting if self.courier else None,
+            "unmatched_rules": self._unmatched_rules,
+            "fusion": self.informants.status(),
+        }
 
     def sightings(
         self, news: list[Event], events: list[Event], records: Mapping[str, PersonRecord], now_s: float

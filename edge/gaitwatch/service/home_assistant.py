@@ -12,11 +12,7 @@ from gaitwatch.release import RELEASE
 from gaitwatch.settings import Settings, TopicLevel
 
 EVENTS = ("pass", "outcome", get_args(Outcome)), ("fall", "type", ["fall"]), ("change", "measure", get_args(Trend))
-READINGS = (
-    ("gait", "gait", None),
-    ("cadence", "measures.cadence", "steps/min"),
-    ("speed", "measures.speed", "heights/s"),
-)
+MEASURES = {"cadence": "steps/min", "speed": "heights/s"}
 
 
 class HomeAssistantSettings(Settings):
@@ -34,6 +30,16 @@ def config_topics(prefix: str, box: str) -> str:
     return f"{prefix}/+/gaitwatch_{slug(box)}/+/config"
 
 
+def person_topic(prefix: str, box: str, key: str) -> str:
+    """Where `entities` puts a person's sensor."""
+    return f"{prefix}/sensor/gaitwatch_{slug(box)}/person_{key}/config"
+
+
+def _number(value: str, given: str = "value_json") -> str:
+    """A sensor with a unit ignores an empty value. For any other that is no number, it logs the whole payload."""
+    return f"value_json.{value} if {given} and value_json.{value} is number else ''"
+
+
 def entities(
     prefix: str, box: str, cameras: Iterable[str], rules: Iterable[str], people: Mapping[str, PersonRecord]
 ) -> dict[str, str]:
@@ -49,22 +55,26 @@ def entities(
             {key: value for key, value in (config | more).items() if value is not None}
         )
 
-    def diagnose(entity: str, name: str, value: str, **more: object) -> None:
-        add("sensor", entity, name, "status", f"value_json.{value}", entity_category="diagnostic", **more)
+    def diagnose(entity: str, name: str, template: str, **more: object) -> None:
+        add("sensor", entity, name, "status", template, entity_category="diagnostic", **more)
 
     add(
         "binary_sensor", "problem", "Problem", "status", "'OFF' if value_json.healthy else 'ON'", device_class="problem"
     )
-    diagnose("last_error", "Last error", "last_error.message[:255] if value_json.last_error else 'none'")
-    diagnose("temperature", "Temperature", "temperature_c", device_class="temperature", unit_of_measurement="°C")
-    diagnose("gallery_version", "Gallery version", "gallery_version")
+    diagnose("last_error", "Last error", "value_json.last_error.message[:255] if value_json.last_error else 'none'")
+    diagnose(
+        "temperature", "Temperature", _number("temperature_c"), device_class="temperature", unit_of_measurement="°C"
+    )
+    diagnose("gallery_version", "Gallery version", "value_json.gallery_version")
     for camera in cameras:
         own, state = f"camera_{slug(camera)}", f"cameras[{json.dumps(camera, ensure_ascii=False)}]"
-        diagnose(f"{own}_state", f"{camera} state", f"{state}.state")
-        diagnose(f"{own}_fps", f"{camera} frame rate", f"{state}.fps", unit_of_measurement="fps")
-        for name, value, unit in READINGS:
-            # A pass that shows no step has no reading, and the last one stands.
-            template = f"value_json.{value} if value_json.measures else this.state"
+        diagnose(f"{own}_state", f"{camera} state", f"value_json.{state}.state")
+        diagnose(f"{own}_fps", f"{camera} frame rate", _number(f"{state}.fps"), unit_of_measurement="fps")
+        # A pass that shows no step has no reading, and the last one stands.
+        template = "value_json.gait if value_json.measures else this.state"
+        add("sensor", f"{own}_gait", f"{camera} gait", f"{camera}/pass", template)
+        for name, unit in MEASURES.items():
+            template = _number(f"measures.{name}", given="value_json.measures")
             add("sensor", f"{own}_{name}", f"{camera} {name}", f"{camera}/pass", template, unit_of_measurement=unit)
         for kind, field, types in (*EVENTS, ("alert", "rule", list(rules))):
             if types:

@@ -3,10 +3,10 @@
 import threading
 import time
 import unicodedata
-from collections import deque
-from collections.abc import Mapping
-from contextlib import suppress
-from typing import Annotated, Literal, NamedTuple
+from collections import Counter
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, field
+from typing import Annotated, Literal
 
 from paho.mqtt.client import topic_matches_sub
 from pydantic import AfterValidator, AwareDatetime, BaseModel, Field, ValidationError, model_validator
@@ -14,11 +14,19 @@ from pydantic import AfterValidator, AwareDatetime, BaseModel, Field, Validation
 from gaitwatch import clock
 from gaitwatch.gallery.hearsay import Report
 from gaitwatch.gallery.records import PersonRecord
+from gaitwatch.service.health import log
+from gaitwatch.service.status import ReportsStatus
 from gaitwatch.settings import Settings
 
 MAX_BYTES, MAX_REPORTS = 4096, 256
 MAX_AGE_S, MAX_AHEAD_S, KEPT_S = 10, 2, 90
 LEADS_S = {"face": 0.5, "badge": 10}  # before the pass begins
+FRIGATE_SURE = 0.9  # its own threshold; it also publishes guesses that are under it
+MAX_UNMAPPED, MAX_CAMERA_LENGTH = 16, 64
+TIME_FAULTS = {
+    "wrong_time": "its time is too far from this box's; check both clocks",
+    "clock_not_set": "this box's clock is not set",
+}
 
 
 def _is_filter(topic: str) -> str:
@@ -51,77 +59,168 @@ class Plain(BaseModel):
     score: float = Field(default=0.9, ge=0, le=1)
 
 
-class _Frigate(Plain):
+class _Frigate(BaseModel):
+    """The verdict so far on one of its tracked objects. No name withdraws the last."""
+
     type: Literal["face"]
-    person: str = Field(alias="name", max_length=100)
+    id: str | None = None
+    person: str | None = Field(default=None, alias="name", max_length=100)
+    camera: str
     time: AwareDatetime = Field(alias="timestamp")
-    score: float = Field(ge=0, le=1)
+    score: float | None = Field(default=None, ge=0, le=1)
 
 
-class _Heard(NamedTuple):
+@dataclass
+class _Tally:
+    heard: int = 0
+    used: int = 0
+    ignored: Counter[str] = field(default_factory=Counter)  # by reason
+    unmapped: set[str] = field(default_factory=set)
+
+
+@dataclass(eq=False)
+class _Heard:
     source: str
+    subject: str | None  # the recogniser's own id for the one whom it sees
     camera: str
     name: str
     score: float | None
     at_s: float  # on the monotonic clock
     kind: str
+    tally: _Tally
+    is_used: bool = False
 
 
 class Informants:
+    """Hears reports, gives each pass those that belong to it, and counts what became of them."""
+
     def __init__(self) -> None:
-        self.settings: Mapping[str, Informant] = {}
-        self._heard: deque[_Heard] = deque(maxlen=MAX_REPORTS)
+        self._settings: Mapping[str, Informant] = {}
+        self._cameras: Collection[str] = ()
+        self._tallies: dict[str, _Tally] = {}
+        self._heard: list[_Heard] = []
         self._lock = threading.Lock()
 
-    def hear(self, topic: str, payload: bytes, retained: bool) -> None:
-        if retained or len(payload) > MAX_BYTES or not clock.is_set():
-            return
-        for source, informant in self.settings.items():
-            with suppress(ValidationError, OverflowError):  # Frigate has other kinds of update on the same topic
-                if topic_matches_sub(informant.topic, topic):
-                    self._keep(
-                        source,
-                        informant,
-                        (Plain if informant.format == "plain" else _Frigate).model_validate_json(payload),
-                    )
+    def configure(self, settings: Mapping[str, Informant], cameras: Collection[str]) -> None:
+        with self._lock:
+            self._tallies = {source: self._tallies.get(source, _Tally()) for source in settings}
+            self._settings, self._cameras = settings, cameras
+            for source, tally in self._tallies.items():
+                tally.unmapped -= {*cameras, *settings[source].cameras}
 
-    def _keep(self, source: str, informant: Informant, said: Plain) -> None:
-        age_s, name = time.time() - said.time.timestamp(), unicodedata.normalize("NFC", said.person).strip()
-        if -MAX_AHEAD_S <= age_s <= MAX_AGE_S and name.lower() not in ("", "unknown"):
-            camera, score = (
-                informant.cameras.get(said.camera, said.camera),
-                said.score if informant.kind == "face" else None,
-            )
-            with self._lock:
-                self._heard.append(
-                    _Heard(source, camera, name, score, time.monotonic() - max(age_s, 0), informant.kind)
+    def status(self) -> dict[str, ReportsStatus]:
+        with self._lock:
+            self._expire()
+            return {
+                source: ReportsStatus(
+                    heard=tally.heard,
+                    used=tally.used,
+                    ignored=tally.ignored.total(),
+                    ignored_because=dict(tally.ignored),
+                    unmapped_cameras=sorted(tally.unmapped),
                 )
+                for source, tally in self._tallies.items()
+            }
+
+    def hear(self, topic: str, payload: bytes, retained: bool) -> None:
+        with self._lock:
+            for source, informant in self._settings.items():
+                if topic_matches_sub(informant.topic, topic):
+                    tally = self._tallies[source]
+                    tally.heard += 1
+                    if reason := "retained" if retained else self._keep(source, payload):
+                        tally.ignored[reason] += 1
+
+    def _keep(self, source: str, payload: bytes) -> str | None:
+        """Gives the reason, if it is of no use."""
+        informant, tally = self._settings[source], self._tallies[source]
+        if not (said := _parsed(informant, payload)):
+            return "not_a_report"
+        subject = said.id if isinstance(said, _Frigate) else None
+        if subject:
+            self._discard(lambda each: (each.source, each.subject) == (source, subject), "replaced")
+        camera = informant.cameras.get(said.camera, said.camera)
+        if camera not in self._cameras:
+            _note_unmapped(source, tally, camera)
+            return "camera_not_mapped"
+        # A time that agrees with the box's will do, even if neither clock is right.
+        age_s = time.time() - said.time.timestamp()
+        if not -MAX_AHEAD_S <= age_s <= MAX_AGE_S:
+            cause = "wrong_time" if clock.is_set() else "clock_not_set"
+            log.warning("fusion %s: a report is ignored, since %s", source, TIME_FAULTS[cause])
+            return cause
+        name = unicodedata.normalize("NFC", said.person or "").strip()
+        if name.lower() in ("", "unknown"):
+            return "no_name"
+        if informant.format == "frigate" and (said.score or 0) < FRIGATE_SURE:
+            return "unsure"
+        score = said.score if informant.kind == "face" else None
+        at_s = time.monotonic() - max(age_s, 0)
+        self._heard.append(_Heard(source, subject, camera, name, score, at_s, informant.kind, tally))
+        if len(self._heard) > MAX_REPORTS:
+            oldest = self._heard[0]
+            self._discard(lambda each: each is oldest, "no_pass")
+        return None
+
+    def _discard(self, is_over: Callable[[_Heard], bool], reason: str) -> None:
+        for each in list(filter(is_over, self._heard)):
+            self._heard.remove(each)
+            if not each.is_used:
+                each.tally.ignored[reason] += 1
+
+    def _expire(self) -> None:
+        self._discard(lambda each: time.monotonic() - each.at_s > KEPT_S, "no_pass")
 
     def about(
         self, camera: str, span: tuple[float, float], people: Mapping[str, PersonRecord], *, alone: bool, ended: bool
     ) -> list[Report]:
         """The best from each source on each person. A face is no use in company, and a badge serves one pass."""
         with self._lock:
-            while self._heard and time.monotonic() - self._heard[0].at_s > KEPT_S:
-                self._heard.popleft()
+            self._expire()
             heard = [
                 each
                 for each in self._heard
                 if each.camera == camera and span[0] - LEADS_S[each.kind] <= each.at_s <= span[1] + LEADS_S["face"]
                 if alone or each.kind == "badge"
             ]
-            for each in heard if ended and alone else ():
-                self._heard.remove(each)
+            for each in heard if ended else ():
+                if not each.is_used:
+                    each.is_used = True
+                    each.tally.used += 1
+                if alone:
+                    self._heard.remove(each)
         reports = (Report(each.source, _id_of(each.name, people), each.score) for each in heard)
         return list({each[:2]: each for each in sorted(reports, key=lambda each: each.score or 0)}.values())
 
 
+def _parsed(informant: Informant, payload: bytes) -> Plain | _Frigate | None:
+    if len(payload) > MAX_BYTES:
+        return None
+    try:
+        return (Plain if informant.format == "plain" else _Frigate).model_validate_json(payload)
+    except (ValidationError, OverflowError):  # Frigate has other kinds of update on the same topic
+        return None
+
+
+def _note_unmapped(source: str, tally: _Tally, camera: str) -> None:
+    name = camera[:MAX_CAMERA_LENGTH]
+    if name not in tally.unmapped and len(tally.unmapped) < MAX_UNMAPPED:
+        tally.unmapped.add(name)
+        log.warning("fusion %s: reports from camera %r are ignored; map it in `cameras` to use them", source, name)
+
+
 def _id_of(name: str, people: Mapping[str, PersonRecord]) -> str | None:
+    """The closest kind of likeness decides, and must fit one person only."""
     if name in people:
         return name
-    alike = [
-        person
-        for person, each in people.items()
-        if name.casefold() in (person.casefold(), each.display_name.casefold())
-    ]
-    return alike[0] if len(alike) == 1 else None
+    for form in (str.casefold, _spaced):
+        alike = [person for person, each in people.items() if form(name) in (form(person), form(each.display_name))]
+        if alike:
+            return alike[0] if len(alike) == 1 else None
+    merged = [person for person, each in people.items() if _spaced(name) in map(_spaced, each.former_ids)]
+    return merged[0] if len(merged) == 1 else None
+
+
+def _spaced(name: str) -> str:
+    """Frigate may turn a name's spaces into underscores."""
+    return name.casefold().replace("_", " ")

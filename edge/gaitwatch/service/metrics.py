@@ -27,6 +27,7 @@ class _Snapshot(Collector):
             "temperature_celsius": ("Of the processor", status.temperature_c),
             "gallery_version": ("The version in use", status.gallery_version),
             "people": ("People who can be named", status.people),
+            "unmatched_rules": ("Rules that name someone who is not enrolled", len(status.unmatched_rules)),
             "outbox_waiting": ("Events that the broker has not confirmed", outbox.waiting if outbox else None),
         }
         for name, (about, value) in gauges.items():
@@ -37,6 +38,7 @@ class _Snapshot(Collector):
             dropped.add_metric(["pass"], outbox.dropped_passes)
             dropped.add_metric(["alert"], outbox.dropped_alerts)
             yield CounterMetricFamily("gaitwatch_outbox_damaged", "Lost to damage on the disk", outbox.damaged)
+        yield from _report_counts(status)
         up = GaugeMetricFamily("gaitwatch_camera_up", "1 if the camera's state is ok", labels=["camera"])
         fps = GaugeMetricFamily("gaitwatch_camera_fps", "Frames a second", labels=["camera"])
         passes = CounterMetricFamily("gaitwatch_passes", "Passes", labels=["camera", "outcome"])
@@ -51,6 +53,16 @@ class _Snapshot(Collector):
             for field, family in counts.items():
                 family.add_metric([name], getattr(camera, field))
         yield from (up, fps, passes, *counts.values())
+
+
+def _report_counts(status: Status) -> Iterator[Metric]:
+    for fate in ("heard", "used", "ignored"):
+        family = CounterMetricFamily(
+            f"gaitwatch_reports_{fate}", f"Other recognisers' reports {fate}", labels=["source"]
+        )
+        for source, reports in status.fusion.items():
+            family.add_metric([source], getattr(reports, fate))
+        yield family
 
 
 def exposition(status: Status) -> bytes:

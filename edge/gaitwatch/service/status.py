@@ -36,6 +36,16 @@ class OutboxStatus(Payload):
     damaged: int = 0  # events that could not be read back from the disk
 
 
+class ReportsStatus(Payload):
+    """What became of another recogniser's messages. One that may yet meet a pass is only `heard`."""
+
+    heard: int
+    used: int
+    ignored: int
+    ignored_because: dict[str, int]
+    unmapped_cameras: list[str]  # its names that stand for no camera of this box
+
+
 class SyncStatus(Payload):
     site: str
     verified: str | None  # when the host signed the latest record that this box has accepted
@@ -63,11 +73,15 @@ class Status(Payload):
     people_enrolled_here: int
     outbox: OutboxStatus | None
     sync: SyncStatus | None
+    unmatched_rules: list[str] = []  # alert rules that name a person or group that is not enrolled
+    fusion: dict[str, ReportsStatus] = {}
 
     def gist(self) -> object:
         """The parts whose change is worth a message at once."""
         states = {name: (camera.state, camera.threshold) for name, camera in self.cameras.items()}
-        return self.model_dump(exclude={"time", "uptime_s", "temperature_c", "cameras", "outbox"}), states
+        unmapped = {source: reports.unmapped_cameras for source, reports in self.fusion.items()}
+        restless = {"time", "uptime_s", "temperature_c", "cameras", "outbox", "fusion"}
+        return self.model_dump(exclude=restless), states, unmapped
 
 
 class LastSeen(Payload):

@@ -1,7 +1,6 @@
 """Read published files from a web server or a mounted folder. Neither is trusted."""
 
 import http.client
-import ssl
 import time
 import urllib.error
 import urllib.request
@@ -15,7 +14,7 @@ from gaitwatch.gallery.records import digest_of
 from gaitwatch.settings import anchored
 from gaitwatch.sync.bundle import MAX_FILE_BYTES, MAX_HEAD_BYTES, Blob
 from gaitwatch.sync.keys import SyncError
-from gaitwatch.types import GaitwatchError
+from gaitwatch.trust import client_context
 
 TIMEOUT_S = 10
 SLOWEST_BYTES_PER_S = 4000  # a server that drips must not hold up the next try for ever
@@ -45,10 +44,7 @@ class Source:
         handlers = [urllib.request.HTTPHandler(), urllib.request.HTTPErrorProcessor(), urllib.request.ProxyHandler()]
         handlers += [urllib.request.HTTPDefaultErrorHandler(), urllib.request.FileHandler()]  # and no redirects
         if location.startswith("https"):
-            try:
-                handlers.append(urllib.request.HTTPSHandler(context=ssl.create_default_context(cafile=ca_file)))
-            except OSError as error:
-                raise GaitwatchError(f"{ca_file}: cannot load sync.ca_file: {error.strerror}") from None
+            handlers.append(urllib.request.HTTPSHandler(context=client_context(ca_file, "sync.ca_file")))
         for handler in handlers:
             self._opener.add_handler(handler)
 

@@ -90,6 +90,16 @@ function showHealth(text, good) {
   Object.assign(byId("health"), { textContent: text, className: `badge ${good ? "ok" : "bad"}` });
 }
 
+function notes(status) {
+  const lines = status.unmatched_rules.map((name) => `alert ${name}: it names a person or group that is not enrolled`);
+  for (const [source, { heard, used, ignored, unmapped_cameras: unmapped }] of Object.entries(status.fusion)) {
+    lines.push(`fusion ${source}: ${heard} heard, ${used} used, ${ignored} ignored`);
+    if (unmapped.length) lines.push(`fusion ${source}: cameras not mapped: ${unmapped.join(", ")}`);
+  }
+  if (status.outbox?.damaged) lines.push(`outbox: ${status.outbox.damaged} lost to damage`);
+  return lines;
+}
+
 function drawState({ status, passes }) {
   showHealth(status.healthy ? "healthy" : "needs attention", status.healthy);
   byId("box").textContent = status.box;
@@ -102,6 +112,7 @@ function drawState({ status, passes }) {
     `release ${status.release}`,
   ].filter(Boolean).join(" · ");
   byId("problems").replaceChildren(...Object.entries(status.problems).map((pair) => element("li", pair.join(": "))));
+  byId("notes").replaceChildren(...notes(status).map((text) => element("li", text)));
   const error = status.last_error;
   byId("last-error").textContent = error ? `Last error, ${new Date(error.time).toLocaleString()}: ${error.message}` : "";
   byId("passes").replaceChildren(...passes.map(passRow));
