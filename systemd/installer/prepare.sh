@@ -19,6 +19,8 @@ prepare() {
         say "Fetching the wheels for Python $version on $arch"
         fetch_wheels "$version"
         if ((${version#3.} < 13)); then fetch_wheels "$version" "${NUMPY_1[@]}"; fi # numpy 1 ends at 3.12
+        # As in pyproject.toml, whose condition pip would judge by this machine and not by the box.
+        if [[ $version:$arch == 3.10:aarch64 ]]; then fetch_wheels "$version" 'onnxruntime<1.19' "${NUMPY_1[@]}"; fi
     done
     say "Fetching the model"
     fetch_model

@@ -1,5 +1,7 @@
 """Turn the pose model from TFLite into ONNX. Covers the nine operators that it uses, and no more."""
 
+import pickle
+import sys
 from collections.abc import Mapping
 from typing import Any
 
@@ -161,3 +163,7 @@ def _ancestors(model: onnx.ModelProto, name: str) -> set[str]:
         if node.output[0] in found:
             found.update(node.input)
     return found
+
+
+if __name__ == "__main__":
+    pickle.dump(convert(sys.stdin.buffer.read()), sys.stdout.buffer)

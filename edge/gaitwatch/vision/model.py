@@ -3,21 +3,22 @@
 import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 from typing import Literal, Protocol
 
 import cv2
 import numpy as np
-import onnxruntime
 from platformdirs import user_cache_path
 from pydantic import Field
 
 from gaitwatch.settings import Settings, UserPath
-from gaitwatch.types import JOINTS, Array, Body, Box, Frame, GaitwatchError
+from gaitwatch.types import JOINTS, Array, Body, Box, Frame
 from gaitwatch.vision.crops import Crop, fill, peaks
-from gaitwatch.vision.graph import Graph
+from gaitwatch.vision.graph import ExecutionProvider, Graph
 from gaitwatch.vision.masks import body_from_mask, pieces_of_one_person, without_specks
-from gaitwatch.vision.model_cache import PARTS, converted_path, is_ready
+from gaitwatch.vision.model_cache import load_parts
+from gaitwatch.vision.runtime import onnx_runtime
 
 HEATMAP_STRIDE = 4
 FRAME_JOINTS = [n for n, name in enumerate(JOINTS) if name.endswith(("shoulder", "hip", "knee", "ankle"))]
@@ -68,9 +69,7 @@ class Estimator(Protocol):
 
 class PoseModel:
     def __init__(self, cache: Path, provider: Provider = "cpu") -> None:
-        if not is_ready(cache):
-            raise GaitwatchError(f"{cache}: the model is missing or damaged; run `gaitwatch model fetch`")
-        self._graphs = {part: Graph(converted_path(cache, part), _wanted(provider)) for part in PARTS}
+        self._graphs = {part: Graph(model, _wanted(provider)) for part, model in load_parts(cache).items()}
         self.is_batched = self.provider != "cpu"  # a processor gains nothing by it
 
     @property
@@ -140,14 +139,21 @@ class PoseModel:
         return logits
 
 
-def _wanted(first: Provider) -> list[tuple[str, dict[str, str]]]:
+def _wanted(first: Provider) -> list[ExecutionProvider]:
     names = list(PROVIDERS.values())
+    available = onnx_runtime().get_available_providers()
+    wanted = [name for name in names[names.index(PROVIDERS[first]) :] if name in available]
+    return [(name, _engine_cache() if name == PROVIDERS["tensorrt"] else {}) for name in wanted]
+
+
+def _engine_cache() -> dict[str, str]:
+    """TensorRT's options. With nowhere to keep its engines, it builds them at each start."""
     engines = user_cache_path("gaitwatch") / "tensorrt"
-    options = {PROVIDERS["tensorrt"]: {"trt_engine_cache_enable": "True", "trt_engine_cache_path": str(engines)}}
-    wanted = [name for name in names[names.index(PROVIDERS[first]) :] if name in onnxruntime.get_available_providers()]
-    if PROVIDERS["tensorrt"] in wanted:
+    with suppress(OSError):
         engines.mkdir(parents=True, exist_ok=True)
-    return [(name, options.get(name, {})) for name in wanted]
+    if not os.access(engines, os.W_OK):
+        return {}
+    return {"trt_engine_cache_enable": "True", "trt_engine_cache_path": str(engines)}
 
 
 class GivenMasks:
