@@ -104,9 +104,11 @@ class Graph:
             if failed is not self.session:
                 return
             name = failed.get_providers()[0]
-            engines = self._providers.pop(name).get("trt_engine_cache_path")
+            engines = self._providers[name].get("trt_engine_cache_path")
             if engines:  # they may be damaged, and the next start builds them again
                 shutil.rmtree(engines, ignore_errors=True)
+            names = list(self._providers)
+            self._providers = {each: self._providers[each] for each in names[names.index(name) + 1 :]}
             self.session = self._open()
             successor = self.session.get_providers()[0]
             logging.getLogger("gaitwatch").warning("%s failed, so %s takes over: %s", name, successor, error)
