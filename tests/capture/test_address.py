@@ -32,10 +32,21 @@ def test_kinds(source, kind):
         ("rtsp://camera.invalid/live?user=admin&password=secret", "rtsp://camera.invalid/live"),
         ("rtsp://camera.invalid/live?user=admin&password=se@cret", "rtsp://camera.invalid/live"),
         ("rtsp://camera.invalid/user=admin_password=secret_channel=1.sdp", "rtsp://camera.invalid/"),
+        ("rtsps://camera.invalid:7441/aB3dE5fG7hJ9kL1m?enableSrtp", "rtsps://camera.invalid:7441/"),
+        ("rtsp://camera.invalid:7447/qwertyuiopasdfgh", "rtsp://camera.invalid:7447/"),
+        ("rtsp://camera.invalid/live/123456/main", "rtsp://camera.invalid/live/"),
+        ("rtsp://camera.invalid/admin/hunter2/stream1", "rtsp://camera.invalid/"),
+        ("rtsp://camera.invalid/Streaming/Channels/101", "rtsp://camera.invalid/Streaming/Channels/101"),
+        ("rtsp://camera.invalid/h264Preview_01_sub", "rtsp://camera.invalid/h264Preview_01_sub"),
     ],
 )
 def test_no_login_is_shown(source, shown):
     assert address.public(source) == shown
+
+
+def test_an_address_without_its_scheme_is_not_echoed_as_a_missing_clip():
+    with pytest.raises(ValueError, match="rtsp://…"):
+        address.check("camera.invalid:7441/aB3dE5fG7hJ9kL1m")
 
 
 @given(st.text(st.sampled_from("@#%/:?&= é4aZ"), min_size=1, max_size=12))

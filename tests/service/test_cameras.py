@@ -9,7 +9,7 @@ import psutil
 from gaitwatch.synthetic import Scene, Walker, crossing
 from gaitwatch.types import Frame
 from servers import fake_camera
-from support import SMALL, gaitwatch, wait_for
+from support import SMALL, free_port, gaitwatch, wait_for
 
 FAULTS = "[alerts.broken]\nwhen = 'fault'\ncooldown_s = 0\n"
 
@@ -47,6 +47,16 @@ def test_one_camera_stalls_and_another_crashes_while_the_rest_carry_on(gallery, 
     assert box.log.count("shed") <= 3
     assert not re.search("ss#|ss%|admin", said + box.log + box.process.out.read_text())
     assert "Ana" not in outcomes("hall")
+
+
+def test_a_secret_in_a_cameras_path_reaches_no_event_status_or_log(box):
+    server = f"rtsps://127.0.0.1:{free_port()}"
+    box.start(f"[cameras.a]\nsource = '{server}/aB3dE5fG7hJ9kL1m?enableSrtp'\n{FAULTS}")
+    status = box.until(lambda status: "camera a" in status.problems and box.events("alert"), "the fault")
+    box.stop()
+    assert status.cameras["a"].source == f"{server}/"
+    assert server in box.log
+    assert "aB3d" not in status.model_dump_json() + box.log + box.process.out.read_text()
 
 
 def test_a_box_that_falls_behind_counts_what_it_drops_and_the_model_gives_way(clips, box):

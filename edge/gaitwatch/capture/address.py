@@ -1,6 +1,7 @@
-"""What a source's text means, and how to show it without its password."""
+"""What a source's text means, and how to show it without its secrets."""
 
 import re
+from itertools import takewhile
 from typing import Literal
 from urllib.parse import quote, unquote, urlsplit
 
@@ -12,6 +13,14 @@ PATTERNS: dict[Kind, str] = {
     "rtsp": r"(?i)rtsps?://.+",
     "loop": r"loop:.+",
 }
+# Any part of a path may be a secret, as the whole of a UniFi camera's is. Only those are shown that
+# are made of the usual words for a stream, and short numbers.
+STREAM_WORDS = (
+    "amp|av|axis|cam|camera|ch|channels?|h26[45]|high|live|low|main|media|onvif|preview|profile"
+    "|realmonitor|sdp|stream|streaming|sub|unicast|video"
+)
+PLAIN_STEP = re.compile(rf"(?i)(?:[-_.]?(?:{STREAM_WORDS})(?:[-_.]?[0-9]{{1,3}})?){{1,5}}|[0-9]{{0,3}}")
+NOT_A_CLIP = re.compile(r":/|^(usb|picamera|jetson):|:.*@|^[\w-]+(\.[\w-]+)+:\d+/")
 
 
 def kind_of(source: str) -> Kind:
@@ -28,16 +37,20 @@ def check(source: str) -> None:
             valid = False
         if not valid:
             raise ValueError("write an RTSP camera as rtsp://HOST/PATH, or rtsp://USER:PASSWORD@HOST:PORT/PATH")
-    elif kind_of(source) == "clip" and (not source or re.search(r":/|^(usb|picamera|jetson):|:.*@", source)):
+    elif kind_of(source) == "clip" and (not source or NOT_A_CLIP.search(source)):
         raise ValueError("write usb:N, picamera:N, jetson:N, rtsp://…, loop:FILE, or the path of a clip")
 
 
 def public(source: str) -> str:
+    """The source for logs, events and the status: with no login, query, or path that may be a secret."""
     if kind_of(source) != "rtsp":
         return source
     scheme, _, rest = _parts(source)
-    # Some cameras take the login in the query, or as user=…&password=… in the path.
-    return f"{scheme}://{re.sub(r'[^/]*=.*', '', re.split(r'[?#;]', rest)[0])}"
+    host, *steps = re.split(r"[?#;]", rest)[0].split("/")
+    plain = list(takewhile(PLAIN_STEP.fullmatch, steps))
+    if len(plain) < len(steps):
+        plain.append("")
+    return "/".join([f"{scheme}://{re.sub(r'.*=.*', '', host)}", *plain])
 
 
 def rtsp_urls(source: str, username: str | None, password: str | None) -> list[str]:

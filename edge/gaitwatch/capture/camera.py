@@ -6,14 +6,13 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from gaitwatch.capture import address
-from gaitwatch.capture.errors import SourceError, named
+from gaitwatch.capture.errors import FAREWELL_S, KEY_FRAME_S, SourceError, named
 from gaitwatch.capture.process import DecoderProcess
 from gaitwatch.capture.wire import Picture
 from gaitwatch.types import Frame
 
 OPEN_TIMEOUT_S = 20.0  # the child's start, and the camera's
 STALL_S = 5.0
-DEFAULT_SIZE = 640, 480
 LONGEST_STREAM_SIDE = 1280
 
 
@@ -60,11 +59,13 @@ class Camera:
     def frames(self) -> Iterator[Frame]:
         """Until the camera fails. Call again to reopen it; time runs on across the gap."""
         self.close()
-        decoder = self._decoder = DecoderProcess()
+        kind = self._job["kind"]
+        decoder = self._decoder = DecoderProcess(grace_s=FAREWELL_S + 1 if kind == "jetson" else 0)
+        first_frame_s = OPEN_TIMEOUT_S + (KEY_FRAME_S if kind == "rtsp" else 0)
         previous = None
         try:
             decoder.ask(**self._job)
-            while not self._interrupted and (picture := decoder.receive(STALL_S if previous else OPEN_TIMEOUT_S)):
+            while not self._interrupted and (picture := decoder.receive(STALL_S if previous else first_frame_s)):
                 self.dropped += picture.number - previous.number - 1 if previous else 0
                 self.lag_s = time.monotonic() - picture.arrival_s
                 self._advance_clock(picture, previous)
@@ -94,7 +95,7 @@ def _job(source: str, mode: Mode, username: str | None, password: str | None) ->
         return job | {"urls": address.rtsp_urls(source, username, password), "longest_side": longest}
     if kind == "loop":
         return job | {"path": str(Path(rest).resolve()), "fps": mode.fps}
-    job |= {"width": mode.width or DEFAULT_SIZE[0], "height": mode.height or DEFAULT_SIZE[1], "fps": mode.fps}
+    job |= {"width": mode.width, "height": mode.height, "fps": mode.fps}
     if kind == "usb":
         return job | {"device": f"/dev/video{int(rest)}" if source.startswith("usb:") else source}
     return job | {"number": int(rest)}

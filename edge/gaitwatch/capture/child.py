@@ -3,12 +3,13 @@
 import json
 import os
 import resource
+import select
 import signal
 import socket
 import sys
 import threading
-import time
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 
 import cv2
 
@@ -16,7 +17,7 @@ from gaitwatch.capture import wire
 from gaitwatch.capture.backlog import buffered
 from gaitwatch.capture.errors import SourceError
 from gaitwatch.capture.folder import read_folder
-from gaitwatch.capture.jetson import read_jetson
+from gaitwatch.capture.jetson import read_jetson, stop_gstreamer
 from gaitwatch.capture.picamera import hold_exposure, read_picamera
 from gaitwatch.capture.rtsp import read_rtsp
 from gaitwatch.capture.shelf import SHELF
@@ -34,10 +35,14 @@ CAMERAS: dict[str, Reader] = {
 }
 
 
-def exit_with(parent: int) -> None:
-    # A hung decoder would never see the socket close, and PR_SET_PDEATHSIG follows a thread, not a process.
-    while os.getppid() == parent:
-        time.sleep(0.5)
+def exit_with(parent: int, link: socket.socket) -> None:
+    """Ends this process when its parent hangs up or dies, even while a decoder hangs."""
+    hangup = select.poll()
+    hangup.register(link, select.POLLRDHUP)
+    while os.getppid() == parent:  # a fork of the parent may hold the socket open
+        if hangup.poll(500):
+            break
+    stop_gstreamer()
     os.killpg(0, signal.SIGKILL)  # this process leads its own group, which holds any helper that it started
 
 
@@ -71,6 +76,10 @@ def serve(link: socket.socket) -> None:
 if __name__ == "__main__":
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # a core dump would put camera pixels on disk
     cv2.setNumThreads(1)
-    threading.Thread(target=exit_with, args=(int(sys.argv[1]),), daemon=True).start()
+    to_parent = socket.socket(fileno=0)
+    ending = threading.Thread(target=exit_with, args=(int(sys.argv[1]), to_parent), daemon=True)
+    ending.start()
     SHELF.attach(int(sys.argv[2]))
-    serve(socket.socket(fileno=0))
+    with suppress(ConnectionError):
+        serve(to_parent)
+    ending.join()

@@ -1,10 +1,12 @@
-"""How a source fails."""
+"""How a source fails, and the limits that both processes know."""
 
 from gaitwatch.types import GaitwatchError
 
 MAX_SIDE = 4096
 MAX_PIXELS = MAX_SIDE**2
 TOO_LARGE = f"too large: the limit is as many pixels as {MAX_SIDE}×{MAX_SIDE}"
+KEY_FRAME_S = 60  # "smart" codecs send one only every 10 s or more
+FAREWELL_S = 3  # for a Jetson's GStreamer to hand its camera back
 
 
 class CaptureError(GaitwatchError):

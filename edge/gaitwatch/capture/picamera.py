@@ -6,34 +6,50 @@ from collections.abc import Iterator
 from typing import Any
 
 from gaitwatch.capture.errors import SourceError
+from gaitwatch.capture.sensors import SensorMode, picture_size, widest_mode
 from gaitwatch.capture.shelf import SHELF
+from gaitwatch.capture.v4l2 import read_usb, webcams
 from gaitwatch.capture.wire import Picture
 from gaitwatch.stillness import Stillness
 from gaitwatch.types import Array
 
 WAIT_S = 2.0
 PREVIEW_WIDTH, PREVIEW_CONTRAST = 320, 8
+SHORT_EXPOSURES = 1  # libcamera's AeExposureModeEnum.Short; the normal curve smears feet indoors
 
 # Set while someone is in view: automatic exposure and white balance would upset the background.
 hold_exposure = threading.Event()
 
 
-def read_picamera(number: int, width: int, height: int, fps: float) -> Iterator[Picture]:
+def read_picamera(number: int, width: int | None, height: int | None, fps: float) -> Iterator[Picture]:
+    """A camera module; or a webcam, since picamera2 numbers those too."""
+    camera = _open(number)
+    if "ColorFilterArrangement" in camera.camera_properties:  # picamera2's own test for a module
+        yield from _read_module(camera, width, height, fps)
+    else:
+        camera.close()
+        yield from read_usb(_only_webcam(), width, height, fps)
+
+
+def _only_webcam() -> str:
+    found = webcams()
+    if len(found) != 1:
+        choices = " or ".join(found) or "usb:N"
+        raise SourceError(f"this is a USB camera, not a camera module; set the source to {choices}")
+    return found[0]
+
+
+def _read_module(camera: Any, width: int | None, height: int | None, fps: float) -> Iterator[Picture]:
     """While its low-resolution stream shows nothing new, the large picture is not read: the last one stands for it."""
-    camera, stillness, image = _open(number), Stillness(PREVIEW_CONTRAST), None
-    columns, rows = (2 * int(side * min(1, PREVIEW_WIDTH / width) / 2) for side in (width, height))
+    stillness, image = Stillness(PREVIEW_CONTRAST), None
     try:
-        period_us = round(1e6 / fps)
-        main = {"size": (width, height), "format": "RGB888"}  # which is BGR in memory
-        preview = {"size": (columns, rows), "format": "YUV420"}  # the only format that a Pi 4 has for it
-        controls = {"FrameDurationLimits": (period_us, period_us)}
-        camera.configure(camera.create_video_configuration(main=main, lores=preview, controls=controls))
+        columns, rows = _configure(camera, width, height, fps)
         camera.start()
         held = False
         while True:
             if held != hold_exposure.is_set():
                 held = not held
-                camera.set_controls({"AeEnable": not held, "AwbEnable": not held})
+                camera.set_controls(_supported(camera, AeEnable=not held, AwbEnable=not held))
             request = camera.capture_request(wait=WAIT_S)
             try:
                 time_s = request.get_metadata()["SensorTimestamp"] / 1e9
@@ -51,6 +67,33 @@ def read_picamera(number: int, width: int, height: int, fps: float) -> Iterator[
         camera.cancel_all_and_flush()  # a job that timed out stays queued, and stop() would wait for it
         camera.stop()
         camera.close()
+
+
+def _configure(camera: Any, width: int | None, height: int | None, fps: float) -> tuple[int, int]:
+    """Returns the size of the low-resolution stream."""
+    modes = []
+    for listed in camera.sensor_modes:
+        _, _, across, down = listed["crop_limits"]
+        columns, rows = listed["size"]
+        modes.append(SensorMode(columns, rows, listed["fps"], across * down, listed["bit_depth"]))
+    mode = widest_mode(modes, width, fps)
+    width, height = picture_size(mode, width, height)
+    columns, rows = (2 * int(side * min(1, PREVIEW_WIDTH / width) / 2) for side in (width, height))
+    period_us = round(1e6 / fps)
+    controls = _supported(camera, FrameDurationLimits=(period_us, period_us), AeExposureMode=SHORT_EXPOSURES)
+    configuration = camera.create_video_configuration(
+        main={"size": (width, height), "format": "RGB888"},  # which is BGR in memory
+        lores={"size": (columns, rows), "format": "YUV420"},  # the only format that a Pi 4 has for it
+        sensor={"output_size": (mode.width, mode.height), "bit_depth": mode.bit_depth},
+        controls=controls,
+    )
+    camera.configure(configuration)
+    return columns, rows
+
+
+def _supported(camera: Any, **controls: object) -> dict[str, object]:
+    """Any other is an error, and a monochrome sensor has no white balance."""
+    return {name: value for name, value in controls.items() if name in camera.camera_controls}
 
 
 def _large_picture(request: Any) -> Array:

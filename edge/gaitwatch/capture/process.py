@@ -16,9 +16,12 @@ from gaitwatch.capture.errors import MAX_PIXELS, SourceError
 
 
 class DecoderProcess:
-    """One child, which answers each request with one reply. After a crash or a hang, start another."""
+    """One child, which answers each request with one reply. After a crash or a hang, start another.
 
-    def __init__(self) -> None:
+    Once closed, it has `grace_s` to end by itself before it is killed.
+    """
+
+    def __init__(self, grace_s: float = 0) -> None:
         self._link, far_end = socket.socketpair()
         with far_end, os.fdopen(shelf.new_file(), "rb") as shared:
             (pictures := shelf.Shelf()).attach(shared.fileno())
@@ -37,7 +40,7 @@ class DecoderProcess:
                 start_new_session=True,  # out of reach of the terminal's Ctrl-C
             )
         self._replies, self._borrower = self._link.makefile("rb"), wire.Borrower(pictures)
-        self._finalizer = weakref.finalize(self, _stop, self._child, self._replies, self._link)
+        self._finalizer = weakref.finalize(self, _stop, self._child, self._replies, self._link, grace_s)
         self.owes_reply = False
 
     @property
@@ -81,7 +84,10 @@ class DecoderProcess:
         self._finalizer()
 
 
-def _stop(child: subprocess.Popen[bytes], replies: BufferedReader, link: socket.socket) -> None:
+def _stop(child: subprocess.Popen[bytes], replies: BufferedReader, link: socket.socket, grace_s: float) -> None:
+    with suppress(OSError, subprocess.TimeoutExpired):
+        link.shutdown(socket.SHUT_RDWR)
+        child.wait(grace_s)
     if child.returncode is None:  # once reaped, its number may be another's
         os.killpg(child.pid, signal.SIGKILL)
     with suppress(subprocess.TimeoutExpired):  # stuck in a driver, it cannot even be killed

@@ -1,48 +1,77 @@
 """Reads an RTSP stream, in the child."""
 
 import os
-import socket
+import time
 from collections.abc import Iterator
-from urllib.parse import urlsplit
 
 import cv2
 
-from gaitwatch.capture.errors import SourceError, check_size
+from gaitwatch.capture.errors import KEY_FRAME_S, SourceError
+from gaitwatch.capture.pixels import pixel_aspect, squared
+from gaitwatch.capture.refusals import check_answers, why_no_video
 from gaitwatch.capture.shelf import SHELF
 from gaitwatch.capture.wire import Picture
 
-OPEN_TIMEOUT_S = 6
+REOPEN_S = 0.1
+MAX_FAILED_GRABS = 60 * KEY_FRAME_S  # a packet that cannot be decoded yet looks like the end
 # After a timeout the decoder hands out what it still holds as if it were new. The parent gives up well before.
-READ_TIMEOUT_S = 60
+NEVER_MS = 3000 * KEY_FRAME_S
+# OpenCV 4.11 ignores these. It prefers TCP, checks no certificate, and looks at 5 s of the stream.
+FFMPEG_OPTIONS = {
+    "rtsp_transport": "tcp",
+    "allowed_media_types": "video",
+    "tls_verify": 0,  # cameras sign their own certificates
+    # Opening ends as soon as the picture's size and pixel shape are known, which some cameras tell
+    # only with a key frame.
+    "fpsprobesize": 0,
+    "analyzeduration": KEY_FRAME_S * 1_000_000,
+    "probesize": 16 << 20,
+}
 
 
 def read_rtsp(urls: list[str], longest_side: int) -> Iterator[Picture]:
     """`urls` differ only in how the password is read."""
-    os.environ["OPENCV_FFMPEG_CAPTURE_OPTIONS"] = "rtsp_transport;tcp|analyzeduration;1000000"
-    options = [cv2.CAP_PROP_OPEN_TIMEOUT_MSEC, 1000 * OPEN_TIMEOUT_S, cv2.CAP_PROP_READ_TIMEOUT_MSEC]
-    options += [1000 * READ_TIMEOUT_S, cv2.CAP_PROP_N_THREADS, 1]
-    attempts = (cv2.VideoCapture(url, cv2.CAP_FFMPEG, options) for url in urls)
-    if not (capture := next((each for each in attempts if each.isOpened()), None)):
-        raise SourceError(_why_closed(urls[0]))
+    check_answers(urls[0])
+    until_s = time.monotonic() + KEY_FRAME_S
+    capture = _open(urls)
+    while not capture.get(cv2.CAP_PROP_FRAME_WIDTH) and time.monotonic() < until_s:
+        capture.release()  # it saw no key frame, and would never learn the pixels' shape
+        time.sleep(REOPEN_S)
+        capture = _open(urls)
+    aspect = pixel_aspect(capture)
+    _grab_first_whole_frame(capture, until_s)
     decoded = None
-    while (frame := capture.read(decoded))[0]:
-        rows, columns = frame[1].shape[:2]
-        check_size(columns, rows)
-        if (shrink := longest_side / max(rows, columns)) < 1:
-            decoded, image = frame[1], SHELF.blank(round(rows * shrink), round(columns * shrink), 3)
-            cv2.resize(decoded, image.shape[1::-1], image, interpolation=cv2.INTER_AREA)
-        else:
-            decoded, image = SHELF.blank(rows, columns, 3), frame[1]
+    while (frame := capture.retrieve(decoded))[0]:
+        decoded = frame[1]
+        image = squared(decoded, aspect, longest_side)
+        if image is decoded:
+            decoded = SHELF.blank(*image.shape)
         yield Picture(image, capture.get(cv2.CAP_PROP_POS_MSEC) / 1000)
+        if not capture.grab():
+            break
     raise SourceError("the stream has ended")
 
 
-def _why_closed(url: str) -> str:
-    address = urlsplit(url)
-    try:
-        socket.create_connection(
-            (address.hostname, address.port or (554 if address.scheme == "rtsp" else 322)), 2
-        ).close()
-    except OSError as error:
-        return f"cannot connect: {error.strerror or 'no answer'}"
-    return "the camera answers, but gives no video; check the path, user name and password"
+def _open(urls: list[str]) -> cv2.VideoCapture:
+    options = (f"{name};{value}" for name, value in FFMPEG_OPTIONS.items())
+    os.environ["OPENCV_FFMPEG_CAPTURE_OPTIONS"] = "|".join(options)
+    settings = [cv2.CAP_PROP_N_THREADS, 1]
+    settings += [cv2.CAP_PROP_OPEN_TIMEOUT_MSEC, NEVER_MS, cv2.CAP_PROP_READ_TIMEOUT_MSEC, NEVER_MS]
+    for url in urls:
+        capture = cv2.VideoCapture(url, cv2.CAP_FFMPEG, settings)
+        if capture.isOpened():
+            return capture
+    raise SourceError(why_no_video(urls[0]))
+
+
+def _grab_first_whole_frame(capture: cv2.VideoCapture, until_s: float) -> None:
+    """Before a key frame, most decoders give grey pictures, which would be learnt as the background."""
+    # H.264's holds them back itself, also in a stream that is refreshed in stripes.
+    is_h264 = capture.get(cv2.CAP_PROP_FOURCC) == cv2.VideoWriter.fourcc(*"h264")
+    failures = 0
+    while failures < MAX_FAILED_GRABS:
+        if not capture.grab():
+            failures += 1
+        elif is_h264 or capture.get(cv2.CAP_PROP_FRAME_TYPE) == ord("I") or time.monotonic() > until_s:
+            return
+    raise SourceError("the stream has ended")

@@ -3,15 +3,23 @@
 import os
 from collections.abc import Iterator
 from contextlib import suppress
+from pathlib import Path
 
 import cv2
 
 from gaitwatch.capture.errors import SourceError
+from gaitwatch.capture.sensors import DEFAULT_SIZE
 from gaitwatch.capture.shelf import SHELF
 from gaitwatch.capture.wire import Picture
 
 
-def read_usb(device: str, width: int, height: int, fps: float) -> Iterator[Picture]:
+def webcams() -> list[str]:
+    """The USB cameras that are plugged in, by names that survive replugging."""
+    return sorted(map(str, Path("/dev/v4l/by-id").glob("usb-*-video-index0")))
+
+
+def read_usb(device: str, width: int | None, height: int | None, fps: float) -> Iterator[Picture]:
+    width, height = width or DEFAULT_SIZE[0], height or DEFAULT_SIZE[1]
     capture = cv2.VideoCapture(device, cv2.CAP_V4L2)
     if not capture.isOpened():
         raise SourceError(_why_closed(device))

@@ -1,4 +1,8 @@
-"""Decodes a video file, in the child."""
+"""Decodes a video file, in the child.
+
+PyAV would tell of key frames and errors directly, and decodes to the same pixels. But it brings a
+second FFmpeg, which adds 17 to 25 MB to each decoder and takes the daemon past its 200 MB.
+"""
 
 import time
 from collections.abc import Iterator
@@ -9,6 +13,7 @@ import cv2
 
 from gaitwatch.capture.containers import bottom_up_channels, is_cut_short
 from gaitwatch.capture.errors import SourceError, check_size
+from gaitwatch.capture.pixels import pixel_aspect, squared
 from gaitwatch.capture.shelf import SHELF
 from gaitwatch.capture.timeline import Timeline
 from gaitwatch.capture.wire import Picture
@@ -61,6 +66,7 @@ def _decode(capture: cv2.VideoCapture, fps: float, raw_channels: int | None) -> 
     # A bare stream has no frame count, and its rate may be FFmpeg's default.
     trusted = capture.get(cv2.CAP_PROP_FRAME_COUNT) > 0 and 1 <= header_fps <= 240
     timeline = Timeline(1 / (header_fps if trusted else fps))
+    aspect = pixel_aspect(capture)
     failures, shape = 0, (height, width, 3)
     while failures < MAX_FAILED_READS:
         decoded, image = capture.read(None if raw_channels else SHELF.blank(*shape))
@@ -70,8 +76,8 @@ def _decode(capture: cv2.VideoCapture, fps: float, raw_channels: int | None) -> 
         failures = 0
         if raw_channels:
             image = _from_bitmap(image, width, height, raw_channels)
-        check_size(image.shape[1], image.shape[0])
         shape = image.shape  # the header's may be of the picture before it was turned
+        image = squared(image, aspect)
         yield Picture(image, timeline.place(capture.get(cv2.CAP_PROP_POS_MSEC) / 1000))
 
 

@@ -4,6 +4,7 @@ FAKE_CAMERA_VIDEO  a video file, played in real time as /dev/video0; the camera 
 FAKE_CAMERA_END    what follows its last frame: unplug (the default), stall, abort or loop
 FAKE_CAMERA_SPEED  plays that many times faster, with the same timestamps
 FAKE_CAMERA_STAMPS none: the driver leaves its buffer time at 0
+FAKE_CAMERA_WEBCAMS how many /dev/v4l/by-id lists; the first is /dev/video0
 
 Like a driver, it keeps four buffers, loses the frames that come while they are full, stamps each with the monotonic
 clock, and keeps its own size whatever is asked for.
@@ -12,16 +13,20 @@ clock, and keeps its own size whatever is asked for.
 import os
 import time
 from collections import deque
+from pathlib import Path
 
 import cv2
 
 RealCapture = cv2.VideoCapture
+real_glob = Path.glob
 BUFFERS = 4
+BY_ID = Path("/dev/v4l/by-id")
+WEBCAMS = [f"{BY_ID}/usb-Cam_{n}-video-index0" for n in range(int(os.environ.get("FAKE_CAMERA_WEBCAMS", 0)))]
 
 
 class FakeCamera:
     def __init__(self, device):
-        self.path = os.environ.get("FAKE_CAMERA_VIDEO", "") if device in (0, "/dev/video0") else ""
+        self.path = os.environ.get("FAKE_CAMERA_VIDEO", "") if device in (0, "/dev/video0", *WEBCAMS[:1]) else ""
         self.end = os.environ.get("FAKE_CAMERA_END", "unplug")
         self.speed = float(os.environ.get("FAKE_CAMERA_SPEED", "1"))
         self.video = self.open_video()
@@ -92,4 +97,11 @@ def video_capture(source, api=cv2.CAP_ANY, *parameters):
     return FakeCamera(source) if api == cv2.CAP_V4L2 else RealCapture(source, api, *parameters)
 
 
+def glob(folder, pattern, **options):
+    if folder == BY_ID:
+        return (path for path in map(Path, WEBCAMS) if path.match(pattern))
+    return real_glob(folder, pattern, **options)
+
+
 cv2.VideoCapture = video_capture
+Path.glob = glob
