@@ -13,9 +13,10 @@ from gaitwatch.types import GaitwatchError
 from gaitwatch_lab.schemas import schemas as payload_schemas
 
 try:
-    from gaitwatch_lab import endurance, fleet, fusing, look_alikes, measuring, placements, speed, vision
+    from gaitwatch_lab import endurance, fleet, fusing, killing, look_alikes, measuring, placements, speed, vision
     from gaitwatch_lab.evaluation.command import evaluate
     from gaitwatch_lab.training import command as training
+    from gaitwatch_lab.victims import Fault
 except ModuleNotFoundError as error:
     raise SystemExit(f"gaitwatch-lab needs {error.name}; install gaitwatch with its [lab] extra") from None
 
@@ -128,6 +129,18 @@ def crowd(
 ) -> None:
     """The daemon's peak memory with PEOPLE in view at once."""
     _show(endurance.crowd(people, seconds))
+
+
+@app.command()
+def kills(
+    count: Annotated[int, typer.Argument(min=1)] = 1000,
+    seed: int = 0,
+    fault: Annotated[Fault | None, typer.Option(help="Break the product, to see a check fail.")] = None,
+) -> None:
+    """What is lost or damaged by COUNT kills of a box, its broker and its host. It needs Mosquitto."""
+    report = killing.run(count, seed, fault)
+    print(json.dumps(report, indent=1))
+    raise typer.Exit(1 if report["failures"] else 0)
 
 
 @app.command("fleet")

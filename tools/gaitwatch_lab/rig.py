@@ -44,11 +44,15 @@ def started(*command: str | Path) -> Iterator[psutil.Popen]:
                 process.terminate()
 
 
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return int(probe.getsockname()[1])
+
+
 @contextmanager
 def mosquitto() -> Iterator[str]:
     """Its address. With no config file, it listens on loopback only."""
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
+    port = free_port()
 
     def listens() -> bool:
         with socket.socket() as link:
