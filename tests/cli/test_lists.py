@@ -1,6 +1,7 @@
 import csv
 import io
 import math
+import sys
 import tempfile
 import unicodedata
 from pathlib import Path
@@ -11,6 +12,7 @@ from hypothesis import strategies as st
 
 from gaitwatch.cli.lists import Request, read_list
 from gaitwatch.types import GaitwatchError
+from support import error_of
 
 
 def read(folder, text):
@@ -64,6 +66,37 @@ def test_a_bad_row_is_named_and_the_next_is_read(tmp_path, row, message):
 def test_a_bad_list_is_refused(tmp_path, text, message):
     with pytest.raises(GaitwatchError, match=message):
         read(tmp_path, text)
+
+
+HUGE = {
+    "short rows": (lambda: "file,person\n" + "a\n" * 8_000_000, "rows at most"),
+    "fewer short rows": (lambda: "file,person\n" + "a\n" * 200_000, "rows at most"),
+    "blank rows": (lambda: "file,person\r" + "\r" * 16_000_000, "lines"),
+    "one line": (lambda: "file,person\n" + "ab," * 5_000_000, "line 2: a row may have"),
+    "one row on many lines": (lambda: "file,person\n" + ('"\n",' + "ab," * 100) * 50_000, "line 2: a row may have"),
+    "blank columns": (lambda: "file,person" + "," * 16_000_000, "line 1: a row may have"),
+    "named columns": (lambda: "file,person" + ",x" * 20_000, "columns at most"),
+    "cells": (lambda: "file,person\n" + ("ab," * 5000 + "\n") * 1000, "cells"),
+}
+
+
+@pytest.mark.parametrize("kind", HUGE)
+def test_a_huge_list_is_refused(tmp_path, kind):
+    text, message = HUGE[kind]
+    with pytest.raises(GaitwatchError, match=message):
+        read(tmp_path, text())
+
+
+def test_empty_rows_and_columns_that_a_spreadsheet_saved_do_not_count(tmp_path):
+    wide = "," * 16_000
+    assert read(tmp_path, f"file,person{wide}\n/a,Bo{wide}\n" + ",\n" * 150_000) == [Request("/a", "Bo")]
+
+
+def test_an_import_is_refused_within_500_megabytes(tmp_path):
+    (tmp_path / "list.csv").write_text("person\n" + "a\n" * 8_000_000)
+    capped = ["prlimit", f"--data={500 << 20}", sys.executable, "-m", "gaitwatch"]
+    for listed, cause in ((tmp_path / "list.csv", "10,000 rows at most"), ("/dev/zero", "16 MiB at most")):
+        assert cause in error_of("gallery", "import", listed, "--gallery", tmp_path / "g", program=capped)
 
 
 NAMES = st.text(st.characters(categories=["L", "N", "P", "S"]), min_size=1, max_size=12)

@@ -68,8 +68,8 @@ def _date(text: str, field: str) -> date | None:
 
 
 def read(path: Path) -> list[Row]:
-    top, rows = read_sheet(path, ["person"], DETAILS)
-    if not 0 < len(rows) <= MAX_PEOPLE:
+    top, rows = read_sheet(path, ["person"], DETAILS, MAX_PEOPLE)
+    if not rows:
         raise GaitwatchError(f"{path}: a list needs from 1 to {MAX_PEOPLE:,} rows")
     for name in sorted(set(top.header) - {"person", *DETAILS}):
         # Ignored, a misspelt expiry would keep someone for ever.
