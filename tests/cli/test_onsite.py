@@ -1,5 +1,7 @@
 """`doctor` and `enrol --live`."""
 
+import re
+
 import pytest
 
 from gaitwatch.cli.placement import judge
@@ -73,6 +75,13 @@ def test_live_enrolment_leaves_out_a_passer_by_and_saves_only_when_confirmed(box
     assert " of 8 cycles" in said
     assert "looks like someone other than the earlier passes" in said
     assert {each.camera for each in gallery.read().people["Ana"].passes} == {"hall"}
+    saved = gallery.read().people["Ana"].passes
+    assert all(each.source.endswith("hall.mp4") and each.recorded < each.date for each in saved)
+    assert len({each.recorded for each in saved}) == len(saved)
+    counted, total = re.search(
+        r"(\d+) cycles, from the passes.*Ana now has \d+ passes, (\d+) cycles", said, re.S
+    ).groups()
+    assert counted == total
     box.until(lambda status: status.people == 1, "the daemon to notice")
     passes = len(box.events("pass"))
     said = gaitwatch(*live, "Bo", "--cycles", 99, "--seconds", 17, status=2, answer="n\n").stdout

@@ -195,6 +195,7 @@ def test_check_finds_a_wrong_pass_twins_and_thin_or_old_enrolments(people, manag
     wrong, twins = (line for line in said.splitlines() if "look" in line or "alike" in line)
     assert wrong.startswith(f"pass {held(people)['Anastasia'][-1][:8]} of Anastasia looks like Bo")
     assert twins.startswith("Cy and Twin are too alike")
+    assert "merge" not in said
     table = {line.split()[0]: line.split()[2:] for line in said.splitlines()[2:8]}
     assert (table["Thin"], table["Old"], table["Bo"]) == (["few"], ["old"], [])
     assert "Twin has no record of consent" in said

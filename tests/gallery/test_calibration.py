@@ -5,13 +5,17 @@ from typer.testing import CliRunner
 
 from gaitwatch import rates
 from gaitwatch.cli.main import app
-from gaitwatch.gallery.calibration import Trials, thresholds
+from gaitwatch.gait.cycles import cycles_of
+from gaitwatch.gallery.calibration import Trials, held_out, thresholds
+from gaitwatch.gallery.evidence import Evidence
 from gaitwatch.gallery.index import Index, recogniser
 from gaitwatch.gallery.matching import MatchingSettings, thresholds_for
 from gaitwatch.gallery.records import Calibration
-from gaitwatch.types import GaitwatchError
+from gaitwatch.gallery.store import Gallery, Observation
+from gaitwatch.synthetic import Walk, Walker
+from gaitwatch.types import SLANTS, GaitwatchError
 from sites import Site
-from support import STRIPS, bytes_in, gaitwatch, observation, passes_in
+from support import SMALL, STRIPS, bytes_in, gaitwatch, observation, passes_in, true_bodies
 
 
 @pytest.mark.parametrize(("hits", "trials"), [(0, 1), (0, 228), (3, 40), (40, 40), (900, 20_000)])
@@ -86,6 +90,19 @@ def test_twins_raise_the_bar_and_it_travels_to_a_box(tmp_path):
     assert on_the_box()[0].match_score > 4
     run("--camera", "test", "--reset")
     assert on_the_box() == (MatchingSettings(), "default")
+
+
+def test_a_slanting_pass_is_scored_as_recognition_scores_it(tmp_path):
+    slanting = Observation(true_bodies(Walk(Walker.random(2), [(-3, 9), (2, 5)])), "porch", SMALL)
+    (gallery := Gallery(tmp_path / "g")).add("a", [observation(1, 0), observation(1, 1)])
+    index, evidence, scores = Index.load([gallery], STRIPS), Evidence(), []
+    gallery.add("b", [slanting])
+    for cycle in cycles_of(gallery.bodies(gallery.read().people["b"].passes[0].sha256, "b")):
+        evidence.add(index, cycle)
+        scores.append(evidence.verdict(index, MatchingSettings(), None).ranking[0].score)
+    assert evidence.stretches["walk-side"].view in SLANTS
+    trials = held_out(gallery, STRIPS, lambda stored: stored.camera == "porch")
+    assert trials.strangers == pytest.approx([max(scores)])
 
 
 def test_recordings_set_a_cameras_threshold_and_leave_only_numbers(gallery, clips):

@@ -10,15 +10,15 @@ import typer
 from gaitwatch import clock
 from gaitwatch.cli import common, hosting
 from gaitwatch.cli.boxes import BoxName
+from gaitwatch.cli.enrolment import source_text
 from gaitwatch.cli.summaries import summary
-from gaitwatch.config import Config, load_config
-from gaitwatch.gait.cycles import cycles_of
-from gaitwatch.gait.stretches import stretches_of
+from gaitwatch.config import load_config
 from gaitwatch.gallery.index import Index
+from gaitwatch.gallery.matching import MatchingSettings
 from gaitwatch.gallery.records import PersonRecord, clean_text
 from gaitwatch.gallery.store import Gallery
+from gaitwatch.gallery.vetting import Lookalikes, Take, disagreements
 from gaitwatch.service.broker import Broker
-from gaitwatch.signatures.method import describe_all
 from gaitwatch.sync.bundle import EVERYONE
 from gaitwatch.sync.host import Host
 from gaitwatch.sync.keys import decoded
@@ -43,14 +43,20 @@ def collect(
         raise GaitwatchError(f"{name} is revoked, so nothing from it is trusted")
     offered = _ask(Broker(hosting.mqtt_of(record, settings.mqtt)), name, Collection(record, name))
     index, taken, failed = Index.load([gallery], settings.method), 0, 0
-    for person, samples in offered.items():
+    lookalikes = Lookalikes(index, settings.matching)
+    meant = {} if yes else common.ids_meant(offered, index.records)
+    for offered_as, samples in offered.items():
+        person = meant.get(offered_as, offered_as)
         try:
-            if new := _new_samples(gallery, person, samples):
-                doubt = _review(index, settings, person, new)
+            if new := _new_samples(gallery, offered_as, samples):
+                takes = {Take(sample.observation()): sample for sample in new}
+                print(f"{person} ({'already enrolled' if person in index.people else 'new'}):")
+                doubt = _review(lookalikes, settings.matching, person, takes, is_known=person in index.people)
                 question = f"{'Add these passes to' if person in index.records else 'Enrol'} {person}?"
                 if not (not doubt if yes else common.confirmed(question)):
                     raise GaitwatchError("not confirmed, so left at the box")
                 _store(gallery, person, new, name, box.site)
+                lookalikes.add(person, list(takes))
                 taken += 1
         except GaitwatchError as error:
             common.complain(f"{person}: {error}")
@@ -86,24 +92,39 @@ def _new_samples(gallery: Gallery, person: str, samples: list[Sample]) -> list[S
     return [sample for sample in samples if sample.stored.sha256 not in held]
 
 
-def _review(index: Index, settings: Config, person: str, samples: list[Sample]) -> bool:
+def _review(
+    lookalikes: Lookalikes, thresholds: MatchingSettings, person: str, takes: dict[Take, Sample], *, is_known: bool
+) -> bool:
     """Prints what the operator needs to know, and says whether there is a doubt."""
-    known, doubt = person in index.people, False
-    print(f"{person} ({'already enrolled' if known else 'new'}):")
-    for sample in samples:
-        cycles = cycles_of(sample.bodies())
-        stretches, method, note = stretches_of(cycles), index.method, ""
-        for manner in stretches:
-            description = describe_all(method, (each for each in cycles if each.manner == manner))
-            best = next(iter(index.rank(description)), None)
-            if best and best.person != person and best.score >= settings.matching.match_score:
-                note = f"; it looks like {best.person}"
-            elif best and known and (best.person != person or best.score < settings.matching.unknown_score):
-                note = note or "; it is unlike their enrolled passes, though other clothes can do that"
-        doubt |= bool(note)
-        place = f"{sample.stored.date[:16]} UTC at {sample.stored.camera}"
-        print(common.printable(f"  {place}: {summary(list(stretches.values()))}{note}"))
-    return doubt
+    notes = _unlike_each_other(takes)
+    for take, sample in takes.items():
+        if other := lookalikes.of(person, take):
+            notes[take] = f"it looks like {other}"
+        elif is_known and take not in notes:
+            best = lookalikes.verdict(take).ranking[:1]
+            if not any(each.person == person and each.score >= thresholds.unknown_score for each in best):
+                notes[take] = "it is unlike their enrolled passes, though other clothes can do that"
+        stored = sample.stored
+        place = f"{(stored.recorded or stored.date)[:16]} UTC at {stored.camera}"
+        if stored.source:
+            place += f", from {source_text(stored.source)}"
+        note = f"; {notes[take]}" if take in notes else ""
+        print(common.printable(f"  {stored.label}, {place}: {summary(list(take.stretches.values()))}{note}"))
+    return bool(notes)
+
+
+def _unlike_each_other(takes: dict[Take, Sample]) -> dict[Take, str]:
+    """Only among passes from one source that were enrolled in the same minute, since others may be in other clothes."""
+    recordings: dict[tuple[str, str], list[Take]] = {}
+    for take, sample in takes.items():
+        if sample.stored.source:
+            recordings.setdefault((sample.stored.source, sample.stored.date[:16]), []).append(take)
+    return {
+        take: f"it is unlike {', '.join(takes[each].stored.label for each in most)}, from the same recording"
+        for recording in recordings.values()
+        for most, others in disagreements(recording)
+        for take in others
+    }
 
 
 def _store(gallery: Gallery, person: str, samples: list[Sample], box: str, site: str) -> None:
@@ -111,9 +132,10 @@ def _store(gallery: Gallery, person: str, samples: list[Sample], box: str, site:
     with gallery.changing() as manifest:
         for sample in samples:
             camera = f"{box}/{clean_text(sample.stored.camera, 'camera')}"
-            gallery.attach(
-                manifest, person, sample.stored.model_copy(update={"camera": camera}), decoded(sample.content)
+            stored = sample.stored.model_copy(
+                update={"camera": camera, "source": source_text(sample.stored.source or "")}
             )
+            gallery.attach(manifest, person, stored, decoded(sample.content))
         record: PersonRecord = manifest.people[person]
         if site != EVERYONE:
             record.sites = sorted({*record.sites, site})

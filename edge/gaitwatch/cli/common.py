@@ -2,7 +2,7 @@
 
 import sys
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Annotated
 
@@ -63,6 +63,25 @@ def confirmed(question: str) -> bool:
     except typer.Abort:
         print()
         return False
+
+
+def ids_meant(people: Iterable[str], enrolled: Iterable[str]) -> dict[str, str]:
+    """At a terminal, asks about each new id that differs from another only by case. In a script, each is itself."""
+    meant = {person: person for person in people}
+    if not (sys.stdin and sys.stdin.isatty()):
+        return meant
+    known = set(enrolled)
+    by_folded = {person.casefold(): person for person in sorted(known)}
+    for person in meant:
+        other = by_folded.setdefault(person.casefold(), person)
+        if person in known or other == person:
+            continue
+        try:
+            if typer.confirm(f"{person!r} differs from {other!r} only by case. Is this {other!r}?", None, err=True):
+                meant[person] = other
+        except typer.Abort:
+            raise GaitwatchError("not answered, so nothing is changed") from None
+    return meant
 
 
 def exit_for(done: int, failed: int) -> typer.Exit:

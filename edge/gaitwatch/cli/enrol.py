@@ -1,6 +1,7 @@
 """`gaitwatch enrol`."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -9,15 +10,18 @@ import typer
 from gaitwatch.capture import CaptureError, ClipReader
 from gaitwatch.cli import common
 from gaitwatch.cli.common import counted
-from gaitwatch.cli.enrolment import FAULTS, Sighting, choose, find_sightings
+from gaitwatch.cli.enrolment import FAULTS, Sighting, choose, find_sightings, require_one_person, takes_of
 from gaitwatch.cli.hosting import open_gallery, publish_again
 from gaitwatch.cli.lists import Request, read_list
 from gaitwatch.cli.live import enrol_live
 from gaitwatch.cli.summaries import advice, stored_passes, summary
 from gaitwatch.config import Config, load_config
-from gaitwatch.gait.stretches import worth_keeping
-from gaitwatch.gallery.records import clean_text, person_id, usual_model
-from gaitwatch.gallery.store import Gallery, GalleryError, Observation
+from gaitwatch.gallery.combined import Combined
+from gaitwatch.gallery.index import Index
+from gaitwatch.gallery.matching import thresholds_for
+from gaitwatch.gallery.records import Manifest, clean_text, digest_of, pack_bodies, person_id, usual_model
+from gaitwatch.gallery.store import Gallery, GalleryError
+from gaitwatch.gallery.vetting import Lookalikes
 from gaitwatch.pipeline import Pipeline
 from gaitwatch.types import GaitwatchError
 
@@ -30,6 +34,7 @@ def enrol(
         Path | None, typer.Option("--from", metavar="LIST.csv", help="Columns file, person; optional start_s, end_s.")
     ] = None,
     track: Annotated[list[int] | None, typer.Option(metavar="N", help="Which of several people in the clip.")] = None,
+    force: Annotated[bool, typer.Option("--force", help="Even if it looks like someone else, or like two.")] = False,
     live: Annotated[bool, typer.Option("--live", help="From the box's camera, in place of clips.")] = False,
     camera: Annotated[str | None, typer.Option(metavar="NAME", help="Which camera watches, or took the clips.")] = None,
     source: Annotated[str | None, typer.Option(help="With --live and no config file: the camera.")] = None,
@@ -46,7 +51,8 @@ def enrol(
     if live:
         if person is None or clips or listed:
             raise GaitwatchError("--live goes with --person NAME, and no clips or list")
-        gallery.add(person := person_id(person), enrol_live(gallery, settings, person, camera, cycles, seconds))
+        (person,) = common.ids_meant([person_id(person)], _everyone(gallery, settings).people).values()
+        gallery.add(person, enrol_live(settings, person, camera, cycles, seconds, force=force))
         _report_totals(gallery, [person])
         publish_again(gallery)
         return
@@ -64,9 +70,31 @@ def enrol(
         if not isinstance(row, Request):
             common.complain(row)
     camera = clean_text(camera or common.CLIP_CAMERA, "camera")
-    if done := enrol_all(gallery, settings, requests, track or [], fps, silhouettes=silhouettes, camera=camera):
+    meant = common.ids_meant((each.person for each in requests), _everyone(gallery, settings).people)
+    requests = [replace(each, person=meant[each.person]) for each in requests]
+    done = enrol_all(gallery, settings, requests, track or [], fps, silhouettes=silhouettes, camera=camera, force=force)
+    if done:
         publish_again(gallery)
     raise common.exit_for(done, len(rows) - done)
+
+
+def _galleries(gallery: Gallery, settings: Config) -> list[Gallery]:
+    """Those whose people a box would tell the newcomers from."""
+    others = [Gallery(each) for each in settings.galleries() if each != gallery.folder]
+    return [each for each in (gallery, *others) if each.folder.exists()]
+
+
+def _everyone(gallery: Gallery, settings: Config) -> Manifest:
+    parts = _galleries(gallery, settings)
+    return Combined(parts).read() if parts else Manifest()
+
+
+def _lookalikes(gallery: Gallery, settings: Config, people: set[str], camera: str) -> Lookalikes:
+    index, parts = Index(settings.method), _galleries(gallery, settings)
+    enrolled = _everyone(gallery, settings).people.keys()
+    if enrolled and len(enrolled | people) > 1:
+        index = Index.load([Combined(parts) if settings.sync else gallery], settings.method)
+    return Lookalikes(index, thresholds_for(settings.matching, index, settings.mqtt.box, camera)[0])
 
 
 def _without_erased(gallery: Gallery, rows: list[Request | GaitwatchError]) -> list[Request | GaitwatchError]:
@@ -90,14 +118,16 @@ def enrol_all(
     *,
     silhouettes: bool = False,
     camera: str = common.CLIP_CAMERA,
+    force: bool = False,
 ) -> int:
     """Returns how many of the requests were met."""
     if gallery.folder.exists():
         with gallery.reading() as manifest:
             gallery.verify(manifest)
     estimator = common.open_estimator(settings.model, silhouettes=silhouettes)
-    folders = {gallery.folder, *settings.galleries()}
-    model = usual_model(Gallery(each).read() for each in sorted(folders) if each.exists())
+    model = usual_model(each.read() for each in _galleries(gallery, settings))
+    lookalikes = None if force else _lookalikes(gallery, settings, {each.person for each in requests}, camera)
+    held = _everyone(gallery, settings).digests()
     by_clip: dict[str, list[Request]] = {}
     for request in requests:
         by_clip.setdefault(request.clip, []).append(request)
@@ -113,7 +143,7 @@ def enrol_all(
             for request in wanted:
                 try:
                     chosen = choose(sightings, request, tracks)
-                    _store(gallery, request, chosen, camera)
+                    _store(gallery, request, chosen, camera, lookalikes, held)
                     enrolled.append(request.person)
                 except GalleryError:
                     raise
@@ -124,20 +154,37 @@ def enrol_all(
     return len(enrolled)
 
 
-def _store(gallery: Gallery, request: Request, chosen: Sequence[Sighting], camera: str) -> None:
-    walks = [each.walk for each in chosen if not each.walk.fault]
+def _store(
+    gallery: Gallery,
+    request: Request,
+    chosen: Sequence[Sighting],
+    camera: str,
+    lookalikes: Lookalikes | None,
+    held: Container[str],
+) -> None:
+    """With no `lookalikes`, nothing is checked. Nor is a clip whose passes are all `held` already."""
+    usable = [each for each in chosen if not each.walk.fault]
     left_out = "; ".join(f"{each}: {FAULTS[each.walk.fault]}" for each in chosen if each.walk.fault)
-    if not walks:
+    if not usable:
         raise GaitwatchError(f"nothing to enrol; {left_out}")
-    new = gallery.add(request.person, [Observation(w.bodies, camera, w.frame_size) for w in walks])
-    stretches = [stretch for walk in walks for stretch in worth_keeping(walk.stretches).values()]
-    notes = [f"{counted(len(walks), 'pass')}, {summary(stretches)}"]
-    notes += ["already enrolled"] * (not new) + [f"left out {left_out}"] * bool(left_out)
+    takes = takes_of(request.clip, usable, camera)
+    if lookalikes and not all(held and digest_of(pack_bodies(each.walk.bodies)) in held for each in usable):
+        require_one_person(request.person, takes, lookalikes)
+    new = gallery.add(request.person, [take.observation for take in takes])
+    if lookalikes:
+        lookalikes.add(request.person, list(takes))
+    stretches = [stretch for take in takes for stretch in take.stretches.values()]
+    notes = [f"{counted(len(takes), 'pass')}, {summary(stretches)}"]
+    if not new:
+        notes.append("already enrolled")
+    if left_out:
+        notes.append(f"left out {left_out}")
     print(f"{request}: {'; '.join(notes)}", flush=True)
 
 
 def _report_totals(gallery: Gallery, people: Sequence[str]) -> None:
     with gallery.reading() as manifest:
-        for person in dict.fromkeys(people):
-            if person in manifest.people:
-                print(f"{person} now has {advice(stored_passes(gallery, manifest, person))}")
+        kept = [person for person in dict.fromkeys(people) if person in manifest.people]
+        totals = {person: advice(stored_passes(gallery, manifest, person)) for person in kept}
+    for person, total in totals.items():  # a slow reader must not hold the lock
+        print(f"{person} now has {total}")

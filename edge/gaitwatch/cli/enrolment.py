@@ -9,19 +9,27 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from gaitwatch import clock
+from gaitwatch.capture import origin
+from gaitwatch.cli.common import printable
 from gaitwatch.cli.lists import Request
 from gaitwatch.gait.passes import MIN_HEIGHT, Pass
+from gaitwatch.gallery.store import Observation
+from gaitwatch.gallery.vetting import Lookalikes, Take, disagreements
 from gaitwatch.pipeline import Pipeline
 from gaitwatch.types import Array, Frame, GaitwatchError, Track
 from gaitwatch.vision.masks import resample
 
 PREVIEW_SHAPE = (240, 150)
+MAX_SOURCE_LENGTH = 255
+LATEST_S = 2**33  # a file's time can be set to anything
 FAULTS = {
     "too_small": f"the person is under {MIN_HEIGHT} pixels tall",
     "cut_off": "the head or feet are out of the picture",
     "occluded": "someone else is in the way",
     "no_cycle": "no whole step was seen",
     "not_walking": "the person is not walking or running",
+    "overloaded": "the box was too busy to follow the steps",
 }
 
 
@@ -30,6 +38,7 @@ class Sighting:
     number: int  # from 1, in order of appearance
     walk: Pass
     preview: Array
+    read_s: float  # how much of the clip was read
 
     def __str__(self) -> str:
         directions = sorted({way for stretch in self.walk.stretches.values() for way in stretch.directions})
@@ -38,7 +47,9 @@ class Sighting:
 
 def find_sightings(pipeline: Pipeline, frames: Iterable[Frame], until_s: float) -> list[Sighting]:
     previews: dict[str, tuple[float, Array]] = {}
+    read_s = 0.0
     for frame in frames:
+        read_s = frame.time_s
         pipeline.process(frame)
         for track in pipeline.tracks:
             width = frame.image.shape[1]
@@ -50,7 +61,7 @@ def find_sightings(pipeline: Pipeline, frames: Iterable[Frame], until_s: float) 
             break
     pipeline.finish()
     walks = sorted(pipeline.kept, key=lambda walk: walk.start_s)
-    return [Sighting(number, walk, previews[walk.id][1]) for number, walk in enumerate(walks, 1)]
+    return [Sighting(number, walk, previews[walk.id][1], read_s) for number, walk in enumerate(walks, 1)]
 
 
 def choose(sightings: Sequence[Sighting], request: Request, tracks: Sequence[int]) -> list[Sighting]:
@@ -74,6 +85,43 @@ def choose(sightings: Sequence[Sighting], request: Request, tracks: Sequence[int
             "then enrol this clip with --person NAME --track N"
         )
     return chosen
+
+
+def takes_of(clip: str, sightings: Sequence[Sighting], camera: str) -> dict[Take, Sighting]:
+    """Each pass, with where it is from and when it was walked."""
+    source, takes = source_text(origin.name_of(clip)), {}
+    started_s = origin.started_s(clip, sightings[0].read_s)
+    for sighting in sightings:
+        walk, recorded = sighting.walk, None
+        if started_s and 0 < started_s < LATEST_S:
+            recorded = clock.timestamp(started_s + walk.start_s)
+        takes[Take(Observation(walk.bodies, camera, walk.frame_size, source, recorded))] = sighting
+    return takes
+
+
+def source_text(source: str) -> str | None:
+    return printable(source).strip()[:MAX_SOURCE_LENGTH] or None
+
+
+def require_one_person(person: str, takes: dict[Take, Sighting], lookalikes: Lookalikes) -> None:
+    """Refuses passes that are unlike each other, or like someone else."""
+
+    def listed(some: Iterable[Take]) -> str:
+        return ", ".join(str(takes[take]) for take in some)
+
+    taken_for: dict[str, list[Take]] = {}
+    for take in takes:
+        if other := lookalikes.of(person, take):
+            taken_for.setdefault(other, []).append(take)
+    if taken_for:
+        found = "; ".join(f"it looks like {other} in {listed(some)}" for other, some in taken_for.items())
+        raise GaitwatchError(f"{found}. Check the name and the clip; if this is {person}, add --force")
+    if unlike := disagreements(list(takes)):
+        found = "; ".join(f"{listed(other)} unlike {listed(one)}" for one, other in unlike)
+        raise GaitwatchError(
+            f"it seems to show more than one person, with {found}. Look at {_save_previews(list(takes.values()))}, "
+            f"then choose with --person NAME --track N; if they are all {person}, add --force"
+        )
 
 
 def is_within(start_s: float, end_s: float, request: Request) -> bool:

@@ -11,6 +11,7 @@ from gaitwatch import clock
 from gaitwatch.cli import common, drawing
 from gaitwatch.cli.common import ConfigFile, MaybeGalleryFolder, Person, counted, show_table
 from gaitwatch.cli.hosting import open_gallery
+from gaitwatch.cli.reading import gallery_to_read
 from gaitwatch.cli.summaries import ADVISED_CYCLES, advice, stored_passes, summary
 from gaitwatch.config import load_config
 from gaitwatch.gait.cycles import cycles_of
@@ -32,7 +33,7 @@ def expiry_warnings(manifest: Manifest) -> Iterator[str]:
 
 def list_people(folder: MaybeGalleryFolder = None, config: ConfigFile = None) -> None:
     """List everyone who is enrolled."""
-    gallery = open_gallery(folder, config)
+    gallery = gallery_to_read(folder, config)
     with gallery.reading() as manifest:
         gallery.verify(manifest)
     columns = ["person", "passes", "last enrolled", "name", "groups", "sites", "consent", "expires"]
@@ -64,7 +65,7 @@ def show(
     config: ConfigFile = None,
 ) -> None:
     """Show and draw what is held on one person, and say what is missing."""
-    gallery = open_gallery(folder, config)
+    gallery = gallery_to_read(folder, config)
     with gallery.reading() as manifest:
         record = manifest.people[person := gallery.find(manifest, name)]
         walks = [gallery.bodies(stored.sha256, person) for stored in record.passes]
@@ -83,6 +84,8 @@ def show(
         [
             stored.label,
             stored.date[:10],
+            (stored.recorded or "")[:19].replace("T", " "),
+            stored.source or "",
             stored.camera,
             "{}×{}".format(*stored.frame_size),
             stored.model or "given masks",
@@ -94,7 +97,8 @@ def show(
     ]
     if rows:
         labels = [stored.label for stored in record.passes]
-        show_table(["pass", "enrolled", "camera", "frame", "model", "view", "quality", "holds"], rows)
+        columns = ["pass", "enrolled", "walked (UTC)", "source", "camera", "frame", "model", "view", "quality", "holds"]
+        show_table(columns, rows, hide_empty=True)
         print(drawing.as_text(walks, labels))
         if picture:
             common.save_new(picture, drawing.as_png(walks, labels), ".png")
@@ -102,7 +106,7 @@ def show(
 
 def check(folder: MaybeGalleryFolder = None, config: ConfigFile = None, overrides: common.Overrides = None) -> None:
     """Find doubtful passes, look-alikes, thin enrolments and lapsing consent. Exits with 1 if there are any."""
-    settings, gallery = load_config(config, overrides or []), open_gallery(folder, config)
+    settings, gallery = load_config(config, overrides or []), gallery_to_read(folder, config)
     index = Index.load([gallery], settings.method)
     with gallery.reading() as manifest:
         doubtful, pairs = confusions(gallery, manifest, index, settings.matching)
@@ -119,7 +123,9 @@ def check(folder: MaybeGalleryFolder = None, config: ConfigFile = None, override
         for each in doubtful
     ]
     findings += [
-        f"{one} and {other} are too alike to tell apart; if they are one person, merge them" for one, other in pairs
+        f"{one} and {other} are too alike to tell apart; see with `gallery show` where their passes came from, "
+        "and remove any that are under the wrong name"
+        for one, other in pairs
     ]
     findings += [
         f"{person} has too little enrolled, or only old passes; enrol them again"

@@ -1,6 +1,5 @@
 """The `gaitwatch` command."""
 
-import io
 import logging
 import sys
 import traceback
@@ -22,6 +21,7 @@ from gaitwatch.cli import (
     identify,
     joints,
     model,
+    output,
     publish,
     run,
     search,
@@ -79,17 +79,22 @@ def _print_version(wanted: bool) -> None:
 
 @app.callback()
 def _about(
+    context: typer.Context,
     _: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
 ) -> None:
     """Recognise enrolled people by their walk."""
+    if context.invoked_subcommand in ("run", "watch", "identify"):
+        output.end_with_reader()
 
 
 def run_app(commands: typer.Typer) -> None:
-    if isinstance(sys.stdout, io.TextIOWrapper):  # a file's name need not be valid in any encoding
-        sys.stdout.reconfigure(errors="replace")
+    output.outlast_readers()
     logging.basicConfig(level=logging.INFO, format="gaitwatch: %(message)s")
     try:
-        commands()
+        try:
+            commands()
+        finally:
+            sys.stdout.flush()
     except GaitwatchError as error:
         complain(error)
     except OSError as error:

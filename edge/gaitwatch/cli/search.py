@@ -5,15 +5,16 @@ from typing import Annotated
 import numpy as np
 import typer
 
+from gaitwatch.capture import ClipReader
 from gaitwatch.cli import common
-from gaitwatch.cli.hosting import open_gallery
-from gaitwatch.cli.identify import identify_all
+from gaitwatch.cli.reading import gallery_to_read
 from gaitwatch.config import Config, load_config
-from gaitwatch.events import Event, Fall
 from gaitwatch.gallery import witnesses
 from gaitwatch.gallery.attributes import attributes_of
+from gaitwatch.gallery.index import Index
 from gaitwatch.gallery.records import MAX_PEOPLE
 from gaitwatch.gallery.store import Gallery
+from gaitwatch.pipeline import Pipeline
 from gaitwatch.types import Array, GaitwatchError
 
 HEADINGS = ["height", "build", "leg length", "pace", "stride", "arm swing"]
@@ -32,7 +33,7 @@ def search(
     overrides: common.Overrides = None,
 ) -> None:
     """Rank the enrolled by witnesses' accounts. With none, list everyone's attributes."""
-    settings, gallery = load_config(config, overrides or []), open_gallery(folder, config)
+    settings, gallery = load_config(config, overrides or []), gallery_to_read(folder, config)
     people, attributes = attributes_of(
         gallery, {name: each.floor for name, each in settings.cameras.items() if each.floor}
     )
@@ -55,10 +56,11 @@ def search(
 
 
 def _gait_scores(gallery: Gallery, settings: Config, clip: str, people: list[str], fps: float, given: bool) -> Array:
-    events: list[Event | Fall] = []
-    if not identify_all([gallery.folder], settings, [clip], events.append, None, MAX_PEOPLE, fps, given):
-        raise typer.Exit(2)
-    passes = [each for each in events if each.type == "pass" and isinstance(each, Event) and each.candidates]
+    index, estimator = Index.load([gallery], settings.method), common.open_estimator(settings.model, silhouettes=given)
+    pipeline = Pipeline(settings, estimator, index, camera=common.CLIP_CAMERA, source=clip, candidates=MAX_PEOPLE)
+    with ClipReader(fps) as reader:
+        events, _ = pipeline.watch(reader.frames(clip))
+    passes = [each for each in events if each.type == "pass" and each.candidates]
     if len(passes) != 1:
         raise GaitwatchError(f"{clip}: it must show one pass with a whole step, and shows {len(passes)}")
     scores = {each.person: each.score for each in passes[0].candidates}

@@ -2,11 +2,10 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import accumulate
 
 from gaitwatch import rates
 from gaitwatch.gait.cycles import cycles_of
-from gaitwatch.gait.stretches import stretches_of
+from gaitwatch.gallery.evidence import verdicts
 from gaitwatch.gallery.index import Index, Snapshot
 from gaitwatch.gallery.matching import MatchingSettings
 from gaitwatch.gallery.records import PassRecord
@@ -53,10 +52,8 @@ def held_out(gallery: Gallery, method: Method, wanted: Callable[[PassRecord], bo
 
 def _looks(gallery: Gallery, index: Index, person: str, digest: str) -> Iterator[tuple[str, float]]:
     """The likeliest person and their score, as the evidence adds up."""
-    cycles, method = cycles_of(gallery.bodies(digest, person)), index.method
-    for manner in stretches_of(cycles):
-        for evidence in accumulate((method.describe(each) for each in cycles if each.manner == manner), method.combine):
-            yield from ((best.person, best.score) for best in index.rank(evidence)[:1])
+    for verdict in verdicts(index, cycles_of(gallery.bodies(digest, person)), MatchingSettings()):
+        yield from ((best.person, best.score) for best in verdict.ranking[:1])
 
 
 def _score(trials: Trials, index: Index, person: str, looks: list[tuple[str, float]]) -> None:

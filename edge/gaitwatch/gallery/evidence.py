@@ -1,5 +1,7 @@
 """What the cycles of one pass say about whose it is."""
 
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import zip_longest
 from typing import NamedTuple
 
 from gaitwatch.events import Candidate, Reason
@@ -56,3 +58,21 @@ class Evidence:
         firm = {each for each in decisions.values() if each.outcome != "unusable"}
         is_torn = len(firm) > 1
         return Verdict(UNCERTAIN if is_torn else decisions[manner], rankings[manner], self.stretches[manner], is_torn)
+
+
+def verdicts(index: Index, cycles: Iterable[Cycle], thresholds: MatchingSettings) -> Iterator[Verdict]:
+    """What recognition says of a recorded pass after each of its cycles."""
+    evidence = Evidence()
+    for cycle in cycles:
+        evidence.add(index, cycle)
+        yield evidence.verdict(index, thresholds, None)
+
+
+def final_verdict(
+    index: Index, cycles: Sequence[Cycle], thresholds: MatchingSettings, descriptions: Sequence[Arrays] = ()
+) -> Verdict:
+    """What recognition says of a recorded pass once it has ended. Give the cycles' `descriptions` to save time."""
+    evidence = Evidence()
+    for cycle, description in zip_longest(cycles, descriptions):
+        evidence.add(index, cycle, description)
+    return evidence.verdict(index, thresholds, None)

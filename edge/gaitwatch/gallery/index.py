@@ -60,13 +60,12 @@ class Index:
     def _hidden(self) -> Array:
         return np.array([person not in self.people for person in self.numbered])
 
-    def rank(self, description: Arrays, count: int = RANKED, but: str | None = None) -> list[Candidate]:
+    def rank(self, description: Arrays, count: int = RANKED) -> list[Candidate]:
         """The likeliest first."""
-        hidden = self._hidden | [person == but for person in self.numbered] if but in self.people else self._hidden
-        if hidden.all():
+        if self._hidden.all():
             return []
-        scores = self.method.score(self.fitted, description, hidden)
-        best = np.argsort(-scores)[: min(max(count, RANKED), int((~hidden).sum()))]
+        scores = self.method.score(self.fitted, description, self._hidden)
+        best = np.argsort(-scores)[: min(max(count, RANKED), int((~self._hidden).sum()))]
         return [Candidate(person=self.numbered[n], score=scores[n]) for n in best]
 
 

@@ -3,10 +3,13 @@
 from collections import defaultdict
 from typing import NamedTuple
 
-from gaitwatch.gallery.index import Index, described
+from gaitwatch.gait.cycles import cycles_of
+from gaitwatch.gallery.evidence import final_verdict
+from gaitwatch.gallery.index import Index
 from gaitwatch.gallery.matching import MatchingSettings
 from gaitwatch.gallery.records import Manifest, PassRecord
 from gaitwatch.gallery.store import Gallery
+from gaitwatch.gallery.vetting import mistaken_for
 
 
 class Doubt(NamedTuple):
@@ -25,11 +28,12 @@ def confusions(
     """
     found: dict[tuple[str, str], list[Doubt]] = defaultdict(list)
     for person, record in sorted(manifest.people.items()):
+        others = index.without([person])
         for stored in record.passes:
-            stretches = described(gallery, index.method, stored.sha256, person)
-            best = [each for *_, description in stretches for each in index.rank(description, but=person)[:1]]
-            if (like := max(best, key=lambda each: each.score, default=None)) and like.score >= settings.match_score:
-                found[person, like.person].append(Doubt(person, stored, like.person, like.score))
+            verdict = final_verdict(others, cycles_of(gallery.bodies(stored.sha256, person)), settings)
+            view = verdict.stretch.view if verdict.stretch else None
+            if other := mistaken_for(person, verdict.ranking, view, settings.match_score):
+                found[person, other].append(Doubt(person, stored, other, verdict.ranking[0].score))
 
     def share(person: str, other: str) -> float:
         return len(found.get((person, other), ())) / max(1, len(manifest.people[person].passes))

@@ -11,15 +11,17 @@ from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import Any
 
+from gaitwatch import clock
 from gaitwatch.events import Candidate, Payload, Reason
 from gaitwatch.files import opened
 from gaitwatch.gait.cycles import cycles_of
 from gaitwatch.gait.passes import Pass
+from gaitwatch.gallery.evidence import final_verdict
 from gaitwatch.gallery.index import Index
+from gaitwatch.gallery.matching import MatchingSettings
 from gaitwatch.gallery.records import pack_bodies
 from gaitwatch.service.status import Status
 from gaitwatch.service.worker import CameraWorker
-from gaitwatch.signatures.method import describe_all
 from gaitwatch.sync.keys import encoded
 from gaitwatch.types import GaitwatchError, View
 
@@ -42,7 +44,8 @@ class Walk(Payload):
     view: View | None
     cycles: int
     frame_size: tuple[int, int]
-    likeliest: Candidate | None = None
+    recorded: str | None = None  # when it began, if the clock is set
+    ranking: list[Candidate] = []
     bodies: str | None = None  # only for enrolment, and only of someone who was alone
 
 
@@ -102,10 +105,10 @@ class _Handler(socketserver.StreamRequestHandler):
 
 def _told(walk: Pass, index: Index | None) -> Walk:
     stretch, private = walk.best_stretch, dict[str, Any]()
+    began_s = time.time() - (walk.end_s - walk.start_s)
     if index and stretch and not walk.fault and not walk.had_company and (cycles := cycles_of(walk.bodies)):
-        alike = [cycle for cycle in cycles if (cycle.gait, cycle.facing) == (stretch.gait, stretch.facing)]
-        ranking = index.rank(describe_all(index.method, alike or cycles[:1]))
-        private = {"likeliest": ranking[0] if ranking else None, "bodies": encoded(pack_bodies(walk.bodies))}
+        ranking = final_verdict(index, cycles, MatchingSettings()).ranking
+        private = {"ranking": ranking, "bodies": encoded(pack_bodies(walk.bodies))}
     return Walk(
         fault=walk.fault,
         had_company=walk.had_company,
@@ -114,6 +117,7 @@ def _told(walk: Pass, index: Index | None) -> Walk:
         view=stretch.view if stretch else None,
         cycles=walk.cycles,
         frame_size=walk.frame_size,
+        recorded=clock.timestamp(began_s) if clock.is_set() else None,
         **private,
     )
 

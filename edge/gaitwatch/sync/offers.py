@@ -9,6 +9,7 @@ from pydantic import Field
 
 from gaitwatch.gait.cycles import cycles_of
 from gaitwatch.gallery.records import MAX_PASSES, PassRecord, digest_of, person_id, unpack_bodies
+from gaitwatch.gallery.store import Observation
 from gaitwatch.release import RELEASE
 from gaitwatch.sync import keys
 from gaitwatch.sync.bundle import MAX_FILE_BYTES, Versioned
@@ -43,6 +44,10 @@ class Sample(Wire):
         except (ValueError, KeyError, TypeError, IndexError, EOFError, MemoryError, zipfile.BadZipFile, zlib.error):
             raise SyncError("the box sent a pass that cannot be used") from None
         return bodies
+
+    def observation(self) -> Observation:
+        stored = self.stored
+        return Observation(self.bodies(), stored.camera, stored.frame_size, stored.source, stored.recorded)
 
 
 class Offer(Versioned):

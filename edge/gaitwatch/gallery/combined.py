@@ -1,0 +1,45 @@
+"""A box's own gallery and its copy of the host's, read as one."""
+
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from typing import NoReturn
+
+from gaitwatch.gallery.records import Manifest, unpack_arrays
+from gaitwatch.gallery.store import Gallery, GalleryError
+from gaitwatch.types import Array
+
+
+class Combined(Gallery):
+    """It writes nothing. As in an index, the same id in several parts is one person, with the last part's details."""
+
+    def __init__(self, parts: Sequence[Gallery]) -> None:
+        super().__init__(parts[-1].folder)
+        self.parts = parts
+        self.history = parts[0].history  # a copy keeps none
+
+    @contextmanager
+    def reading(self) -> Iterator[Manifest]:
+        with ExitStack() as stack:
+            manifests = [stack.enter_context(part.reading()) for part in self.parts]
+            whole = manifests[-1].model_copy(update={"people": {}})
+            for manifest in manifests:
+                for person, record in manifest.people.items():
+                    earlier = whole.people[person].passes if person in whole.people else []
+                    passes = {stored.sha256: stored for stored in (*earlier, *record.passes)}
+                    whole.people[person] = record.model_copy(update={"passes": list(passes.values())})
+            yield whole
+
+    def changing(self) -> NoReturn:
+        raise GalleryError(f"{self.folder}: this is a copy of the host's gallery; change it on the host")
+
+    def content(self, digest: str, person: str) -> bytes:
+        holder = next((part for part in self.parts if part.holds(digest)), self.parts[-1])
+        return holder.content(digest, person)
+
+    def cached(self, name: str, derive: Callable[[], dict[str, Array]]) -> dict[str, Array]:
+        for part in self.parts:
+            with suppress(OSError, ValueError, EOFError, zipfile.BadZipFile, zlib.error):
+                return unpack_arrays((part.folder / "cache" / f"{name}.npz").read_bytes())
+        return derive()
