@@ -2,7 +2,6 @@
 
 import re
 import socket
-import ssl
 from urllib.parse import SplitResult, quote, urlsplit
 
 from gaitwatch.capture.errors import SourceError
@@ -43,8 +42,6 @@ def _status(method: str, address: SplitResult) -> int:
     try:
         with link:
             reply = _first_line(link, method, address)
-    except ssl.SSLError:
-        raise SourceError(f"no TLS connection could be made; {WRONG_PORT}") from None
     except OSError:
         reply = b""
     status = re.match(rb"RTSP/\d\.\d (\d{3})", reply)
@@ -55,12 +52,21 @@ def _status(method: str, address: SplitResult) -> int:
 
 def _first_line(link: socket.socket, method: str, address: SplitResult) -> bytes:
     if address.scheme == "rtsps":
-        context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-        context.check_hostname, context.verify_mode = False, ssl.CERT_NONE  # as for the stream
-        context.set_ciphers("DEFAULT")  # Python's own list leaves out those of older cameras
-        link = context.wrap_socket(link, server_hostname=address.hostname)
+        link = _with_tls(link, address.hostname)
     url = address._replace(netloc=address.netloc.rpartition("@")[2]).geturl()
     target = quote(url, safe="%/:?=&;@[]+,")
     with link, link.makefile("rb") as reply:
         link.sendall(f"{method} {target} RTSP/1.0\r\nCSeq: 1\r\nUser-Agent: gaitwatch\r\n\r\n".encode())
         return reply.readline(100)
+
+
+def _with_tls(link: socket.socket, host: str | None) -> socket.socket:
+    import ssl  # 4 MB, which other decoders do not need
+
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    context.check_hostname, context.verify_mode = False, ssl.CERT_NONE  # as for the stream
+    context.set_ciphers("DEFAULT")  # Python's own list leaves out those of older cameras
+    try:
+        return context.wrap_socket(link, server_hostname=host)
+    except OSError:
+        raise SourceError(f"no TLS connection could be made; {WRONG_PORT}") from None

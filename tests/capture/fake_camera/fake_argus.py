@@ -34,6 +34,8 @@ if descriptor:
     _, fps, crop = next((mode for mode in modes if mode[0] == wanted), modes[0])
     assert frames / seconds <= fps, "Frame Rate specified is greater than supported"
     signal.signal(signal.SIGINT, signal.default_int_handler)
+    if not int(os.environ["FAKE_CAMERA_IGNORED_SIGNALS"], 16) & 1 << (signal.SIGPIPE - 1):
+        signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     with suppress(KeyboardInterrupt, BrokenPipeError), os.fdopen(descriptor, "wb") as sink:
         while camera.grab():
             image = cv2.resize(seen(camera.image, modes, crop), (width, height))  # whatever its shape
