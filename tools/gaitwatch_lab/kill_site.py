@@ -46,6 +46,7 @@ class Site:
     def __init__(self, folder: Path) -> None:
         self.folder, self.gallery, self.log = folder, Gallery(folder / "gallery"), folder / "log"
         self.accepted, self.confirmed, self.heard = folder / "accepted", folder / "confirmed", folder / "heard"
+        self.broker_log = folder / "broker.log"
         self.fault: Fault | None = None
         self._broker_port, self._server_port = rig.free_port(), rig.free_port()
 
@@ -76,8 +77,8 @@ class Site:
                 cv2.imwrite(str(masks / f"{number:03}.png"), frame.image)
 
     def _require(self, victim: Victim) -> None:
-        if victim.wait():
-            raise GaitwatchError(f"the site cannot be set up: {self.log.read_text()[-500:]}")
+        if status := victim.wait():
+            raise GaitwatchError(f"setting up ended with status {status}: {self.log.read_text()[-500:]}")
 
     def fork(self, work: Callable[[Jobs], object]) -> Victim:
         def in_child(jobs: Jobs) -> None:
@@ -98,7 +99,7 @@ class Site:
     def broker(self) -> "subprocess.Popen[bytes]":
         config = self.folder / "mosquitto.conf"
         config.write_text(MOSQUITTO.format(user=getpass.getuser(), port=self._broker_port, folder=self.folder))
-        with self.log.open("a") as log:
+        with self.broker_log.open("a") as log:
             return subprocess.Popen([rig.program("mosquitto"), "-c", config], stdout=log, stderr=log)
 
     def subscriber(self) -> Victim:

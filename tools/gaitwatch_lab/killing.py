@@ -189,7 +189,7 @@ class Trial:
         at_work = self._deliveries.are_under_way
         self._broker.kill()
         if self._broker.wait() >= 0:
-            raise DamageError(f"the broker ended by itself: {self._site.log.read_text()[-300:]}")
+            raise DamageError(f"the broker ended by itself: {self._site.broker_log.read_text()[-300:]}")
         self._count("broker", at_work=at_work)
         self._calm_since_s = time.monotonic()
         self._down_until["broker"] = self.kills.total() + self._chance.randrange(LONGEST_OUTAGE)

@@ -2,6 +2,7 @@
 
 import logging
 import multiprocessing
+import os
 import select
 import signal
 import socket
@@ -110,7 +111,9 @@ class Victim:
         return self._process.exitcode
 
     def _run(self, work: Callable[[Jobs], object], log: Path) -> None:
-        sys.stdout = sys.stderr = log.open("a", buffering=1)
+        with log.open("a") as file:
+            for stream in (sys.stdout, sys.stderr):
+                os.dup2(file.fileno(), stream.fileno())
         logging.root.handlers.clear()
         try:
             work(self.jobs)
