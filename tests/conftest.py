@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from gaitwatch import clock
 from gaitwatch.cli.common import open_estimator
 from gaitwatch.synthetic import Scene, Walker, crossing
 from gaitwatch.vision.model import ModelSettings
@@ -22,6 +23,13 @@ SHARED = Path(__file__).resolve().parents[2] / "shared"
 def _own_state(tmp_path, monkeypatch):
     monkeypatch.setenv("GAITWATCH_STATE", str(tmp_path / "state"))
     monkeypatch.delenv("GAITWATCH_CONFIG", raising=False)
+
+
+@pytest.fixture(autouse=True)
+def timesync(tmp_path, monkeypatch):
+    """Where systemd-timesyncd would keep its files. A test's own clock must not pass for a synchronised one."""
+    monkeypatch.setattr(clock, "TIMESYNC", tmp_path / "timesync")
+    return clock.TIMESYNC
 
 
 @pytest.fixture(scope="session")

@@ -45,6 +45,11 @@ def test_someone_in_the_first_frame_is_found_and_leaves_no_ghost(model, method):
     assert only.cycles >= 1
 
 
+def test_a_box_with_too_little_time_says_so_and_does_not_blame_the_walk(model):
+    (starved,) = passes(watch(scene(crossing(RED)).frames(), model, model={"max_rate": 2})[0])
+    assert (starved.outcome, starved.reason) == ("unusable", "overloaded")
+
+
 def test_a_post_does_not_end_a_pass(model):
     (only,) = passes(watch(scene(crossing(RED), posts=[(0, 4.5, 0.6)]).frames(), model)[0])
     assert only.outcome == "unknown"

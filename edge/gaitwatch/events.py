@@ -14,6 +14,7 @@ Reason = Literal[
     "cut_off",
     "occluded",
     "no_cycle",
+    "overloaded",
     "not_walking",
     "view_not_enrolled",
     "gait_not_enrolled",

@@ -58,7 +58,7 @@ def make_private_subfolder(path: Path) -> None:
     give_to_folder_owner(path)
 
 
-def memory_folder(state: Path, *, create: bool) -> Path:
+def runtime_folder(state: Path, *, create: bool) -> Path:
     """A private folder in RAM, the same each time for one state folder, so that a crash leaves no second copy."""
     name = f"gaitwatch-{hashlib.sha256(os.fsencode(state.resolve())).hexdigest()[:16]}"
     # Commands run by hand are not told the service's runtime folder.
@@ -68,7 +68,7 @@ def memory_folder(state: Path, *, create: bool) -> Path:
         folder.mkdir(0o700, exist_ok=True)
         if (found := folder.lstat()).st_uid != os.geteuid() or not stat.S_ISDIR(found.st_mode):
             raise GaitwatchError(f"{folder} belongs to another user; remove it")
-    return folder / "synced"
+    return folder
 
 
 def erase_partials(folder: Path) -> None:

@@ -123,6 +123,7 @@ class Pipeline:
         self._matching, self._box, self._tree, self._hearsay = settings.matching, box, settings.tree, hearsay
         self._camera, self._source = camera, os.fsencode(source).decode(errors="replace")
         self._candidates = candidates
+        self._unreported: list[Ended] = []  # which a fault later in the same frame must not lose
         self._fall_watch = FallWatch()
         self._dropping: dict[int, dict[str, Any] | None] = {}  # by track, which may be lost before the fall is sure
 
@@ -144,7 +145,8 @@ class Pipeline:
             for track, current in self.open.items()
             if track not in present or frame.time_s - current.walk.start_s >= LONGEST_PASS_S
         ]
-        events = self._end(over)
+        self._end(over)
+        events: list[Event] = []
         size = frame.image.shape[1], frame.image.shape[0]
         for track in self.tracks:
             if track.id not in self.open:
@@ -154,7 +156,7 @@ class Pipeline:
             current = self.open[track.id]
             if track.seen:
                 current.route.visit(track.box, frame.view)
-            if cycle := current.walk.observe(track, frame.time_s):
+            if cycle := current.walk.observe(track, frame.time_s, is_starved=self.lookout.budget.is_starved):
                 self._weigh(current, cycle)
                 if cycle.steps == 2:
                     events += [self._cycle_event(current, cycle)] * current.route.is_watched
@@ -166,7 +168,7 @@ class Pipeline:
             for walk in people:
                 walk.had_company = True
         self._watch_for_falls(frame.time_s)
-        return events
+        return self._hand_over() + events
 
     def watch(self, frames: Iterable[Frame]) -> tuple[list[Event], list[Ended]]:
         """A whole source: every event, and every pass."""
@@ -177,21 +179,35 @@ class Pipeline:
         return events + self.finish(), ended + self.ended
 
     def finish(self) -> list[Event]:
-        """The source has ended, and so have the passes in it."""
-        return self._end(list(self.open))
+        """The source has ended, and so have the passes in it. If it raises, call it again for the rest."""
+        self._end(list(self.open))
+        return self._hand_over()
 
-    def _end(self, tracks: list[int]) -> list[Event]:
-        self.news, self.falls, self.ended = [], [], []
-        for current in map(self.open.pop, tracks):
-            if cycle := current.walk.finish():
-                self._weigh(current, cycle)
-            if current.walk.is_person and current.route.is_watched:
-                found, verdict, reports, thresholds = self._judged(current, has_ended=True)
-                event, ground = self._event("pass", current, found), self._ground(current)
-                self.ended.append(Ended(event, current.walk, verdict, reports, thresholds, ground))
-                if self.keep_passes:
-                    self.kept.append(current.walk)
+    def _hand_over(self) -> list[Event]:
+        self.ended, self._unreported = self._unreported, []
+        if self.keep_passes:
+            self.kept += [each.walk for each in self.ended]
         return [each.event for each in self.ended]
+
+    def _end(self, tracks: list[int]) -> None:
+        self.news, self.falls = [], []
+        for current in map(self.open.pop, tracks):
+            try:
+                self._conclude(current)
+            except Exception:  # someone did pass, whatever went wrong in judging them
+                undecided = Verdict(UNCERTAIN, [], None)
+                event = self._event("pass", current, Weighed(undecided), measured=False)
+                if current.walk.is_person and current.route.is_watched:
+                    self._unreported.append(Ended(event, current.walk, undecided, (), self._matching, None))
+                raise
+
+    def _conclude(self, current: OpenPass) -> None:
+        if cycle := current.walk.finish():
+            self._weigh(current, cycle)
+        if current.walk.is_person and current.route.is_watched:
+            found, verdict, reports, thresholds = self._judged(current, has_ended=True)
+            event, ground = self._event("pass", current, found), self._ground(current)
+            self._unreported.append(Ended(event, current.walk, verdict, reports, thresholds, ground))
 
     def _weigh(self, current: OpenPass, cycle: Cycle) -> None:
         """The small model's masks must not water down enough evidence from the borrowed one."""
@@ -255,8 +271,11 @@ class Pipeline:
         measures = measures_of(trace, self._ground(current))
         return type_of(trace, measures, self._tree), measures if whole else None
 
-    def _event(self, kind: Literal["cycle", "pass"], current: OpenPass, found: Weighed) -> Event:
-        walk, (gait, measures) = current.walk, self._gait(current, whole=kind == "pass")
+    def _event(
+        self, kind: Literal["cycle", "pass"], current: OpenPass, found: Weighed, *, measured: bool = True
+    ) -> Event:
+        walk = current.walk
+        gait, measures = self._gait(current, whole=kind == "pass") if measured else (None, None)
         return Event(
             type=kind,
             id=walk.id,

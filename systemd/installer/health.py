@@ -38,6 +38,8 @@ def regressions(old: Status | None, new: Status | None) -> list[str]:
     if not new:
         return ["it is not running"]
     known = faults(old or new)
+    if old and not old["people"]:  # a gallery in which no one was ever enrolled is waited for
+        known["gallery"] = "it is empty"
     return [f"{subject}: {fault}" for subject, fault in faults(new).items() if subject not in known]
 
 

@@ -148,7 +148,7 @@ def test_the_same_walk_is_stored_once_and_never_under_two_names(store):
         (lambda g: g.manifest_path.write_text("[]"), "cannot be parsed"),
         (lambda g: g.manifest_path.write_bytes(b"\xff" * 9), "cannot be parsed"),
         (lambda g: g.manifest_path.unlink(), "manifest.json is missing"),
-        (lambda g: g.manifest_path.write_text(json.dumps({"format": 2})), "format 2; upgrade"),
+        (lambda g: g.manifest_path.write_text(json.dumps({"format": 3})), "format 3; upgrade"),
     ],
 )
 def test_a_damaged_manifest_is_named_and_never_written_over(store, damage, message):

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from gaitwatch.events import Measures
+from gaitwatch.gallery.erasures import Erasures, Kept
 from gaitwatch.gallery.records import PersonRecord
 from gaitwatch.service.trends import KEPT_DAYS, Trends
 from gaitwatch_lab import measuring
@@ -28,6 +29,7 @@ def live(tmp_path, monkeypatch):
                 noisy = {name: value * random.normal(1, 0.015) for name, value in usual.items()}
                 measures = Measures(**dict.fromkeys(Measures.model_fields) | noisy)
                 notices += trends.add(event(person="Ana", measures=measures, camera=camera), record)
+            trends.save()
         return [(each.measure, round(each.today, 1)) for each in notices]
 
     return live
@@ -52,7 +54,8 @@ def test_nothing_is_kept_without_consent_or_past_its_time(live, tmp_path):
     assert any(letter.isdigit() for letter in path.read_text())
     live([KEPT_DAYS + 1], passes=0)
     assert not any(letter.isdigit() for letter in path.read_text())
-    Trends(tmp_path / "trends").keep_only({"Ana": ANA.model_copy(update={"gait_notices": False})})
+    opted_out = ANA.model_copy(update={"gait_notices": False})
+    Trends(tmp_path / "trends").keep_only(Kept({"Ana": opted_out}, Erasures()).has_history)
     assert not path.exists()
 
 

@@ -172,7 +172,7 @@ def test_people_enrolled_at_a_box_survive_syncs_and_are_collected_when_confirmed
     assert "Anastasia" not in json.dumps(heard())
     box.until(lambda status: (status.people, status.people_enrolled_here) == (2, 0), "the host's copy to take over")
 
-    gaitwatch("enrol", "--config", box.config, "--person", "Bo", clips / "ana2.mp4")
+    gaitwatch("enrol", "--config", box.config, "--person", "Bo", "--force", clips / "ana2.mp4")
     refused = host("collect", "porch", "--yes", status=2)
     assert f"it looks like {PERSON}" in refused.stdout
     assert len(held(host.gallery)["Bo"]) == 1

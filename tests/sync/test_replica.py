@@ -217,7 +217,8 @@ def test_a_removal_that_a_crash_cut_short_is_finished_with_no_host(site, porch, 
 def test_a_backup_undoes_what_a_clock_far_ahead_has_expired(site, porch):
     site.change("Anastasia", expires=date(2999, 1, 1))
     backup = shutil.copytree(site.gallery.folder, site.folder / "backup")
-    Gallery(site.gallery.folder, lambda: 1e11).tidy()
+    (misled := Gallery(site.gallery.folder, lambda: 1e11)).trusted_clock.confirm()
+    misled.tidy()
     site.publish()
     porch.sync()
     assert list(held(porch.gallery)) == ["Bartholomew"]

@@ -7,12 +7,13 @@ import pytest
 SCRIPT = Path(__file__).parents[2] / "systemd/installer/health.py"
 
 
-def status(*problems, camera="ok", gallery=True, uptime_s=1):
+def status(*problems, camera="ok", gallery=True, uptime_s=1, people=2):
     problems += ("camera door",) * (camera not in ("ok", "starting"))
     return {
         "problems": dict.fromkeys(problems, ""),
         "cameras": {"door": {"state": camera}},
         "gallery_available": gallery,
+        "people": people,
         "uptime_s": uptime_s,
     }
 
@@ -33,6 +34,7 @@ def is_accepted(old, *answers):
         (status(camera="lost"), [status(camera="starting"), status(camera="lost")]),
         (status(camera="lost"), [status(camera="dark")]),
         (None, [status("broker", camera="lost")]),
+        (status(people=0), [status("gallery", gallery=False, people=0)]),
     ],
 )
 def test_a_release_that_is_no_worse_stays(old, answers):

@@ -9,9 +9,12 @@ from typing import Annotated
 
 import typer
 
+from gaitwatch import clock
 from gaitwatch.cli import common, drawing, roster
 from gaitwatch.cli.common import ConfigFile, MaybeGalleryFolder, Person, counted
 from gaitwatch.cli.hosting import find_gallery, finish_earlier_work, open_gallery, publish_again
+from gaitwatch.cli.reading import gallery_to_read
+from gaitwatch.config import load_config
 from gaitwatch.gallery.records import PassRecord, PersonRecord, person_id
 from gaitwatch.gallery.store import Gallery
 from gaitwatch.settings import suggestion
@@ -19,6 +22,7 @@ from gaitwatch.sync.host import Host
 from gaitwatch.types import GaitwatchError
 
 MaybeText = str | None
+Yes = Annotated[bool, typer.Option("--yes", help="Do not ask. It asks only at a terminal.")]
 
 
 def set_details(
@@ -84,7 +88,7 @@ def remove(
     name: Person,
     folder: MaybeGalleryFolder = None,
     label: Annotated[MaybeText, typer.Option("--pass", help="Only this pass, as `gallery show` labels it.")] = None,
-    yes: Annotated[bool, typer.Option("--yes", help="Do not ask. It asks only at a terminal.")] = False,
+    yes: Yes = False,
     config: ConfigFile = None,
 ) -> None:
     """Erase one person, and everything derived from them, here and on every box."""
@@ -93,7 +97,7 @@ def remove(
         print(f"Removed {person}.")
         return
     # Not while the gallery is locked, or the boxes would wait for the answer too.
-    if not yes and sys.stdin and sys.stdin.isatty() and sys.stderr.isatty():
+    if not yes and _is_at_terminal():
         _ask_before_removal(gallery, person, label)
     with gallery.changing() as manifest:
         record = manifest.people[gallery.find(manifest, person)]
@@ -103,6 +107,24 @@ def remove(
             record.passes.remove(_labelled(record, person, label))
     print(f"Removed {person}." if label is None else f"Removed pass {label} of {person}.")
     publish_again(gallery)
+
+
+def erase_expired(folder: MaybeGalleryFolder = None, yes: Yes = False, config: ConfigFile = None) -> None:
+    """Vouch for this machine's clock, and erase everyone who has expired by it."""
+    own = find_gallery(folder, config)
+    galleries = [own] if folder else list(map(Gallery, load_config(config).galleries()))
+    people = sorted({person for gallery in galleries for person in gallery.withheld()})
+    if people and not yes and _is_at_terminal():
+        _ask_to_erase(f"{', '.join(people)}, since it is now {clock.timestamp()[:10]}")
+    for gallery in galleries:  # the daemon erases them from a copy of the host's
+        gallery.trusted_clock.confirm()
+    own.tidy()
+    print(f"Erased {', '.join(people)}." if people else "No one else has expired.")
+    publish_again(own)
+
+
+def _is_at_terminal() -> bool:
+    return bool(sys.stdin and sys.stdin.isatty() and sys.stderr.isatty())
 
 
 def _was_erased(gallery: Gallery, person: str) -> bool:
@@ -116,6 +138,10 @@ def _ask_before_removal(gallery: Gallery, person: str, label: str | None) -> Non
         what = f"{person} and their {counted(len(record.passes), 'pass')}"
     else:
         what = f"pass {_labelled(record, person, label).label} of {person}"
+    _ask_to_erase(what)
+
+
+def _ask_to_erase(what: str) -> None:
     with suppress(typer.Abort):
         if typer.confirm(f"Erase {what}? This cannot be undone", err=True):
             return
@@ -136,28 +162,30 @@ def import_list(
     config: ConfigFile = None,
 ) -> None:
     """Add people, or change their details, from a list such as `gallery export` writes."""
-    rows, seen, failed = list(roster.read(listed)), set(), 0
+    rows, seen, failed = list(roster.read(listed)), set(), []
     gallery = open_gallery(folder, config, may_be_new=True)
     gallery.tidy()
+    meant = common.ids_meant(roster.ids_in(rows), gallery.read().people)
     with gallery.changing() as manifest:
         removals = gallery.history.removals()
         for row in rows:
             try:
                 cells = roster.cells_of(row)
-                if (person := person_id(cells.pop("person"))) in seen:
+                if (person := meant[person_id(cells.pop("person"))]) in seen:
                     raise GaitwatchError(f"{person!r} is in the list twice; the first row was taken")
                 common.require_not_erased(person, manifest, removals)
                 manifest.people[person] = roster.updated(manifest.people.get(person), person, cells)
                 seen.add(person)
             except GaitwatchError as error:
-                common.complain(f"{listed}, line {row.line}: {error}")
-                failed += 1
+                failed.append(f"{listed}, line {row.line}: {error}")
+    for fault in failed:
+        common.complain(fault)
     print(f"Imported {counted(len(seen), 'person')}.")
     if ignored := [name for name in rows[0].header if name and name not in ("person", *roster.DETAILS)]:
         common.complain(f"these columns were not used: {', '.join(ignored)}")
     publish_again(gallery)
     _warn_of_unknown_sites(gallery)
-    raise common.exit_for(len(seen), failed)
+    raise common.exit_for(len(seen), len(failed))
 
 
 def export(
@@ -167,10 +195,11 @@ def export(
     config: ConfigFile = None,
 ) -> None:
     """Save the list of people, which holds no biometric data, or all that is held on one person."""
-    with (gallery := open_gallery(folder, config)).reading() as manifest:
-        if name is None:
-            common.save_new(out, roster.written(manifest), ".csv")
-            return
+    gallery = gallery_to_read(folder, config)
+    if name is None:
+        common.save_new(out, roster.written(gallery.read()), ".csv")
+        return
+    with gallery.reading() as manifest:
         record = manifest.people[person := gallery.find(manifest, name)]
         changes = (f"{each.model_dump_json()}\n" for each in gallery.history.changes() if each.key == record.key)
         with zipfile.ZipFile(content := io.BytesIO(), "w") as archive:

@@ -12,6 +12,7 @@ from pydantic import ValidationError
 from gaitwatch.cli import common
 from gaitwatch.config import load_config
 from gaitwatch.gallery.store import Gallery, GalleryError
+from gaitwatch.gallery.trusted_clock import UNTRUSTED_EXPIRY
 from gaitwatch.service.broker import Broker, MqttSettings
 from gaitwatch.service.status import Nudge
 from gaitwatch.sync import publishing
@@ -41,6 +42,8 @@ def finish_earlier_work(gallery: Gallery) -> bool:
     if gallery.lapsed() or all(map(gallery.holds, gallery.read().digests())):
         with suppress(GalleryError):  # a read-only gallery still hides them
             gallery.tidy()
+    if gallery.withheld():
+        common.complain(UNTRUSTED_EXPIRY)
     host = Host(gallery)
     try:
         if not (outlet := outlet_of(host)):

@@ -68,7 +68,10 @@ def identify_all(
 ) -> int:
     """Returns how many of the clips were read to their end."""
     method = settings.method
-    index = Index.load(list(map(Gallery, folders)), method)
+    galleries = list(map(Gallery, folders))
+    index = Index.load(galleries, method)
+    if galleries:  # on a box that syncs, the last is the host's
+        galleries[-1].require_begun(index.version)
     claims = [Report("claim", person_id(claim), None)] if claim is not None else []
     if claims and claims[0].person not in index.people:
         raise GaitwatchError(f"no one is enrolled as {claim!r}{suggestion(claim or '', index.people)}")

@@ -56,6 +56,7 @@ GALLERY_COMMANDS: dict[str, Callable[..., None]] = {
     "rename": editing.rename,
     "merge": editing.merge,
     "remove": editing.remove,
+    "erase-expired": editing.erase_expired,
     "import": editing.import_list,
     "export": editing.export,
     "publish": publish.publish,

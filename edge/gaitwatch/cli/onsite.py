@@ -18,7 +18,7 @@ from gaitwatch.service.status import Status
 from gaitwatch.settings import suggestion
 from gaitwatch.types import GaitwatchError
 
-OPENING_S = 30
+OPENING_S = 85  # a stream may take 80 to send a key frame
 
 
 @contextmanager

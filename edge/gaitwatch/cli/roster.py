@@ -5,12 +5,13 @@ import difflib
 import io
 import re
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from datetime import date, datetime, timezone
 from pathlib import Path
 
 from gaitwatch.cli.sheets import Row, read_sheet
-from gaitwatch.gallery.records import MAX_PEOPLE, Manifest, PersonRecord, clean_text
+from gaitwatch.gallery.records import MAX_PEOPLE, Manifest, PersonRecord, clean_text, person_id
 from gaitwatch.sync.host import checked_name
 from gaitwatch.types import GaitwatchError
 
@@ -82,6 +83,13 @@ def read(path: Path) -> list[Row]:
 
 def cells_of(row: Row) -> dict[str, str]:
     return {name: re.sub(f"^'(?={FORMULA_START})", "", text) for name, text in row.cells().items()}
+
+
+def ids_in(rows: list[Row]) -> Iterator[str]:
+    """Of the rows that have a valid one."""
+    for row in rows:
+        with suppress(GaitwatchError):
+            yield person_id(cells_of(row)["person"])
 
 
 def written(manifest: Manifest) -> bytes:

@@ -12,6 +12,7 @@ from gaitwatch.gait.space import Look
 from gaitwatch.gait.stretches import Stretch, add_to
 from gaitwatch.gait.trace import Trace, extend
 from gaitwatch.types import Body, Box, Cycle, Gait, Track
+from gaitwatch.vision.budget import MIN_GAIT_RATE
 
 MIN_HEIGHT = 48  # pixels
 MIN_LOOKS = 2  # one alone may be the model's mistake
@@ -37,7 +38,8 @@ class Pass:
         self._heights: list[float] = []
         self._covered: Box | None = None
 
-    def observe(self, track: Track, time_s: float) -> Cycle | None:
+    def observe(self, track: Track, time_s: float, *, is_starved: bool = False) -> Cycle | None:
+        self._looks["starved"] += is_starved
         if track.seen:
             self.end_s = time_s
         self._looks["frames"] += 1
@@ -108,7 +110,15 @@ class Pass:
             return "not_walking" if self.gait == "other" else None
         if 2 * self._looks["occluded"] > self._looks["frames"]:
             return "occluded"
-        return "not_walking" if self._travels_without_steps else "no_cycle"
+        if self._travels_without_steps:
+            return "not_walking"
+        return "overloaded" if self._was_starved else "no_cycle"
+
+    @property
+    def _was_starved(self) -> bool:
+        """Whether the box had too little time to see steps, however they walked."""
+        seen_too_seldom = len(self._heights) < MIN_GAIT_RATE * (self.end_s - self.start_s)
+        return seen_too_seldom and 2 * self._looks["starved"] > self._looks["frames"]
 
     @property
     def _travels_without_steps(self) -> bool:

@@ -1,12 +1,10 @@
 """A box's own gallery and its copy of the host's, read as one."""
 
-import zipfile
-import zlib
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from typing import NoReturn
 
-from gaitwatch.gallery.records import Manifest, unpack_arrays
+from gaitwatch.gallery.records import Manifest
 from gaitwatch.gallery.store import Gallery, GalleryError
 from gaitwatch.types import Array
 
@@ -40,6 +38,6 @@ class Combined(Gallery):
 
     def cached(self, name: str, derive: Callable[[], dict[str, Array]]) -> dict[str, Array]:
         for part in self.parts:
-            with suppress(OSError, ValueError, EOFError, zipfile.BadZipFile, zlib.error):
-                return unpack_arrays((part.folder / "cache" / f"{name}.npz").read_bytes())
+            if saved := part.from_cache(name):
+                return saved
         return derive()

@@ -2,14 +2,16 @@
 
 import getpass
 import os
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
 from pydantic import Field, ValidationError
 
-from gaitwatch.clock import timestamp
+from gaitwatch.clock import seconds_of, timestamp
 from gaitwatch.files import PARTIAL_SUFFIX, append_privately, make_private_subfolder, write_atomically
+from gaitwatch.gallery.erasures import Erasures
 from gaitwatch.gallery.records import Manifest, PersonRecord, Record, Removal, new_key
 
 
@@ -38,13 +40,42 @@ class History:
         return {name for name in names if not name.endswith(PARTIAL_SUFFIX) and not name.startswith(".")}
 
     def removals(self) -> list[Removal]:
-        return [self._removal(key) for key in sorted(self.removed_keys()) if len(key) == 32]
+        return [self._removal(key) for key in sorted(self.removed_keys()) if re.fullmatch("[0-9a-f]{32}", key)]
+
+    def erasures(self) -> Erasures:
+        # An expired person's own key is only in the log: see `removals_between`.
+        expired = {change.key for change in self.changes() if change.key and change.what == "expired"}
+        return Erasures(tuple(self.removals()), frozenset(self.removed_keys() | expired))
+
+    def fates(self, manifest: Manifest, now_s: float) -> dict[str, Removal | None]:
+        """For each person in a restored backup who has left since: the removal that erased them.
+
+        It is None for someone who was only merged, and whom the backup rightly brings back.
+        """
+        marked = self.removed_keys()
+        left = {name: each for name, each in manifest.people.items() if each.key in marked or each.has_expired(now_s)}
+        removals = self.removals() if left else []
+        fates: dict[str, Removal | None] = {}
+        for person, record in left.items():
+            if record.key not in marked:
+                if expiry := _removal_since(removals, person, record.expiry_s):
+                    fates[person] = expiry
+            elif (merge := self._read(record.key)) and not merge.id_hashes:
+                fates[person] = _removal_since(removals, person, seconds_of(merge.time))
+            else:
+                fates[person] = self._removal(record.key)
+        return fates
 
     def _removal(self, key: str) -> Removal:
-        try:
-            return Removal.model_validate_json((self._removed / key).read_bytes())
-        except ValidationError:  # the file's name is what counts
-            return Removal(key=key, time=timestamp((self._removed / key).stat().st_mtime))
+        """If the file is damaged, its name is what counts."""
+        return self._read(key) or Removal(key=key, time=timestamp((self._removed / key).stat().st_mtime))
+
+    def _read(self, key: str) -> Removal | None:
+        with suppress(ValidationError):
+            removal = Removal.model_validate_json((self._removed / key).read_bytes())
+            if removal.key == key:
+                return removal
+        return None
 
     def mark_removed(self, removal: Removal) -> None:
         make_private_subfolder(self._removed)
@@ -58,6 +89,10 @@ class History:
         for line in self._log.read_bytes().splitlines() if self._log.exists() else ():
             with suppress(ValidationError):  # a line cut short by a crash
                 yield Change.model_validate_json(line)
+
+
+def _removal_since(removals: Iterable[Removal], person: str, since_s: float) -> Removal | None:
+    return next((each for each in removals if each.is_of(person) and seconds_of(each.time) >= since_s), None)
 
 
 def removals_between(before: Manifest, after: Manifest, now_s: float) -> Iterator[Removal]:

@@ -1,6 +1,6 @@
 """Galleries made ready for matching."""
 
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
@@ -32,6 +32,7 @@ class Index:
     numbered: tuple[str, ...] = ()  # as in `fitted`, which may hold some who are no longer among `people`
     calibrations: Sequence[Calibrations] = ()  # of each gallery
     model: str | None = None  # that most were enrolled with
+    is_complete: bool = True  # false while someone who is enrolled is still being added
 
     @classmethod
     def load(cls, galleries: Sequence[Gallery], method: Method) -> "Index":
@@ -45,6 +46,12 @@ class Index:
         """At once, where loading again may take minutes."""
         people = {person: views for person, views in self.people.items() if person not in gone}
         return replace(self, people=people, records={p: each for p, each in self.records.items() if p not in gone})
+
+    def pending(self, present: Mapping[str, PersonRecord]) -> "Index":
+        """What serves until an index of these people is built. Their new passes may be of any stranger."""
+        held = {stored.sha256 for record in self.records.values() for stored in record.passes}
+        is_complete = all(stored.sha256 in held for record in present.values() for stored in record.passes)
+        return replace(self.without(self.records.keys() - present.keys()), is_complete=is_complete)
 
     @cached_property
     def enrolments(self) -> list[frozenset[tuple[Gait, View]]]:
@@ -88,7 +95,7 @@ class Roll:
 
 
 class OvertakenError(Exception):
-    """A gallery has changed since the snapshot was taken."""
+    """A gallery has changed since the snapshot was taken, or no one waits for its index any more."""
 
 
 class Snapshot:
@@ -97,8 +104,15 @@ class Snapshot:
     The same id in several galleries is one person. The last gallery gives their details, and the version.
     """
 
-    def __init__(self, galleries: Sequence[Gallery], method: Method, absent: Collection[str] = ()) -> None:
-        """The passes whose digests are in `absent` are left out."""
+    def __init__(
+        self,
+        galleries: Sequence[Gallery],
+        method: Method,
+        absent: Collection[str] = (),
+        is_wanted: Callable[[], bool] = lambda: True,
+    ) -> None:
+        """The passes whose digests are in `absent` are left out. It gives up once it is not wanted."""
+        self._is_wanted = is_wanted
         self._is_whole = not absent
         self._stamps = [gallery.stamp() for gallery in galleries]
         self._held = held = [(gallery, gallery.read()) for gallery in galleries]
@@ -108,6 +122,8 @@ class Snapshot:
         passes = {digest: (person, gallery) for gallery, each in held for digest, person in each.digests().items()}
         # Sorted, so that the order of enrolment changes no score.
         for digest, (person, gallery) in sorted(passes.items(), key=lambda item: (item[1][0], item[0])):
+            if not is_wanted():
+                raise OvertakenError
             if digest in absent:
                 continue
             gallery.content(digest, person)  # damage must show even when all that is needed is cached
@@ -138,7 +154,8 @@ class Snapshot:
         return replace(self._unfitted, fitted=gallery.cached(name, partial(method.fit, self._enrolled)))
 
     def _cycles(self, gallery: Gallery, digest: str, person: str, manner: str) -> list[Cycle]:
-        if self._gives_way and self._stamps != [each.stamp() for each, _ in self._held]:
+        has_changed = self._gives_way and self._stamps != [each.stamp() for each, _ in self._held]
+        if has_changed or not self._is_wanted():
             raise OvertakenError
         return [cycle for cycle in cycles_of(gallery.bodies(digest, person)) if cycle.manner == manner]
 

@@ -88,4 +88,6 @@ def decide(settings: MatchingSettings, index: Index, stretch: Stretch, ranking: 
             doubtful = best.score >= settings.unknown_score - (DOUBT_IF_STANDING_OUT if stands_out else 0)
         if doubtful:
             return UNCERTAIN
+    if not index.is_complete:
+        return Decision("unusable", "gallery_unavailable")
     return Decision("unknown") if stretch.quality >= WELL_SEEN else UNCERTAIN

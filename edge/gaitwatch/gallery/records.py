@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+import math
 import secrets
 import unicodedata
 from collections import Counter
@@ -15,7 +16,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 from gaitwatch.clock import seconds_of
 from gaitwatch.types import JOINTS, Array, Body, GaitwatchError
 
-FORMAT = 1
+FORMAT = 2
 MAX_NAME_LENGTH = 100
 MAX_PEOPLE = 10_000
 MAX_PASSES = 100  # of one person
@@ -68,7 +69,12 @@ class PersonRecord(Record):
         return (self.expires - datetime.fromtimestamp(now_s, timezone.utc).date()).days if self.expires else None
 
     def has_expired(self, now_s: float) -> bool:
-        return (self.days_left(now_s) or 0) < 0
+        return now_s >= self.expiry_s
+
+    @property
+    def expiry_s(self) -> float:
+        """The end of their last day."""
+        return (self.expires - date(1970, 1, 1)).days * 86_400 + 86_400 if self.expires else math.inf
 
 
 class Removal(Record):

@@ -1,40 +1,48 @@
 """The gallery on disk: one manifest, swapped atomically, over files that never change."""
 
 import json
+import logging
+import math
 import time
-import zipfile
-import zlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import mode
 
-from pydantic import ValidationError
-
-from gaitwatch.clock import timestamp
+from gaitwatch.checksums import checked_json, with_checksum
+from gaitwatch.clock import seconds_of, timestamp
 from gaitwatch.files import PARTIAL_SUFFIX, locked, make_private_subfolder, write_atomically
-from gaitwatch.gallery.history import History, changes_between, removals_between
+from gaitwatch.gallery.history import Change, History, changes_between, removals_between
 from gaitwatch.gallery.records import (
     FORMAT,
     MAX_PASSES,
     MAX_PEOPLE,
     Manifest,
     PassRecord,
+    PersonRecord,
     digest_of,
+    new_key,
     pack_arrays,
     pack_bodies,
     person_id,
     unpack_arrays,
     unpack_bodies,
 )
+from gaitwatch.gallery.trusted_clock import TrustedClock
 from gaitwatch.types import Array, Body, GaitwatchError
 from gaitwatch.vision.model_cache import MANIFEST
 from gaitwatch.vision.small import SMALL_MODEL_ID
 
+TRUSTED_TIME = "trusted-time"  # in the cache, so that restoring a backup does not put it back
+
 
 class GalleryError(GaitwatchError):
     """The gallery cannot be used at all, as against one input that it refuses."""
+
+    def __init__(self, message: str, loggable: str | None = None) -> None:
+        super().__init__(message)
+        self.loggable = loggable or message  # with no one's id, since logs outlive enrolments
 
 
 @dataclass(frozen=True)
@@ -63,12 +71,15 @@ class Gallery:
         self.history = History(folder)
         self._passes, self._cache = folder / "passes", folder / "cache"
         self._replica = replica
+        self._checked: tuple[object, float] = None, math.inf  # a stamp, and when someone in it first lapses
+        self.trusted_clock = TrustedClock(self.now, self._cache / TRUSTED_TIME, self.manifest_path)
 
     @contextmanager
     def reading(self) -> Iterator[Manifest]:
         """No writer changes anything until the block ends. No one who is removed or expired is in it."""
         with self._locked(shared=True):
-            yield self._without_lapsed(self._read_manifest())
+            stored = self._read_manifest()
+            yield _without(stored, self._lapsed(stored, self.now()))
 
     def read(self) -> Manifest:
         with self.reading() as manifest:
@@ -82,11 +93,35 @@ class Gallery:
             return None
         return status.st_ino, status.st_mtime_ns
 
-    def lapsed(self) -> set[str]:
-        """Those who are still stored, though expired or, in a restored backup, removed."""
+    def require_begun(self, version: int | None) -> None:
+        """A drive that did not mount leaves an empty folder, which must not read as "no one is enrolled"."""
+        if not version:
+            raise GalleryError(f"{self.folder}: the gallery is empty; enrol someone, or mount or restore it")
+
+    def may_have_lapsed(self) -> bool:
+        """A test that is cheap enough to repeat: the manifest is read only when it has changed."""
+        self.trusted_clock.now()  # which must be kept going
+        stamp = self.stamp()
+        if stamp != self._checked[0]:
+            with self._locked(shared=True):
+                stored = self._read_manifest()
+                is_restored = any(self.history.fates(stored, self.now()).values())
+            expiries = (each.expiry_s for each in stored.people.values())
+            self._checked = stamp, -math.inf if is_restored else min(expiries, default=math.inf)
+        return self.now() >= self._checked[1]
+
+    def lapsed(self) -> dict[str, PersonRecord]:
+        """Those whom the next change erases: expired, or removed and then restored from a backup."""
         with self._locked(shared=True):
             stored = self._read_manifest()
-            return stored.people.keys() - self._without_lapsed(stored).people.keys()
+            return self._lapsed(stored, self.trusted_clock.now())
+
+    def withheld(self) -> dict[str, PersonRecord]:
+        """Those who have expired by a clock that cannot be trusted: hidden, and not erased."""
+        with self._locked(shared=True):
+            stored = self._read_manifest()
+            kept = _without(stored, self._lapsed(stored, self.trusted_clock.now()))
+            return self._lapsed(kept, self.now())
 
     @contextmanager
     def changing(self) -> Iterator[Manifest]:
@@ -97,10 +132,14 @@ class Gallery:
             if not self.manifest_path.exists():  # first, so that passes without a manifest always mean damage
                 self._write_manifest(before)
             make_private_subfolder(self._passes)
+            now_s = self.trusted_clock.now()
             try:
-                yield (after := self._without_lapsed(self._read_manifest()))
+                before = self._settle_restored(before, now_s)
+                after = self._read_manifest()
+                after = _without(after, self._lapsed(after, now_s))
+                yield after
                 if after != before:
-                    self._commit(before, after)
+                    self._commit(before, after, now_s)
             finally:
                 self._erase_all_but(self._read_manifest())
 
@@ -125,7 +164,11 @@ class Gallery:
         except OSError as error:
             raise GalleryError(f"{self.folder}: cannot use the gallery: {error.strerror}") from error
         if digest_of(content) != digest:
-            raise self._damaged(f"a pass of {person!r} is missing or altered", ", or remove them and enrol them again")
+            remedy = "restore a backup, or remove them and enrol them again"
+            raise GalleryError(
+                f"{self.folder}: the gallery is damaged: a pass of {person!r} is missing or altered; {remedy}",
+                f"a pass is missing or altered, and `gaitwatch gallery list` says whose; {remedy}",
+            )
         return content
 
     def bodies(self, digest: str, person: str) -> list[Body]:
@@ -135,18 +178,26 @@ class Gallery:
         """Store a pass. It outlasts the next change only if that puts it in the manifest."""
         write_atomically(self._passes / f"{digest_of(content)}.npz", content)
 
+    def from_cache(self, name: str) -> dict[str, Array] | None:
+        with suppress(OSError):
+            saved = (self._cache / f"{name}.npz").read_bytes()
+            content, digest = saved[:-64], saved[-64:]
+            if digest_of(content).encode() == digest:
+                return unpack_arrays(content)
+        return None
+
     def cached(self, name: str, derive: Callable[[], dict[str, Array]]) -> dict[str, Array]:
         """An entry whose name starts with a pass's digest lasts as long as that pass, and one
         that starts with the manifest's fingerprint as long as that."""
-        path = self._cache / f"{name}.npz"
-        with suppress(OSError, ValueError, EOFError, zipfile.BadZipFile, zlib.error):
-            return unpack_arrays(path.read_bytes())
+        if saved := self.from_cache(name):
+            return saved
         arrays = derive()
         with suppress(OSError), locked(self.folder, shared=True):  # a read-only gallery works, only slower
             # What it was derived from may have been erased meanwhile.
             if self.holds(name[:64]) or name[:64] == fingerprint(self._read_manifest()):
                 make_private_subfolder(self._cache)
-                write_atomically(path, pack_arrays(arrays, compress=False))
+                content = pack_arrays(arrays, compress=False)
+                write_atomically(self._cache / f"{name}.npz", content + digest_of(content).encode())
         return arrays
 
     def add(self, person: str, observations: Sequence[Observation]) -> int:
@@ -195,19 +246,36 @@ class Gallery:
         try:
             with locked(self.folder, shared=shared):
                 yield
+        except BrokenPipeError:  # whatever read the command's output has gone
+            raise
         except OSError as error:
             raise GalleryError(f"{self.folder}: cannot use the gallery: {error.strerror}") from error
 
-    def _without_lapsed(self, stored: Manifest) -> Manifest:
-        removed, now_s = self.history.removed_keys(), self.now()
-        people = {
-            person: record
-            for person, record in stored.people.items()
-            if record.key not in removed and not record.has_expired(now_s)
-        }
-        return stored.model_copy(update={"people": people})
+    def _lapsed(self, stored: Manifest, now_s: float) -> dict[str, PersonRecord]:
+        fates = self.history.fates(stored, now_s)
+        return {person: each for person, each in stored.people.items() if fates.get(person) or each.has_expired(now_s)}
 
-    def _commit(self, before: Manifest, after: Manifest) -> None:
+    def _settle_restored(self, stored: Manifest, now_s: float) -> Manifest:
+        """Erase again whom a backup has brought back, under the date that they first left."""
+        fates = self.history.fates(stored, now_s)
+        if not fates:
+            return stored
+        changes = []
+        for person, removal in fates.items():
+            record = stored.people[person]
+            if removal:
+                what = "expired" if record.has_expired(seconds_of(removal.time)) else "removed"
+                changes.append(Change(key=record.key, what=what, time=removal.time))
+                del stored.people[person]
+            else:
+                record.key = new_key()  # boxes refuse the one that the merge retired
+                changes.append(Change(key=record.key, what="back from a backup made before their merge"))
+        stored.version += 1
+        self._write_manifest(stored)
+        self.history.note(*changes)
+        return stored
+
+    def _commit(self, before: Manifest, after: Manifest, now_s: float) -> None:
         if len(after.people) > MAX_PEOPLE:
             raise GaitwatchError(f"a gallery holds {MAX_PEOPLE:,} people at most")
         if crowded := [person for person, record in after.people.items() if len(record.passes) > MAX_PASSES]:
@@ -216,20 +284,23 @@ class Gallery:
             self._write_manifest(after)
             return
         # Marked first, an erasure holds from then on. A merge must not lose its passes, so it is marked last.
-        marked, removals = self.history.removed_keys(), list(removals_between(before, after, self.now()))
-        for removal in (each for each in removals if each.id_hashes and each.key not in marked):
+        removals = list(removals_between(before, after, now_s))
+        for removal in (each for each in removals if each.id_hashes):
             self.history.mark_removed(removal)
-        after.version += 1
+        after.version = before.version + 1
         self._write_manifest(after)
         for removal in (each for each in removals if not each.id_hashes):
             self.history.mark_removed(removal)
-        self.history.note(*changes_between(before, after, self.now()))
+        changes = list(changes_between(before, after, now_s))
+        self.history.note(*changes)
+        if expired := sum(change.what == "expired" for change in changes):
+            logging.getLogger("gaitwatch").warning("erased as expired: %d of the gallery's people", expired)
 
     def _write_manifest(self, manifest: Manifest) -> None:
-        write_atomically(self.manifest_path, manifest.model_dump_json(indent=1).encode())
+        write_atomically(self.manifest_path, with_checksum(manifest.model_dump_json(indent=1)))
 
     def _erase_all_but(self, manifest: Manifest) -> None:
-        kept = {*manifest.digests(), fingerprint(manifest)}
+        kept = {*manifest.digests(), fingerprint(manifest), TRUSTED_TIME}
         # Not glob, which would pass over a folder that it cannot read.
         held = [path for folder in (self._passes, self._cache) if folder.exists() for path in folder.iterdir()]
         for path in (*held, *self.folder.glob(f"*{PARTIAL_SUFFIX}")):
@@ -245,15 +316,20 @@ class Gallery:
                 raise GalleryError(f"{self.folder}: this folder holds other files, and is not a gallery")
             return Manifest()
         try:
-            content = json.loads(self.manifest_path.read_bytes())
+            content = checked_json(self.manifest_path.read_bytes())
             if content["format"] > FORMAT:
                 raise GalleryError(f"{self.folder}: the gallery has format {content['format']}; upgrade gaitwatch")
-            return Manifest.model_validate({"people": content["people"]} | content)
-        except (ValidationError, ValueError, KeyError, TypeError) as error:
-            raise self._damaged("manifest.json cannot be parsed") from error
+            return Manifest.model_validate(content | {"people": content["people"], "format": FORMAT})
+        except (ValueError, KeyError, TypeError) as error:
+            raise self._damaged("manifest.json cannot be parsed, or fails its checksum") from error
 
-    def _damaged(self, cause: str, other_remedy: str = "") -> GalleryError:
-        return GalleryError(f"{self.folder}: the gallery is damaged: {cause}; restore a backup{other_remedy}")
+    def _damaged(self, cause: str) -> GalleryError:
+        return GalleryError(f"{self.folder}: the gallery is damaged: {cause}; restore a backup")
+
+
+def _without(manifest: Manifest, gone: Container[str]) -> Manifest:
+    people = {person: record for person, record in manifest.people.items() if person not in gone}
+    return manifest.model_copy(update={"people": people})
 
 
 def fingerprint(manifest: Manifest) -> str:

@@ -1,6 +1,7 @@
 """The socket through which commands on the box talk to its running daemon. Only the daemon's user can open it."""
 
 import json
+import os
 import socket
 import socketserver
 import threading
@@ -13,7 +14,7 @@ from typing import Any
 
 from gaitwatch import clock
 from gaitwatch.events import Candidate, Payload, Reason
-from gaitwatch.files import opened
+from gaitwatch.files import opened, runtime_folder
 from gaitwatch.gait.cycles import cycles_of
 from gaitwatch.gait.passes import Pass
 from gaitwatch.gallery.evidence import final_verdict
@@ -65,9 +66,10 @@ class ControlServer(socketserver.ThreadingUnixStreamServer):
         workers: Callable[[], Mapping[str, CameraWorker]],
         index: Callable[[], Index],
     ) -> None:
-        self.status, self.workers, self.index, self._path = status, workers, index, state / NAME
+        folder = state if os.access(state, os.W_OK) else runtime_folder(state, create=True)
+        self.status, self.workers, self.index, self._path = status, workers, index, folder / NAME
         self._path.unlink(missing_ok=True)
-        with _address(state) as address:
+        with _address(folder) as address:
             super().__init__(address, _Handler)
         self._path.chmod(0o600)
         threading.Thread(target=self.serve_forever, args=(0.2,), daemon=True).start()
@@ -75,7 +77,8 @@ class ControlServer(socketserver.ThreadingUnixStreamServer):
     def stop(self) -> None:
         self.shutdown()
         self.server_close()
-        self._path.unlink(missing_ok=True)
+        with suppress(OSError):  # the disk may have turned read-only
+            self._path.unlink()
 
 
 class _Handler(socketserver.StreamRequestHandler):
@@ -122,16 +125,25 @@ def _told(walk: Pass, index: Index | None) -> Walk:
     )
 
 
+def _connect(link: socket.socket, state: Path) -> None:
+    """The socket is in RAM if the state folder cannot be written to."""
+    for folder in (state, runtime_folder(state, create=False)):
+        try:
+            if folder == state or os.geteuid() in (0, folder.lstat().st_uid):  # anyone can make a folder in RAM
+                with _address(folder) as address:
+                    link.connect(address)
+                return
+        except (FileNotFoundError, ConnectionRefusedError):
+            pass
+        except PermissionError:
+            raise GaitwatchError(f"{state}: no permission to ask the running gaitwatch; try with sudo") from None
+    raise NotRunningError(f"no gaitwatch is running with the state folder {state}")
+
+
 def _ask(state: Path, **request: object) -> Iterator[bytes]:
     with socket.socket(socket.AF_UNIX) as link:
         link.settimeout(30)
-        try:
-            with _address(state) as address:
-                link.connect(address)
-        except (FileNotFoundError, ConnectionRefusedError):
-            raise NotRunningError(f"no gaitwatch is running with the state folder {state}") from None
-        except PermissionError:
-            raise GaitwatchError(f"{state}: no permission to ask the running gaitwatch; try with sudo") from None
+        _connect(link, state)
         link.sendall(json.dumps(request).encode() + b"\n")
         yield from link.makefile("rb")
 

@@ -1,16 +1,17 @@
 """The parts of a running box, put together: started, reloaded, watched and stopped."""
 
+import os
 import shutil
 import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from typing import TypeVar
 
 from gaitwatch import clock
 from gaitwatch.events import Event, Message
-from gaitwatch.files import locked
+from gaitwatch.files import locked, runtime_folder
 from gaitwatch.gallery.index import Index
 from gaitwatch.gallery.store import Gallery
 from gaitwatch.release import RELEASE
@@ -19,7 +20,7 @@ from gaitwatch.service.broker import PATIENCE_S, Broker
 from gaitwatch.service.control import ControlServer
 from gaitwatch.service.dispatch import Dispatcher
 from gaitwatch.service.health import Health, describe_bug, log
-from gaitwatch.service.keeper import Keeper
+from gaitwatch.service.keeper import Keeper, marker_of
 from gaitwatch.service.load import SharedBudget
 from gaitwatch.service.notify import Notifier
 from gaitwatch.service.outbox import Outbox
@@ -66,7 +67,7 @@ class Daemon:
         with ExitStack() as stack:
             self._outbox = self._open_state(stack)
             on_disk = self._has_state and not (self.settings.sync and self.settings.sync.ram_only)
-            trends = Trends(self.settings.state / "trends" if on_disk else None)
+            trends = Trends(self.settings.state / "trends" if on_disk else None, self._trusted_now)
             self._events = Dispatcher(self._outbox, self._output, self.health, self.status, self._hear_host, trends)
             self._site = Site(self.index, SharedBudget(0), self.health, self._events, self._candidates)
             stack.callback(self._stop)
@@ -107,13 +108,17 @@ class Daemon:
             **self._events.status(),
         )
 
+    def _trusted_now(self) -> float:
+        return self._keeper.trusted_now() if self._keeper else time.time()
+
     def _open_state(self, stack: ExitStack) -> Outbox:
         state = self.settings.state
         if not self._has_state:
             return Outbox(None, self.settings.mqtt.max_waiting)
-        state.mkdir(0o700, parents=True, exist_ok=True)
+        with suppress(OSError):  # a read-only disk is a problem to report, and no reason to stop watching
+            state.mkdir(0o700, parents=True, exist_ok=True)
         try:
-            stack.enter_context(locked(state, wait=False))
+            stack.enter_context(locked(state if state.is_dir() else runtime_folder(state, create=True), wait=False))
         except BlockingIOError:
             raise GaitwatchError(f"{state}: another gaitwatch runs with this state folder; set `state`") from None
         return Outbox(state / "outbox.db", self.settings.mqtt.max_waiting)
@@ -151,17 +156,19 @@ class Daemon:
             if worker.error and not self._is_job:  # a job raises it at its end
                 self.health.set(f"camera {name}", f"{worker.settings.source}: this clip cannot be read")
         self._events.check()
-        problem = None
+        self.health.set("disk", self._disk_problem())
+        remedy = "connect the box to a time server, or set the time with `timedatectl`"
+        self.health.set("clock", None if clock.is_set() else f"it is not set, so events have the wrong time; {remedy}")
+
+    def _disk_problem(self) -> str | None:
+        state, at_stake = self.settings.state, "waiting events would not survive a restart"
+        if self._has_state and not os.access(state, os.W_OK):
+            return f"{state} cannot be written to, so {at_stake}; check the disk and its owner, or set `state`"
         if self._outbox.fault:
-            problem = f"cannot write the outbox ({self._outbox.fault}); waiting events would not survive a restart"
-        elif (
-            self._has_state
-            and self.settings.state.exists()
-            and shutil.disk_usage(self.settings.state).free < LOW_DISK_BYTES
-        ):
-            problem = f"the disk that holds {self.settings.state} is full, or nearly"
-        self.health.set("disk", problem)
-        self.health.set("clock", None if clock.is_set() else "it is not set, so events have the wrong time")
+            return f"cannot write the outbox ({self._outbox.fault}); {at_stake}"
+        if self._has_state and shutil.disk_usage(state).free < LOW_DISK_BYTES:
+            return f"the disk that holds {state} is full, or nearly"
+        return None
 
     def _reload(self) -> None:
         self._notifier.send("RELOADING=1", f"MONOTONIC_USEC={time.monotonic_ns() // 1000}")
@@ -195,11 +202,12 @@ class Daemon:
 
         renew_cameras = differs("method", "tree", "background", "model", "matching")
         renew_cameras |= (old.mqtt.box, old.matching.model_fields_set) != (new.mqtt.box, new.matching.model_fields_set)
+        workers = self._stop_workers(workers, renew=renew_cameras)  # their passes end under the old index
         self.settings, self._model, self._site.budget.max_rate = new, model, new.model.max_rate
         if keeper:
             self._start_keeper(keeper, starting=starting)
         self._events.configure(new, broker)
-        self._start_workers(workers, renew=renew_cameras)
+        self._start_workers(workers)
 
     def _new_keeper(self, new: ServiceSettings, *, renew: bool) -> Keeper | None:
         folder = new.local_gallery
@@ -208,31 +216,36 @@ class Daemon:
         if not renew and (replica and replica.key) == (running and running.key):
             return None
         local = replica.local if replica else Gallery(folder) if folder else None
-        if replica and not replica.local.folder.is_dir():
-            replica.local.tidy()
-        elif local and not local.folder.is_dir():
-            local.read()  # it raises: a mistyped path is not an empty gallery
+        marker = marker_of(folder, new.state) if folder and self._has_state else None
+        # One that has been used before is waited for, since its drive may yet be mounted.
+        if local and not local.folder.is_dir() and not (marker and marker.exists()):
+            if replica:
+                with suppress(OSError):
+                    local.folder.mkdir(0o700, parents=True)
+            else:
+                local.read()  # it raises: a mistyped path is not an empty gallery
         syncer = Syncer(replica, self.health, self._events.send_offer) if replica else None
-        # A gallery that is left out of the settings has erased no one.
-        on_people = self._events.know_only if local else self._events.announce
-        return Keeper(local, syncer, new.method, self.health, on_people)
+        return Keeper(local, syncer, new.method, self.health, self._events, marker)
 
     def _start_keeper(self, keeper: Keeper, *, starting: bool) -> None:
         if self._keeper:
             self._keeper.stop()
             keeper.take_over(self._keeper)
-            self.health.forget("sync", "freshness")
+            self.health.forget("sync", "freshness", "expiry")
         if self._has_state and not keeper.syncer:  # no removal would reach it any more
             shutil.rmtree(self.settings.state / "synced", ignore_errors=True)
         self._keeper = keeper
         keeper.start()
-        while starting and not self.stopping and keeper.is_alive() and not keeper.loaded.wait(0.5):
+        # A clip would be over before the host answered. A camera says gallery_unavailable meanwhile.
+        ready = keeper.settled if self._is_job else keeper.loaded
+        while starting and not self.stopping and keeper.is_alive() and not ready.wait(0.5):
             self._notifier.still_starting()
         if keeper.fault and self._is_job:
             raise keeper.fault
 
-    def _start_workers(self, wanted: dict[str, CameraWorker], *, renew: bool) -> None:
-        ending = []
+    def _stop_workers(self, wanted: dict[str, CameraWorker], *, renew: bool) -> dict[str, CameraWorker]:
+        """Gives the wanted workers, with those that carry on in place of their twins."""
+        wanted, ending = dict(wanted), []
         for name, old in self.workers.items():
             new = wanted.get(name)
             if new and not renew and (new.settings, new.password) == (old.settings, old.password):
@@ -242,6 +255,9 @@ class Daemon:
                 ending.append(old)
         _end(ending)
         self.health.forget(*(f"camera {worker.name}" for worker in ending))
+        return wanted
+
+    def _start_workers(self, wanted: dict[str, CameraWorker]) -> None:
         self.workers = wanted
         self._site.scenes.arrange({name: each.settings.scene for name, each in wanted.items() if each.settings.scene})
         for worker in wanted.values():

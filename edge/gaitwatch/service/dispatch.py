@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any
 
 from gaitwatch.events import Change, Event, Fall, Fault, Message
+from gaitwatch.gallery.erasures import Kept
 from gaitwatch.gallery.records import PersonRecord
 from gaitwatch.service.alerts import Alerter
 from gaitwatch.service.broker import Broker
@@ -61,6 +62,7 @@ class Dispatcher:
         if self.courier:
             self.courier.stop(patience_s)
         self.outbox.save()
+        self.trends.save()
 
     def check(self) -> None:
         """Call every few seconds."""
@@ -115,13 +117,12 @@ class Dispatcher:
     def fault(self, camera: str, fault: Fault, earlier: Collection[Fault] = ()) -> None:
         self._publish(*self._alerter.fault(camera, fault, time.monotonic(), earlier))
 
-    def know_only(self, people: Mapping[str, PersonRecord]) -> None:
+    def erase_all_but(self, kept: Kept) -> None:
         """Every other name is erased from whatever is still held."""
-        self.outbox.name_only({*people, *(former for each in people.values() for former in each.former_ids)})
-        kept = (event for event in self.recent.copy() if event.person is None or event.person in people)
-        self.recent = deque(kept, RECENT_PASSES)
-        self.trends.keep_only(people)
-        self.announce(people)
+        self.outbox.name_only(kept)
+        recent = (event for event in self.recent.copy() if event.person is None or event.person in kept)
+        self.recent = deque(recent, RECENT_PASSES)
+        self.trends.keep_only(kept.has_history)
 
     def announce(self, people: Mapping[str, PersonRecord]) -> None:
         self._people = people

@@ -49,17 +49,21 @@ class Health:
     def __init__(self) -> None:
         self.problems: dict[str, str] = {}  # replaced whole, so it can be read from any thread
         self.last_error: Mishap | None = None
+        self._faults: frozenset[str] = frozenset()
         self._lock = threading.Lock()
 
-    def set(self, subject: str, problem: str | None) -> None:
+    def set(self, subject: str, problem: str | None, *, is_fault: bool = True) -> None:
+        """One that is no fault, such as a wait at the start, is in the status alone."""
         with self._lock:
             if self.problems.get(subject) == problem:
                 return
+            was_fault = subject in self._faults
+            self._faults = self._faults | {subject} if problem and is_fault else self._faults - {subject}
             others = {name: text for name, text in self.problems.items() if name != subject}
             self.problems = others | {subject: problem} if problem else others
-        if problem:
+        if problem and is_fault:
             self.mishap(f"{subject}: {problem}")
-        else:
+        elif was_fault and not problem:
             log.info("%s: all is well again", subject)
 
     def forget(self, *subjects: str) -> None:

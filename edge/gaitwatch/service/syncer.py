@@ -10,7 +10,7 @@ from gaitwatch.service.health import Health, describe_bug
 from gaitwatch.service.status import SyncStatus
 from gaitwatch.sync import offers
 from gaitwatch.sync.keys import SyncError
-from gaitwatch.sync.replica import Replica
+from gaitwatch.sync.replica import CancelledError, Replica
 
 MIN_SYNC_GAP_S = 0.5  # however many nudges come
 FIRST_SYNC_RETRY_S = 1
@@ -21,6 +21,7 @@ class Syncer(threading.Thread):
 
     def __init__(self, replica: Replica, health: Health, send_offer: Callable[[bytes], None]) -> None:
         super().__init__(daemon=True)
+        self.predecessor: threading.Thread | None = None  # which must end before this one touches the disk
         self.replica, self._health, self._send_offer = replica, health, send_offer
         self._ending, self._wake = threading.Event(), threading.Event()
         self.opened, self._tried = threading.Event(), threading.Event()
@@ -41,6 +42,7 @@ class Syncer(threading.Thread):
 
     def stop(self) -> None:
         self._ending.set()
+        self.replica.cancel()
         self._wake.set()
         self.join(2)
         self.replica.close()
@@ -52,20 +54,26 @@ class Syncer(threading.Thread):
         return SyncStatus(site=site, verified=verified, confirmed_s=memory.built_s, restored=self.replica.restored)
 
     def run(self) -> None:
+        if self.predecessor:
+            self.predecessor.join()
+            self.predecessor = None
         failures = 0
         while not self._ending.is_set():
             self._wake.clear()
             tried, self._tried = self._tried, threading.Event()
             problem = self._attempt()
             tried.set()
+            if self._ending.is_set():
+                break
             failures = failures + 1 if problem else 0
-            if failures != 1 and not self._ending.is_set():  # one alone may be a publish that was under way
+            if failures != 1:  # one alone may be a publish that was under way
                 self._health.set("sync", problem)
             self._answer()
             interval_s = self.replica.settings.interval_s
             wait_s = min(interval_s, FIRST_SYNC_RETRY_S * 2 ** min(failures - 1, 20)) if failures else interval_s
             self._ending.wait(MIN_SYNC_GAP_S)
             self._wake.wait(wait_s * random.uniform(0.75, 1.25) - MIN_SYNC_GAP_S)
+        self.opened.set()
 
     def _attempt(self) -> str | None:
         try:
@@ -76,6 +84,8 @@ class Syncer(threading.Thread):
                 finally:
                     self.opened.set()
             self.replica.sync()
+        except CancelledError:
+            return None
         except SyncError as error:
             return str(error)
         except (GalleryError, OSError) as error:  # a gallery's own words may name a person

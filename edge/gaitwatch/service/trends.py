@@ -4,15 +4,17 @@ import statistics
 import threading
 import time
 import uuid
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from gaitwatch.events import Change, Event, Trend
-from gaitwatch.files import make_private_subfolder, write_atomically
+from gaitwatch.files import PARTIAL_SUFFIX, make_private_subfolder, write_atomically
 from gaitwatch.gallery.records import PersonRecord
+from gaitwatch.gallery.trusted_clock import DAY_S
+from gaitwatch.service.health import log
 
 KEPT_DAYS, LEAST_DAYS, QUIET_DAYS = 90, 5, 14
 LEAST_PASSES = 3  # today, before a notice
@@ -31,62 +33,80 @@ _FILE = TypeAdapter(History)
 
 
 class Trends:
-    """Without a folder, it forgets at the end."""
+    """Without a folder, it forgets at the end. Old days are erased by `trusted_now`."""
 
-    def __init__(self, folder: Path | None) -> None:
+    def __init__(self, folder: Path | None, trusted_now: Callable[[], float] | None = None) -> None:
         self._folder, self._lock = folder, threading.Lock()
+        self._disk_lock = threading.Lock()  # the other is never held while a file is written
+        self._unsaved: set[str] = set()
+        self._trusted_now = trusted_now or time.time
         self._histories: dict[str, History] = {}  # by key
-        self._allowed: set[str] | None = None
+        self._is_allowed: Callable[[str], bool] = lambda _: True
         self._expired_on: int | None = None
 
     def today(self) -> int:
-        return int(time.time() // 86_400)
+        return int(time.time() // DAY_S)
 
-    def keep_only(self, people: Mapping[str, PersonRecord]) -> None:
+    def keep_only(self, is_allowed: Callable[[str], bool]) -> None:
+        """Erase the history of every other key, now and later."""
         with self._lock:
-            self._allowed = allowed = {each.key for each in people.values() if each.gait_notices}
-            self._histories = {key: each for key, each in self._histories.items() if key in allowed}
-            for path in (path for path in self._files() if path.stem not in allowed):
-                with suppress(OSError):
-                    path.unlink()
+            self._is_allowed = is_allowed
+            self._histories = {key: each for key, each in self._histories.items() if is_allowed(key)}
+        with self._disk_lock:
+            for path in self._files():
+                if path.suffix == PARTIAL_SUFFIX or not is_allowed(path.stem):
+                    with suppress(OSError):
+                        path.unlink()
 
     def expire(self) -> None:
-        """Also of those who no longer walk by. It does its work once a day."""
+        """Also of those who no longer walk by. It looks once a day, and saves every time."""
+        today = int(self._trusted_now() // DAY_S)
         with self._lock:
-            if self._expired_on != (today := self.today()):
+            if self._expired_on != today:
                 self._expired_on = today
                 for key in {*self._histories, *(path.stem for path in self._files())}:
-                    if _trimmed(history := self._history(key), today):
-                        self._save(key, history)
+                    if _trimmed(self._history(key), today):
+                        self._unsaved.add(key)
+        self.save()
+
+    def save(self) -> None:
+        """Apart from `add`, so that no camera waits for the disk."""
+        with self._disk_lock:
+            with self._lock:
+                keys, self._unsaved = self._unsaved & self._histories.keys(), set()
+                files = {key: _FILE.dump_json(self._histories[key]) for key in keys}
+            for key, content in files.items():
+                with suppress(OSError):  # on a full disk it lives on in memory
+                    if self._folder:
+                        make_private_subfolder(self._folder)
+                        write_atomically(self._folder / f"{key}.json", content)
 
     def add(self, event: Event, record: PersonRecord | None) -> list[Change]:
         walked = event.gait not in ("jog", "run", "sprint", "other")
         if not (record and record.gait_notices and event.measures and event.clock_set and walked):
             return []
         with self._lock:
-            if self._allowed is not None and record.key not in self._allowed:  # erased while they walked
+            if not self._is_allowed(record.key):  # erased while they walked
                 return []
             history, today = self._history(record.key), self.today()
             changes = list(_added(history.setdefault(event.camera, {}), event, today))
-            self._save(record.key, history)
+            self._unsaved.add(record.key)
         return changes
 
     def _files(self) -> list[Path]:
-        return list(self._folder.iterdir()) if self._folder and self._folder.is_dir() else []
+        return list(self._folder.glob("*")) if self._folder else []
 
     def _history(self, key: str) -> History:
         if key not in self._histories:
             self._histories[key] = {}
-            with suppress(OSError, ValidationError):  # a damaged one starts afresh
+            try:
                 if self._folder:
                     self._histories[key] = _FILE.validate_json((self._folder / f"{key}.json").read_bytes())
+            except FileNotFoundError:
+                pass
+            except (OSError, ValidationError):
+                log.warning("a gait history cannot be read, so it starts afresh")
         return self._histories[key]
-
-    def _save(self, key: str, history: History) -> None:
-        with suppress(OSError):  # on a full disk it lives on in memory
-            if self._folder:
-                make_private_subfolder(self._folder)
-                write_atomically(self._folder / f"{key}.json", _FILE.dump_json(history))
 
 
 def _trimmed(history: History, today: int) -> bool:

@@ -74,6 +74,7 @@ class CameraWorker(threading.Thread):
         self.error: Exception | None = None  # what ended a clip early
         self.busy_since_s: float | None = None  # waiting for a frame has time limits of its own
         self._recognition, self._estimator, self._site = recognition, estimator, site
+        self._method = recognition.method
         self._camera = (
             Camera(settings.source, settings.mode, settings.username, self.password) if settings.is_live else None
         )
@@ -145,7 +146,7 @@ class CameraWorker(threading.Thread):
         pipeline = Pipeline(
             self._recognition,
             self._estimator,
-            site.index(),
+            self._index(),
             camera=self.name,
             source=source,
             box=self._recognition.mqtt.box,
@@ -165,14 +166,27 @@ class CameraWorker(threading.Thread):
                 self._process(pipeline, frame)
                 self.busy_since_s = None
         finally:
-            self.glimpse, pipeline.index = None, site.index()
+            self.glimpse, pipeline.index = None, self._index()
             self.busy_since_s = None
-            self._report(pipeline, pipeline.finish(), math.inf)
+            self._finish(pipeline)
+
+    def _finish(self, pipeline: Pipeline) -> None:
+        try:
+            events = pipeline.finish()
+        except Exception:  # each failure takes one pass with it, so this ends
+            self._finish(pipeline)
+            raise
+        self._report(pipeline, events, math.inf)
+
+    def _index(self) -> Index:
+        """A worker that is slow to stop may outlive a change of method, and its cycles fit no other."""
+        index = self._site.index()
+        return index if index.method == self._method else Index(self._method, available=False)
 
     def _process(self, pipeline: Pipeline, frame: Frame) -> None:
         budget, runs = pipeline.lookout.budget, pipeline.lookout.budget.runs
         elapsed_s, self._time_s = min(frame.time_s - self._time_s, 1), frame.time_s
-        pipeline.index, pipeline.keep_passes = self._site.index(), bool(self.taps)
+        pipeline.index, pipeline.keep_passes = self._index(), bool(self.taps)
         if camera := self._camera:
             wants, walking = budget.is_short or bool(pipeline.tracks), budget.walkers > 0
             share = self._site.budget.share(self.name, time.monotonic(), wants=wants, walking=walking)
@@ -200,7 +214,7 @@ class CameraWorker(threading.Thread):
         return self._site.events.informants.about(self.name, span, people, alone=not walk.had_company, ended=has_ended)
 
     def _publish(self, pipeline: Pipeline, events: list[Event], settled_s: float) -> None:
-        site, index, now_s = self._site, self._site.index(), time.monotonic() if self._camera else self._time_s
+        site, index, now_s = self._site, self._index(), time.monotonic() if self._camera else self._time_s
         if self.settings.scene:
             held = [Held(each, self._offset_s, now_s) for each in pipeline.ended]
             walks = site.scenes.update(self.name, held, settled_s + self._offset_s, now_s if self._camera else None)

@@ -77,7 +77,7 @@ def catch_up(host: Host, record: HostRecord, folder: Path) -> int:
 
 def publish(host: Host, record: HostRecord, folder: Path) -> list[Published]:
     """Call while the host is changing."""
-    if not clock.is_set():
+    if not clock.is_plausible():
         raise GaitwatchError("this machine's clock is not set, and the boxes go by it")
     require_apart(host.gallery, folder)
     if _ledger(record, folder)[1] > record.signer.generation:  # restored from before that

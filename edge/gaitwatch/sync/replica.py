@@ -1,5 +1,6 @@
 """A box's copy of the host's gallery: fetched, verified, and swapped whole."""
 
+import logging
 import shutil
 import time
 import zlib
@@ -10,14 +11,29 @@ from pathlib import Path
 from pydantic import Field, model_validator
 
 from gaitwatch import clock
-from gaitwatch.files import erase_partials, memory_folder, write_atomically
+from gaitwatch.files import erase_partials, runtime_folder
+from gaitwatch.gallery.erasures import Erasures
 from gaitwatch.gallery.records import MAX_PEOPLE, Manifest, PersonRecord, Removal, digest_of
 from gaitwatch.gallery.store import Gallery, GalleryError
 from gaitwatch.settings import Secret, Settings, UserPath
 from gaitwatch.sync import keys
-from gaitwatch.sync.bundle import EVERYONE, MAX_LISTING_BYTES, Dossier, Head, Keyring, Listing, Locked, Name, Versioned
+from gaitwatch.sync.bundle import (
+    EVERYONE,
+    MAX_LISTING_BYTES,
+    Blob,
+    Dossier,
+    Head,
+    Keyring,
+    Listing,
+    Locked,
+    Name,
+    Versioned,
+)
 from gaitwatch.sync.fetching import Location, Source
-from gaitwatch.sync.keys import BoxKey, KeyText, SyncError, Wire
+from gaitwatch.sync.keys import BoxKey, KeyText, SyncError
+from gaitwatch.sync.memory import COPIES, Loss, Memory, recall, was_saved
+
+log = logging.getLogger("gaitwatch")
 
 
 class SyncSettings(Settings):
@@ -39,23 +55,15 @@ class SyncSettings(Settings):
         return self
 
     def folder(self, state: Path, *, create: bool = False) -> Path:
-        return memory_folder(state, create=create) if self.ram_only else state / "synced"
+        return (runtime_folder(state, create=create) if self.ram_only else state) / "synced"
 
 
-class Memory(Wire):
-    """What a box must not forget, even if it keeps the gallery in RAM. It names no one."""
-
-    trust: str
-    generation: int = 0
-    serial: int = 0
-    signed_s: float = 0
-    built_s: float = 0
-    removed: set[str] = set()
-    revoked_key: str | None = None
+class CancelledError(Exception):
+    """The replica was cancelled while it was fetching."""
 
 
 class Replica:
-    """`on_removal` is told the keys of removed people at once, before the slow part of a sync."""
+    """`on_erasure` is told of removed people at once, before the slow part of a sync."""
 
     def __init__(self, settings: SyncSettings, state: Path, local: Path) -> None:
         """Reads the secrets, and touches nothing until `open`."""
@@ -63,31 +71,59 @@ class Replica:
         self.source = Source(settings.url, settings.site, settings.ca_file)
         self.gallery = Gallery(settings.folder(state, create=True), self.now, replica=True)
         self.local = Gallery(local, self.now)
-        self.on_removal: Callable[[set[str]], None] = lambda _: None
+        self.on_erasure: Callable[[Erasures], None] = lambda _: None
         self.memory = Memory(trust=f"{settings.host_key} {settings.site}")
         self.has_gallery = False
+        self.removed: set[str] = set()  # keys that are never named again, even before that is saved
         self.restored: list[str] = []  # keys of removed people whom the host lists again
         self._state, self._key_id = state, self.key.public.id
         self._applied: str | None = None
         self._verified_at_s = time.monotonic()
+        self._saved: Memory | None = None
+        self._is_cancelled = False
 
     def open(self) -> None:
         """Looks over the copy that is there. A damaged one is thrown away, since the host has the original."""
-        erase_partials(self._state)
-        remembered = None
-        with suppress(FileNotFoundError, SyncError):
-            remembered = keys.parsed(Memory, (self._state / "sync.json").read_bytes(), "sync.json")
+        with suppress(OSError):  # on a read-only disk, the copy still serves
+            erase_partials(self._state)
         if self.settings.ram_only:
             shutil.rmtree(self._state / "synced", ignore_errors=True)
-        if remembered and remembered.trust == self.memory.trust:
-            self.memory = remembered
+        if self.memory.serial or self._recall():
+            if self.memory.revoked_key == self._key_id:
+                self.on_erasure(Erasures(everyone=True))
             self._mend()
         else:
             self._empty()
 
+    def cancel(self) -> None:
+        """A sync that is under way ends at its next fetch, and writes nothing more."""
+        self._is_cancelled = True
+
     def close(self) -> None:
         if self.settings.ram_only:
             shutil.rmtree(self.gallery.folder, ignore_errors=True)
+
+    def _recall(self) -> bool:
+        """Says whether the box remembers this host."""
+        copies = recall(self._state)
+        if not copies:
+            self._note_loss()
+            return False
+        if copies[0].trust != self.memory.trust:
+            return False
+        self.memory = self._saved = copies[0]
+        if len(copies) < len(COPIES):
+            with suppress(OSError):
+                self.memory.save(self._state)
+        return True
+
+    def _note_loss(self) -> None:
+        version = None
+        with suppress(GalleryError):
+            version = self.gallery.read().version or None
+        if version or was_saved(self._state):
+            log.warning("sync: sync.json is lost or damaged, so the gallery is fetched afresh")
+            self._remember(loss=Loss(noticed_s=time.time(), version=version))
 
     def _mend(self) -> None:
         try:
@@ -95,8 +131,11 @@ class Replica:
             self._keep_synced(lambda key: key not in self.memory.removed)  # a crash may have cut that short
             with self.gallery.reading() as manifest:
                 self.gallery.verify(manifest)
-            self.has_gallery = manifest.version > 0
         except GalleryError:
+            self._empty()
+            return
+        self.has_gallery = manifest.version > 0
+        if not self.has_gallery:
             self._empty()
 
     def now(self) -> float:
@@ -107,26 +146,29 @@ class Replica:
     def age_s(self) -> float:
         return self.now() - self.memory.signed_s
 
-    @property
-    def is_revoked(self) -> bool:
-        return self.memory.revoked_key == self._key_id
-
     def expire(self) -> None:
         if expired := self.gallery.lapsed():
+            self.on_erasure(Erasures.of(expired))
             with suppress(GalleryError), self.local.changing() as manifest:
                 manifest.people = {person: each for person, each in manifest.people.items() if person not in expired}
             self._applied = None  # should the clock have been wrong, they come back
             self.gallery.tidy()
+            log.warning("erased as expired: %d of the synced people", len(expired))
 
     def sync(self) -> None:
         """Raises SyncError and keeps what it has, except those whom a verified listing removes."""
         head, generation = self._verified_head()
+        if head.signed_s < self.memory.signed_s:  # the host's clock was ahead, and has been put right
+            self._remember(signed_s=head.signed_s)
+            self._verified_at_s = time.monotonic()
         if head.listing.sha256 != self._applied:
             listing = self._listing(head, generation)
             news = [each for each in listing.removals if each.key not in self.memory.removed]
-            self.on_removal(removed := self.memory.removed | {each.key for each in news})
+            self.removed = removed = self.memory.removed | {each.key for each in news}
+            self.on_erasure(Erasures(tuple(news), frozenset(removed | self._keys_of(news, listing))))
             erased_locally = self._erase_local(news)
-            self._remember(generation=generation, serial=head.serial, removed=removed if erased_locally else None)
+            done = removed if erased_locally else self.memory.removed
+            self._remember(generation=generation, serial=head.serial, removed=done, loss=None)
             self.restored = sorted(listing.people.keys() & removed)
             complete = self._replace(head, listing, removed)
             self._drop_local_copies()
@@ -138,8 +180,21 @@ class Replica:
         self._remember(generation=generation, serial=head.serial, signed_s=head.signed_s, built_s=head.built_s)
         self.has_gallery = True
 
+    def _keys_of(self, removals: list[Removal], listing: Listing) -> set[str]:
+        """The host records an expiry under the person's id alone."""
+        held = self.gallery.read().people | self.gallery.withheld() if removals else {}
+        left = {person: each.key for person, each in held.items() if each.key not in listing.people}
+        return {key for person, key in left.items() if any(each.is_of(person) for each in removals)}
+
+    def _fetch(self, blob: Blob | None) -> bytes:
+        """A file of the bundle, or else its head."""
+        content = self.source.blob(blob) if blob else self.source.head()
+        if self._is_cancelled:
+            raise CancelledError
+        return content
+
     def _verified_head(self) -> tuple[Head, int]:
-        body, generation = keys.from_host(self.source.head(), "head", self.settings.host_key)
+        body, generation = keys.from_host(self._fetch(None), "head", self.settings.host_key)
         Versioned.require_known(body, "the bundle", "the host", "this box")
         head = keys.parsed(Head, body, "the head")
         if head.site != self.settings.site:
@@ -148,19 +203,24 @@ class Replica:
             raise SyncError("the bundle is signed with an older key; on a restored host, run `gallery rotate-keys`")
         if generation == self.memory.generation and head.serial < self.memory.serial:
             raise SyncError("the bundle is older than one that this box has seen")
+        if self.memory.loss and not self.memory.loss.allows(head.version, head.signed_s):
+            raise SyncError(
+                "sync.json was lost, and this bundle may be an older one; run `gallery publish` on the host"
+            )
         return head, generation
 
     def _listing(self, head: Head, generation: int) -> Listing:
-        keyring = keys.parsed(Keyring, self.source.blob(head.keyring), "the keyring")
+        keyring = keys.parsed(Keyring, self._fetch(head.keyring), "the keyring")
         if self._key_id in keyring.revoked:
             self._remember(generation=generation, serial=head.serial, revoked_key=self._key_id)
+            self.on_erasure(Erasures(everyone=True))
             self._empty()
             raise SyncError("this box's key is revoked, so its copy of the gallery has been erased")
         if self._key_id not in keyring.boxes:
             raise SyncError("the bundle has no key for this box; give it the files from `gallery provision`")
         key = keys.unsealed(self.key.opens, keyring.boxes[self._key_id], "key").decode()
         unpacker = zlib.decompressobj()
-        text = unpacker.decompress(keys.decrypted(self.source.blob(head.listing), key), MAX_LISTING_BYTES)
+        text = unpacker.decompress(keys.decrypted(self._fetch(head.listing), key), MAX_LISTING_BYTES)
         if not unpacker.eof:
             raise SyncError("the bundle is oversized: its listing is too long")
         return keys.parsed(Listing, text, "the listing")
@@ -176,7 +236,8 @@ class Replica:
         except (SyncError, OSError):
             # Whoever can withhold a file must not thereby keep a removed person trusted.
             wanted = listing.people.keys() - removed
-            self._keep_synced(wanted.__contains__)
+            if not self._is_cancelled:
+                self._keep_synced(wanted.__contains__)
             raise
         with self.gallery.changing() as manifest:
             manifest.version, manifest.calibrations = head.version, listing.calibrations
@@ -208,7 +269,7 @@ class Replica:
             yield dossier.person, dossier.record
 
     def _unlock(self, file: Locked) -> bytes:
-        return keys.decrypted(self.source.blob(file), file.key)
+        return keys.decrypted(self._fetch(file), file.key)
 
     def _erase_local(self, removals: list[Removal]) -> bool:
         """Passes enrolled here since the removal are a new enrolment, and stay."""
@@ -219,7 +280,7 @@ class Replica:
             )
 
         try:
-            if removals:
+            if removals and self.local.manifest_path.exists():
                 self._keep_local(lambda person, _, date: not is_erased(person, date))
         except GalleryError:
             return False
@@ -249,7 +310,8 @@ class Replica:
         return self.gallery.tidy()
 
     def _remember(self, **changes: object) -> None:
-        memory = self.memory.model_copy(update={name: value for name, value in changes.items() if value is not None})
-        if memory != self.memory:
-            write_atomically(self._state / "sync.json", memory.model_dump_json().encode())
-            self.memory = memory
+        """It holds for this run even if it cannot be saved."""
+        self.memory = self.memory.model_copy(update=changes)
+        if self.memory != self._saved:
+            self.memory.save(self._state)
+            self._saved = self.memory

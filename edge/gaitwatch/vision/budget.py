@@ -39,6 +39,11 @@ class Budget:
         self._long_shot_tokens = 0.0
         self._time_s: float | None = None
 
+    @property
+    def is_starved(self) -> bool:
+        """Whether the rate is too low for the steps of everyone in view to be seen."""
+        return self.rate < max(MIN_GAIT_RATE, self.walkers * self.least_rate)
+
     def choose(
         self, time_s: float, walkers: Sequence[Demand], others: Sequence[Demand], blobs: Sequence[Demand]
     ) -> list[Demand]:

@@ -8,19 +8,20 @@ from importlib.resources import files
 from pathlib import Path
 
 import numpy as np
-import onnxruntime
 
 from gaitwatch.signatures import shapes
 from gaitwatch.signatures.classic.gei import energy
 from gaitwatch.signatures.cues import Cue
 from gaitwatch.signatures.looks import Looks
 from gaitwatch.types import Array
+from gaitwatch.vision.runtime import onnx_runtime
 
 SHIPPED = files("gaitwatch_models").joinpath("energy-cnn.onnx")
 
 
 def cue_with(path: Path | None) -> tuple[str, Cue]:
     """And a name that changes with the weights."""
+    onnxruntime = onnx_runtime()
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads, options.log_severity_level = 1, 4
 
