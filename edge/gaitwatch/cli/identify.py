@@ -53,6 +53,13 @@ def identify(
     raise common.exit_for(done, len(clips) - done)
 
 
+def _index_of(galleries: list[Gallery], settings: Config) -> Index:
+    index = Index.load(galleries, settings.method)
+    if galleries:  # on a box that syncs, the last is the host's
+        galleries[-1].require_begun(index.version)
+    return index
+
+
 def identify_all(
     folders: Sequence[Path],
     settings: Config,
@@ -67,11 +74,7 @@ def identify_all(
     every_look: bool = False,
 ) -> int:
     """Returns how many of the clips were read to their end."""
-    method = settings.method
-    galleries = list(map(Gallery, folders))
-    index = Index.load(galleries, method)
-    if galleries:  # on a box that syncs, the last is the host's
-        galleries[-1].require_begun(index.version)
+    index = _index_of(list(map(Gallery, folders)), settings)
     claims = [Report("claim", person_id(claim), None)] if claim is not None else []
     if claims and claims[0].person not in index.people:
         raise GaitwatchError(f"no one is enrolled as {claim!r}{suggestion(claim or '', index.people)}")
