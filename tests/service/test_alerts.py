@@ -127,7 +127,7 @@ def test_a_rule_that_names_no_one_enrolled_is_in_the_status_once_the_gallery_is_
     assert box.status().unmatched_rules == []
     walk = PassRecord(sha256="0" * 64, camera="porch", date="2030-01-01T00:00:00Z", frame_size=(4, 3), model=None)
     ana = PersonRecord(display_name="Ana", former_ids=["anna"], groups=["family"], passes=[walk])
-    box.events.know_only({"ana": ana, "bo": PEOPLE["bo"]})
+    box.events.announce({"ana": ana, "bo": PEOPLE["bo"]})
     box.events.check()
     assert box.status().unmatched_rules == ["typo", "club", "listed"]
     assert "Zelda" not in box.status().model_dump_json() + caplog.text

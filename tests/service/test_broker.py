@@ -135,7 +135,7 @@ def test_an_erased_person_leaves_a_broker_that_answers_no_wildcards(broker, disp
     broker.start(broker.refusing("gaitwatch/home/last_seen/+", "homeassistant/+/gaitwatch_home/+/config"))
     people = {"Ana": PersonRecord(display_name="Ana"), "Bo": PersonRecord(display_name="Bo")}
     heard, box = broker.subscribe(), dispatch(broker.address, "home_assistant.enabled = true")
-    box.events.know_only(people)
+    box.events.announce(people)
     box.events.courier.publish(event(person="Ana"))
     wait_for(lambda: heard(people["Ana"].key) and heard(f"person_{people['Ana'].key}/config"), "her topics")
     box.events.stop(0)
@@ -143,7 +143,7 @@ def test_an_erased_person_leaves_a_broker_that_answers_no_wildcards(broker, disp
     assert sorted(note.read_text().split()) == sorted(each.key for each in people.values())
     note.write_bytes(b"\xff#/+\0\n" + note.read_bytes() + b"0123")
     box = dispatch(broker.address, "home_assistant.enabled = true")
-    box.events.know_only({"Bo": people["Bo"]})
+    box.events.announce({"Bo": people["Bo"]})
     wait_for(lambda: note.read_bytes().split() == [people["Bo"].key.encode()], "the clearing", 20)
     retained = json.dumps(broker.retained())
     assert (people["Ana"].key in retained, people["Bo"].key in retained, box.problems) == (False, True, {})

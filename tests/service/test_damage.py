@@ -57,6 +57,12 @@ DAMAGES = {
 }
 
 
+@pytest.fixture(autouse=True)
+def _log_as_a_new_process_would(monkeypatch):
+    model_cache._warn.cache_clear()
+    monkeypatch.setattr(daemon_module.log, "filters", [])
+
+
 @cache
 def new_walk(person):
     return cycles_of(observation(RESIDENTS[person], 2).bodies)
@@ -179,7 +185,6 @@ def test_the_table_has_every_file(used_boxes):
 def test_a_damaged_file_is_healed_or_its_remedy_is_named(used_boxes, model, kind, pattern, damage, caplog):
     folder, overrides = used_boxes(kind), []
     if pattern in MODEL_FILES:
-        model_cache._warn.cache_clear()  # as in a new process
         (folder / "model").mkdir()
         for path in (path for each in MODEL_FILES for path in ModelSettings().cache.glob(Path(each).name)):
             shutil.copy(path, folder / "model")

@@ -82,7 +82,9 @@ def test_a_box_from_install_to_purge(machine, prepared, camera, tmp_path):
     assert machine("/opt/gaitwatch/current/venv/bin/python -c 'import numpy; print(numpy.__version__)'")[:2] == "1."
     assert "packages = true" in machine("cat /opt/gaitwatch/current/venv/pyvenv.cfg")
     assert "sudo" in machine("setpriv --reuid nobody gaitwatch status", status=2)
-    assert status(machine)["problems"].keys() == {"broker"}
+    problems = status(machine)["problems"]
+    assert problems.keys() == {"broker", "gallery"}
+    assert "the gallery is empty; enrol someone" in problems["gallery"]
     machine(f"gaitwatch enrol --person Ana /srv/walk.mp4; echo '# mine' >>{CONFIG}")
     assert not machine("find /var/lib/gaitwatch ! -user gaitwatch")
     (first,) = releases(machine)
