@@ -5,10 +5,10 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from gaitwatch import clock
-from gaitwatch.cli.common import open_estimator
+from gaitwatch.inference.estimator import ModelSettings
+from gaitwatch.inference.loading import open_estimator
 from gaitwatch.synthetic import Scene, Walker, crossing
-from gaitwatch.vision.model import ModelSettings
+from gaitwatch.system import clock
 from support import SMALL, gaitwatch
 
 pytest_plugins = ["servers"]
@@ -61,7 +61,15 @@ def clips(tmp_path_factory, model):
 
 @pytest.fixture(scope="session")
 def _ana(clips):
-    gaitwatch("enrol", "--gallery", clips / "gallery", "--person", "Ana", clips / "ana1.mp4", clips / "ana2.mp4")
+    gaitwatch(
+        "enrol",
+        "--gallery",
+        clips / "gallery",
+        "--person",
+        "Ana",
+        clips / "ana1.mp4",
+        clips / "ana2.mp4",
+    )
     return clips / "gallery"
 
 

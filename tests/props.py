@@ -18,7 +18,9 @@ def _drawn(draw):
 
 
 def _line(image, start, end, colour, width):
-    cv2.line(image, *(tuple(map(round, point)) for point in (start, end)), colour, width, cv2.LINE_AA)
+    cv2.line(
+        image, *(tuple(map(round, point)) for point in (start, end)), colour, width, cv2.LINE_AA
+    )
 
 
 @_drawn
@@ -27,7 +29,9 @@ def dog(image, time_s):
     x, ahead = 192 + 150 * math.sin(0.6 * time_s), math.copysign(1, math.cos(0.6 * time_s))
     fur = 40, 70, 110
     for n, hip in enumerate((-15, -13, 13, 15)):
-        _line(image, (x + hip, 196), (x + hip + 7 * math.sin(12 * time_s + math.pi * n), 213), fur, 3)
+        _line(
+            image, (x + hip, 196), (x + hip + 7 * math.sin(12 * time_s + math.pi * n), 213), fur, 3
+        )
     _line(image, (x - 14, 193), (x + 14, 193), fur, 11)
     _line(image, (x + 16 * ahead, 191), (x + 22 * ahead, 183), fur, 7)
     _line(image, (x + 22 * ahead, 183), (x + 30 * ahead, 185), fur, 5)
@@ -38,7 +42,9 @@ def dog(image, time_s):
 def cars(image, time_s):
     """One after another, on a road beyond the yard."""
     x = 460 - 130 * time_s % 540
-    outline = np.array([(-48, 36), (-48, 22), (-26, 19), (-14, 6), (24, 6), (36, 19), (48, 22), (48, 36)])
+    outline = np.array(
+        [(-48, 36), (-48, 22), (-26, 19), (-14, 6), (24, 6), (36, 19), (48, 22), (48, 36)]
+    )
     cv2.fillPoly(image, [(outline + np.array([x, 0])).astype(np.int32)], (50, 40, 150))
     _line(image, (x - 12, 14), (x + 22, 14), (70, 60, 50), 7)
     for axle in (-28, 28):
@@ -50,7 +56,9 @@ def door(image, time_s):
     """As tall as a person, and blown open and shut."""
     edge = 300 + 36 * math.cos(1.5 * time_s) ** 2
     cv2.rectangle(image, (298, 4), (338, 78), (45, 45, 50), -1)
-    cv2.fillPoly(image, [np.array([(298, 4), (edge, 4), (edge, 78), (298, 78)], np.int32)], (60, 110, 160))
+    cv2.fillPoly(
+        image, [np.array([(298, 4), (edge, 4), (edge, 78), (298, 78)], np.int32)], (60, 110, 160)
+    )
 
 
 @_drawn
@@ -66,7 +74,9 @@ def headlights(image, time_s):
     """Two pools of light sweep the wall and the ground."""
     rows, columns = np.ogrid[:216, :384]
     x = 110 * time_s % 480 - 80
-    glow = sum(np.exp(-(((columns - x - side) / 16) ** 2) - ((rows - 90) / 50) ** 2) for side in (0, 60))
+    glow = sum(
+        np.exp(-(((columns - x - side) / 16) ** 2) - ((rows - 90) / 50) ** 2) for side in (0, 60)
+    )
     image[:] = np.clip(image * (1 + 0.6 * glow[..., None]), 0, 255)
 
 
@@ -105,7 +115,10 @@ def infrared(frame):
 def lamp(frame):
     """Lights one side of the scene only."""
     across = np.linspace(0, 1, frame.image.shape[1])[:, None]
-    return Frame(cv2.convertScaleAbs(frame.image * (0.7 + 0.4 * np.exp(-((across / 0.3) ** 4)))), frame.time_s)
+    return Frame(
+        cv2.convertScaleAbs(frame.image * (0.7 + 0.4 * np.exp(-((across / 0.3) ** 4)))),
+        frame.time_s,
+    )
 
 
 def dusk(frame):

@@ -19,7 +19,9 @@ def at_speed(walker, metres_a_second):
 def bend(start, end, length, sign):
     """The knee or elbow between two bones of this length."""
     half = (end - start) / 2
-    return start + half + sign * 1j * half / abs(half) * math.sqrt(max(length**2 - abs(half) ** 2, 0))
+    return (
+        start + half + sign * 1j * half / abs(half) * math.sqrt(max(length**2 - abs(half) ** 2, 0))
+    )
 
 
 def wheel(hub, radius, left=0):
@@ -40,34 +42,62 @@ class Equipped(Figure):
     def point(self, time_s, place, left=0):
         height, moment = self.walk.walker.height_m, np.array(time_s)
         forward = cmath.rect(height, float(self.walk.heading(moment)))
-        return complex(self.walk.position(moment)) + forward * complex(place.real, left), height * place.imag
+        return complex(self.walk.position(moment)) + forward * complex(
+            place.real, left
+        ), height * place.imag
 
     def arm(self, shoulder, wrist):
         elbow = bend(shoulder, wrist, 0.155, -1)
-        return {"elbow": elbow, "wrist": wrist, "hand": wrist + 0.04, "sleeve": shoulder + 0.6 * (elbow - shoulder)}
+        return {
+            "elbow": elbow,
+            "wrist": wrist,
+            "hand": wrist + 0.04,
+            "sleeve": shoulder + 0.6 * (elbow - shoulder),
+        }
 
     def seated(self, time_s, seat, lean, wrist, ankles):
         walker = self.walk.walker
         spine = cmath.rect(1 - walker.leg - walker.head - 0.034, math.radians(90 - lean))
-        trunk = {"pelvis": seat, "belly": seat + 0.33 * spine, "chest": seat + 0.7 * spine, "neck": seat + spine}
+        trunk = {
+            "pelvis": seat,
+            "belly": seat + 0.33 * spine,
+            "chest": seat + 0.7 * spine,
+            "neck": seat + spine,
+        }
         trunk["head"] = seat + spine + 0.03 + 0.095j
         found = {name: self.point(time_s, place) for name, place in trunk.items()}
         for side, sign, ankle in zip(("left", "right"), (1, -1), ankles, strict=True):
             shoulder, knee = seat + 0.87 * spine, bend(seat, ankle, (walker.leg - 0.043) / 2, 1)
-            leg = {"hip": seat, "thigh": seat + 0.4 * (knee - seat), "knee": knee, "calf": knee + 0.3 * (ankle - knee)}
+            leg = {
+                "hip": seat,
+                "thigh": seat + 0.4 * (knee - seat),
+                "knee": knee,
+                "calf": knee + 0.3 * (ankle - knee),
+            }
             leg |= {"ankle": ankle, "heel": ankle - 0.018 - 0.025j, "ball": ankle + 0.07 - 0.03j}
             leg["toe"] = ankle + 0.1 - 0.03j
-            for limb, left in (({"shoulder": shoulder, **self.arm(shoulder, wrist)}, 0.105), (leg, 0.06)):
-                found |= {f"{side}_{name}": self.point(time_s, place, sign * left) for name, place in limb.items()}
+            for limb, left in (
+                ({"shoulder": shoulder, **self.arm(shoulder, wrist)}, 0.105),
+                (leg, 0.06),
+            ):
+                found |= {
+                    f"{side}_{name}": self.point(time_s, place, sign * left)
+                    for name, place in limb.items()
+                }
         return {name: found[name] for name in super().skeleton(time_s)}
 
     def pose(self, time_s, with_shadow=False):
         body, rods = super().pose(time_s, with_shadow), self.rods()
         (origin, _), (ahead, _) = self.point(time_s, 0j), self.point(time_s, 1 + 0j)
         places, lefts = np.array([rod[:2] for rod in rods]), np.array([rod[2:3] for rod in rods])
-        floor, height = origin + (ahead - origin) * (places.real + 1j * lefts), self.walk.walker.height_m
+        floor, height = (
+            origin + (ahead - origin) * (places.real + 1j * lefts),
+            self.walk.walker.height_m,
+        )
         radii = height * np.array([[rod[3]] * 2 for rod in rods])
-        outlines = self._hulls(np.stack([floor.real, height * places.imag, floor.imag], -1), radii, radii)
+        outlines = self._hulls(
+            np.stack([floor.real, height * places.imag, floor.imag], -1), radii, radii
+        )
         colours, near = np.array([rod[4] for rod in rods]), floor.imag.mean(1) < body.z - 0.1
         return body._replace(
             outlines=np.concatenate([outlines[~near], body.outlines, outlines[near]]),
@@ -80,10 +110,22 @@ class Cyclist(Equipped):
 
     def skeleton(self, time_s):
         crank = cmath.rect(0.095, -math.tau * self.turns_a_second * time_s)
-        return self.seated(time_s, -0.12 + 0.57j, self.lean, 0.21 + 0.62j, [0.21j - 0.03 + n * crank for n in (1, -1)])
+        return self.seated(
+            time_s,
+            -0.12 + 0.57j,
+            self.lean,
+            0.21 + 0.62j,
+            [0.21j - 0.03 + n * crank for n in (1, -1)],
+        )
 
     def rods(self):
-        rear, front, crank, saddle, stem = -0.26 + 0.2j, 0.36 + 0.2j, 0.17j, -0.12 + 0.5j, 0.26 + 0.5j
+        rear, front, crank, saddle, stem = (
+            -0.26 + 0.2j,
+            0.36 + 0.2j,
+            0.17j,
+            -0.12 + 0.5j,
+            0.26 + 0.5j,
+        )
         frame = tubes(crank, rear, saddle, crank, stem, saddle) + tubes(front, stem, 0.24 + 0.62j)
         return wheel(rear, 0.19) + wheel(front, 0.19) + frame
 
@@ -102,7 +144,9 @@ class WheelchairUser(Equipped):
         return [
             rod
             for left in (0.16, -0.16)
-            for rod in wheel(-0.1 + 0.18j, 0.17, left) + wheel(0.15 + 0.04j, 0.03, left) + tubes(*frame, left=left)
+            for rod in wheel(-0.1 + 0.18j, 0.17, left)
+            + wheel(0.15 + 0.04j, 0.03, left)
+            + tubes(*frame, left=left)
         ]
 
 
@@ -112,14 +156,22 @@ class TrolleyPusher(Equipped):
     def skeleton(self, time_s):
         found = super().skeleton(time_s)
         for side, sign in (("left", 1), ("right", -1)):
-            arm = self.arm(0.02 + 1j * found[f"{side}_shoulder"][1] / self.walk.walker.height_m, self.reach + 0.6j)
-            found |= {f"{side}_{name}": self.point(time_s, place, sign * 0.11) for name, place in arm.items()}
+            arm = self.arm(
+                0.02 + 1j * found[f"{side}_shoulder"][1] / self.walk.walker.height_m,
+                self.reach + 0.6j,
+            )
+            found |= {
+                f"{side}_{name}": self.point(time_s, place, sign * 0.11)
+                for name, place in arm.items()
+            }
         return found
 
     def rods(self):
         near, far, rods = self.reach + 0.1, self.reach + 0.55, []
         for left in (0.14, -0.14):
-            rods += tubes(self.reach + 0.04 + 0.6j, near + 0.54j, near + 0.08j, far + 0.08j, left=left)
+            rods += tubes(
+                self.reach + 0.04 + 0.6j, near + 0.54j, near + 0.08j, far + 0.08j, left=left
+            )
             rods += wheel(near + 0.04j, 0.03, left) + wheel(far + 0.04j, 0.03, left)
             for up in np.linspace(0.3, 0.54, 5):
                 rods += tubes(near + 1j * up, far + 1j * up, left=left)
@@ -136,7 +188,10 @@ class Texter(Equipped):
         for side, sign in (("left", 1), ("right", -1)):
             up = 1j * found[f"{side}_shoulder"][1] / self.walk.walker.height_m
             arm = self.arm(0.01 + up, up + 0.17 - 0.11j)
-            found |= {f"{side}_{name}": self.point(time_s, place, sign * 0.1) for name, place in arm.items()}
+            found |= {
+                f"{side}_{name}": self.point(time_s, place, sign * 0.1)
+                for name, place in arm.items()
+            }
         return found
 
     def rods(self):
@@ -151,9 +206,12 @@ def toppling(start_s, lasting_s=0.8, rises_s=math.inf):
             points = super().skeleton(min(time_s, start_s))
             share = min(1, max(0, min(time_s - start_s, rises_s - time_s) / lasting_s))
             foot, turn = points["left_ankle"][0].real, cmath.rect(1, -math.acos(1 - 0.93 * share))
-            tipped = {name: complex(floor.real - foot, up) * turn for name, (floor, up) in points.items()}
+            tipped = {
+                name: complex(floor.real - foot, up) * turn for name, (floor, up) in points.items()
+            }
             return {
-                name: (complex(foot + at.real, points[name][0].imag), max(at.imag, 0.05)) for name, at in tipped.items()
+                name: (complex(foot + at.real, points[name][0].imag), max(at.imag, 0.05))
+                for name, at in tipped.items()
             }
 
     return Toppling

@@ -17,11 +17,11 @@ from socketserver import BaseRequestHandler, ThreadingTCPServer
 import pytest
 
 from gaitwatch.config import load_config
-from gaitwatch.service.broker import Broker
 from gaitwatch.service.control import NotRunningError, status_of
 from gaitwatch.service.dispatch import Dispatcher
 from gaitwatch.service.health import Health
-from gaitwatch.service.outbox import Outbox
+from gaitwatch.service.mqtt.broker import Broker
+from gaitwatch.service.mqtt.outbox import Outbox
 from gaitwatch.service.status import Status
 from gaitwatch.service.trends import Trends
 from support import GAITWATCH, free_port, wait_for
@@ -59,7 +59,11 @@ def start(tmp_path):
         out, err = (tmp_path / f"{len(processes)}.{stream}" for stream in ("out", "err"))
         with out.open("w") as stdout, err.open("w") as stderr:
             process = subprocess.Popen(
-                [*map(str, command)], stdout=stdout, stderr=stderr, env={**os.environ, **(env or {})}, **options
+                [*map(str, command)],
+                stdout=stdout,
+                stderr=stderr,
+                env={**os.environ, **(env or {})},
+                **options,
             )
         process.out, process.err = out, err
         processes.append(process)
@@ -90,7 +94,9 @@ class Mosquitto:
     def refusing(self, *filters):
         """Settings under which it refuses these subscriptions. An `acl_file` would grant them, and send nothing."""
         rights = ["publishClientSend", "publishClientReceive", "subscribe", "unsubscribe"]
-        denials = [{"acltype": "subscribeLiteral", "topic": each, "allow": False} for each in filters]
+        denials = [
+            {"acltype": "subscribeLiteral", "topic": each, "allow": False} for each in filters
+        ]
         security = {
             "defaultACLAccess": dict.fromkeys(rights, True),
             "anonymousGroup": "all",
@@ -103,17 +109,23 @@ class Mosquitto:
         return f"allow_anonymous true\nplugin {plugin}\nplugin_opt_config_file {path}"
 
     def send(self, topic, payload, *options):
-        subprocess.run(["mosquitto_pub", *self._at, "-t", topic, "-m", payload, *map(str, options)], check=True)
+        subprocess.run(
+            ["mosquitto_pub", *self._at, "-t", topic, "-m", payload, *map(str, options)], check=True
+        )
 
     def subscribe(self, *options):
         """Gives a function that lists what `mosquitto_sub` has printed, under one last topic level or under all."""
         self.send("gaitwatch/ready", "yes", "-r", *options)
-        subscriber = self._start("mosquitto_sub", *self._at, *options, "-t", "#", "-q", 1, "-F", "%j")
+        subscriber = self._start(
+            "mosquitto_sub", *self._at, *options, "-t", "#", "-q", 1, "-F", "%j"
+        )
 
         def heard(kind=""):
             messages = map(json.loads, lines_of(subscriber.out))
             return [
-                (each["topic"], each["payload"]) for each in messages if each["topic"].endswith(kind and f"/{kind}")
+                (each["topic"], each["payload"])
+                for each in messages
+                if each["topic"].endswith(kind and f"/{kind}")
             ]
 
         wait_for(lambda: heard("ready"), "the subscriber")
@@ -170,7 +182,9 @@ class Dispatch:
         (folder / "dispatch.toml").write_text(f"{mqtt}cameras.porch.source = 'usb:7'\n{text}")
         settings, self._health = load_config(folder / "dispatch.toml"), Health()
         outbox, self.printed = Outbox(folder / "outbox.db", 100), []
-        self.events = Dispatcher(outbox, self.printed.append, self._health, self.status, lambda *_: None, Trends(None))
+        self.events = Dispatcher(
+            outbox, self.printed.append, self._health, self.status, lambda *_: None, Trends(None)
+        )
         self.events.configure(settings, Broker(settings.mqtt) if address else None)
 
     @property
@@ -180,8 +194,16 @@ class Dispatch:
     def status(self):
         fields = dict.fromkeys(["last_error", "temperature_c", "gallery_version", "sync"])
         fields |= dict.fromkeys(["uptime_s", "people", "people_enrolled_here"], 0)
-        fields |= {"box": "home", "release": "0", "provider": "none", "cameras": {}, "gallery_available": True}
-        return Status(healthy=not self.problems, problems=self.problems, **fields, **self.events.status())
+        fields |= {
+            "box": "home",
+            "release": "0",
+            "provider": "none",
+            "cameras": {},
+            "gallery_available": True,
+        }
+        return Status(
+            healthy=not self.problems, problems=self.problems, **fields, **self.events.status()
+        )
 
 
 @pytest.fixture
@@ -215,15 +237,44 @@ class Rtsp:
             {"user": "any", "permissions": [{"action": "publish"}]},
             {**reader, "permissions": [{"action": "read"}]},
         ]
-        settings = {"rtspAddress": f"127.0.0.1:{self.port}", "rtspTransports": ["tcp"], "authInternalUsers": users}
+        settings = {
+            "rtspAddress": f"127.0.0.1:{self.port}",
+            "rtspTransports": ["tcp"],
+            "authInternalUsers": users,
+        }
         settings |= dict.fromkeys(["rtmp", "hls", "webrtc", "srt"], False) | {"paths": {"cam": {}}}
         (self._folder / "mediamtx.yml").write_text(json.dumps(settings))
-        self.server = self._start(program("mediamtx"), self._folder / "mediamtx.yml", cwd=self._folder)
+        self.server = self._start(
+            program("mediamtx"), self._folder / "mediamtx.yml", cwd=self._folder
+        )
         wait_for(lambda: listens(self.port), "mediamtx", 20)
         if not (stream := self._folder / f"{clip.stem}-h264.mp4").exists():
-            encoding = ["-c:v", "libx264", "-crf", "18", "-g", "8", "-bf", "0", "-preset", "ultrafast"]
+            encoding = [
+                "-c:v",
+                "libx264",
+                "-crf",
+                "18",
+                "-g",
+                "8",
+                "-bf",
+                "0",
+                "-preset",
+                "ultrafast",
+            ]
             subprocess.run(["ffmpeg", "-v", "error", "-i", clip, *encoding, stream], check=True)
-        playing = ["-re", "-stream_loop", -1, "-i", stream, "-c", "copy", "-f", "rtsp", "-rtsp_transport", "tcp"]
+        playing = [
+            "-re",
+            "-stream_loop",
+            -1,
+            "-i",
+            stream,
+            "-c",
+            "copy",
+            "-f",
+            "rtsp",
+            "-rtsp_transport",
+            "tcp",
+        ]
         self.player = self._start("ffmpeg", "-nostdin", "-v", "error", *playing, self.url)
         wait_for(lambda: "is publishing" in self.server.out.read_text(), "the stream", 20)
         return self
@@ -271,10 +322,14 @@ class Box:
             return status_of(self.state)
 
     def until(self, condition, what, patience_s=90):
-        return wait_for(lambda: (status := self.status) and condition(status) and status, what, patience_s)
+        return wait_for(
+            lambda: (status := self.status) and condition(status) and status, what, patience_s
+        )
 
     def events(self, kind):
-        return [event for event in map(json.loads, lines_of(self.process.out)) if event["type"] == kind]
+        return [
+            event for event in map(json.loads, lines_of(self.process.out)) if event["type"] == kind
+        ]
 
 
 @pytest.fixture
@@ -288,4 +343,8 @@ def fake_camera(clip, end="loop", **more):
         f"FAKE_CAMERA_{name.upper()}": str(value)
         for name, value in {"video": clip, "end": end, "python": sys.executable, **more}.items()
     }
-    return {"PYTHONPATH": str(FAKE_CAMERA), "PATH": f"{FAKE_CAMERA / 'bin'}:{os.environ['PATH']}", **settings}
+    return {
+        "PYTHONPATH": str(FAKE_CAMERA),
+        "PATH": f"{FAKE_CAMERA / 'bin'}:{os.environ['PATH']}",
+        **settings,
+    }

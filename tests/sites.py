@@ -4,7 +4,7 @@ import os
 
 import numpy as np
 
-from gaitwatch.gallery.store import Gallery, Observation
+from gaitwatch.gallery.store import Gallery, NewPass
 from gaitwatch.sync import keys, publishing
 from gaitwatch.sync.host import Host, Outlet
 from gaitwatch.sync.replica import Replica, SyncSettings
@@ -14,14 +14,17 @@ from gaitwatch.types import SILHOUETTE_SHAPE, Body
 def noise(seed):
     """A pass of about 11 kB, a fifth of a real one, that is nobody's."""
     silhouette = np.random.default_rng(seed).integers(0, 256, SILHOUETTE_SHAPE, np.uint8)
-    return [Observation([Body(0, silhouette, (0, 0), 1, None, "given")], "test", (640, 360))]
+    return [NewPass([Body(0, silhouette, (0, 0), 1, None, "given")], "test", (640, 360))]
 
 
 def held(gallery):
     """Who has which passes, with every file checked."""
     with gallery.reading() as manifest:
         gallery.verify(manifest)
-        return {person: [each.sha256 for each in record.passes] for person, record in manifest.people.items()}
+        return {
+            person: [each.sha256 for each in record.passes]
+            for person, record in manifest.people.items()
+        }
 
 
 class Site:
@@ -60,7 +63,11 @@ class Site:
 
     def boot(self, name, **settings):
         (state := self.folder / name).mkdir(exist_ok=True)
-        usual = {"url": str(self.out), "host_key": self.host.read().root, "key": {"file": self.folder / f"{name}.key"}}
+        usual = {
+            "url": str(self.out),
+            "host_key": self.host.read().root,
+            "key": {"file": self.folder / f"{name}.key"},
+        }
         replica = Replica(SyncSettings(**usual | settings), state, state / "gallery")
         replica.local.tidy()
         replica.open()

@@ -12,12 +12,13 @@ from pathlib import Path
 import numpy as np
 
 from gaitwatch.events import Event
-from gaitwatch.gallery.index import Index
-from gaitwatch.gallery.store import Observation
-from gaitwatch.pipeline import Pipeline, PipelineSettings
+from gaitwatch.gallery.store import NewPass
+from gaitwatch.geometry.places import Places
+from gaitwatch.inference.masks import body_from_mask
+from gaitwatch.pipeline import Controls, Pipeline, PipelineSettings
+from gaitwatch.recognition.index import Index
 from gaitwatch.signatures import STRIPS
 from gaitwatch.synthetic import Scene, Walker, crossing
-from gaitwatch.vision.masks import body_from_mask
 
 GAITWATCH = [sys.executable, "-m", "gaitwatch"]
 SMALL = (384, 216)
@@ -26,7 +27,12 @@ SMALL = (384, 216)
 def gaitwatch(*words, status=0, env=None, cwd=None, answer="", program=GAITWATCH):
     command = [*program, *map(str, words)]
     done = subprocess.run(
-        command, input=answer, capture_output=True, text=True, env={**os.environ, **(env or {})}, cwd=cwd
+        command,
+        input=answer,
+        capture_output=True,
+        text=True,
+        env={**os.environ, **(env or {})},
+        cwd=cwd,
     )
     assert "Traceback" not in done.stderr, done.stderr
     assert done.returncode == status, done.stderr
@@ -48,16 +54,19 @@ def passes_in(text):
 
 
 def watch(frames, estimator, index=None, keep_passes=True, **settings):
-    """The events, and the pipeline with the passes that it kept."""
-    pipeline = Pipeline(
-        PipelineSettings(**settings),
-        estimator,
-        index or Index(STRIPS),
-        camera="test",
-        source="",
-        keep_passes=keep_passes,
-    )
-    return pipeline.watch(frames)[0], pipeline
+    """The events, and the passes that ended."""
+    settings = PipelineSettings(**settings)
+    controls = Controls(index or Index(STRIPS), settings.model.max_rate, keep_bodies=keep_passes)
+    events, ended = Pipeline(settings, estimator, camera="test").watch(frames, controls)
+    return events, [each.walk for each in ended]
+
+
+def steps(frames, estimator, places=None, **settings):
+    """The result of each frame with no one enrolled, and then that of the end."""
+    settings = PipelineSettings(**settings)
+    pipeline = Pipeline(settings, estimator, places=places or Places())
+    controls = Controls(Index(STRIPS), settings.model.max_rate)
+    return [*(pipeline.step(frame, controls) for frame in frames), pipeline.finish(controls)]
 
 
 def passes(events):
@@ -70,18 +79,26 @@ def true_bodies(walk, fps=15):
         body_from_mask(frame.time_s, frame.image[..., 0], (0, 0), 1, "given")
         for frame in Scene([walk], SMALL, fps).silhouettes()
     )
-    inside = [body for body in bodies if body and body.box.left > 1 and body.box.right < SMALL[0] - 1]
+    inside = [
+        body for body in bodies if body and body.box.left > 1 and body.box.right < SMALL[0] - 1
+    ]
     return [body for body in inside if body.box.top > 1 and body.box.bottom < SMALL[1] - 1]
 
 
 @cache
 def observation(person, take=0, gait="walk"):
-    walk = crossing(Walker.random(person), leftwards=take % 2 == 1, seed=10 * person + take, gait=gait)
-    return Observation(true_bodies(walk), "test", SMALL)
+    walk = crossing(
+        Walker.random(person), leftwards=take % 2 == 1, seed=10 * person + take, gait=gait
+    )
+    return NewPass(true_bodies(walk), "test", SMALL)
 
 
 def files_of(folder):
-    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file() and path.parent.name != "cache"}
+    return {
+        path: path.read_bytes()
+        for path in folder.rglob("*")
+        if path.is_file() and path.parent.name != "cache"
+    }
 
 
 def iou(one, other):
@@ -103,8 +120,21 @@ def wait_for(condition, what, patience_s=90):
 
 
 def event(kind="pass", person=None, **fields):
-    usual = {"id": "1", "camera": "porch", "source": "usb:0", "start_s": 0, "end_s": 3, "cycles": 2, "gait": "walk"}
-    usual |= {"outcome": "match" if person else "unknown", "score": 4, "reason": None, "gallery_version": 1}
+    usual = {
+        "id": "1",
+        "camera": "porch",
+        "source": "usb:0",
+        "start_s": 0,
+        "end_s": 3,
+        "cycles": 2,
+        "gait": "walk",
+    }
+    usual |= {
+        "outcome": "match" if person else "unknown",
+        "score": 4,
+        "reason": None,
+        "gallery_version": 1,
+    }
     candidates = [{"person": person, "score": 4}] if person else []
     return Event(**{**usual, "type": kind, "person": person, "candidates": candidates, **fields})
 
@@ -112,7 +142,9 @@ def event(kind="pass", person=None, **fields):
 def bytes_in(*folders):
     """Every name and every byte under them."""
     paths = [path for folder in folders for path in folder.rglob("*")]
-    return b"\n".join(os.fsencode(path.name) + (path.read_bytes() if path.is_file() else b"") for path in paths)
+    return b"\n".join(
+        os.fsencode(path.name) + (path.read_bytes() if path.is_file() else b"") for path in paths
+    )
 
 
 class Counting:

@@ -22,26 +22,40 @@ def load(tmp_path):
 
 
 def test_overrides_beat_the_file_which_may_come_from_notepad(load):
-    config = load("\ufeff[model]\r\nmax_rate = 4\r\n[background]\r\nsize = 200\r\n", "model.max_rate=8")
+    config = load(
+        "\ufeff[model]\r\nmax_rate = 4\r\n[background]\r\nsize = 200\r\n", "model.max_rate=8"
+    )
     assert (config.model.max_rate, config.background.size) == (8, 200)
 
 
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("[model]\nmax_rte = 8", "gaitwatch.toml, line 2: model.max_rte: no such key; did you mean model.max_rate?"),
+        (
+            "[model]\nmax_rte = 8",
+            "gaitwatch.toml, line 2: model.max_rte: no such key; did you mean model.max_rate?",
+        ),
         ("[modle]\nmax_rate = 8", "modle: no such key; did you mean model?"),
         ("max_rate = 8", "did you mean model.max_rate?"),
         ("[cameras.porch]\nsorce = 'usb:0'", "did you mean cameras.porch.source?"),
         ("[cameras.'a/b']\nsource = 'usb:0'", "cannot be empty or hold /, # or +"),
-        ("[cameras.a]\nsource = 'usb:0'\n\n[cameras.b]\nfps = 9", "line 4: cameras.b.source: it is missing"),
+        (
+            "[cameras.a]\nsource = 'usb:0'\n\n[cameras.b]\nfps = 9",
+            "line 4: cameras.b.source: it is missing",
+        ),
         ("[[cameras]]\nsource = 'usb:0'", "in the form [KIND.NAME]"),
         ("[cameras.a]\nsource = 'usb:x'", "line 2: cameras.a.source: write usb:N"),
-        (f"{PORCH}zones.a = [\n[0, 0],\n[640, 0],\n[1, 1]]", "line 3: cameras.porch.zones.a: a point is [x, y] in"),
+        (
+            f"{PORCH}zones.a = [\n[0, 0],\n[640, 0],\n[1, 1]]",
+            "line 3: cameras.porch.zones.a: a point is [x, y] in",
+        ),
         (f"{PORCH}ignore = [[[0, 0], [1, 1]]]", "three or more corners"),
         (f"{PORCH}line = [[0, 0], [1, 1]]", "line and inside go together"),
         (f"{PORCH}line = [[0, 0], [1, 1]]\ninside = [0.5, 0.5]", "to one side"),
-        (f"{PORCH}gallery = 'g'", "line 3: cameras.porch.gallery: no such key; did you mean gallery? It goes above"),
+        (
+            f"{PORCH}gallery = 'g'",
+            "line 3: cameras.porch.gallery: no such key; did you mean gallery? It goes above",
+        ),
         (
             f"{PORCH}{RULE}cameras = ['proch']",
             "line 5: alerts.a.cameras: there is no camera 'proch'; did you mean porch?",
@@ -93,7 +107,9 @@ def test_a_password_in_the_wrong_place_is_not_repeated(override):
     assert "hunter2" not in str(caught.value)
 
 
-@pytest.mark.parametrize("broker", ["localhost", "127.0.0.1:1884", "[::1]", "mqtts://broker.example"])
+@pytest.mark.parametrize(
+    "broker", ["localhost", "127.0.0.1:1884", "[::1]", "mqtts://broker.example"]
+)
 def test_loopback_and_tls_need_no_permission(broker):
     assert load_config(None, [f"mqtt.broker={broker}"]).mqtt.broker == broker
 
@@ -119,10 +135,17 @@ def test_a_tilde_is_the_home_folder():
     assert load_config(None, ["gallery=~/gallery"]).gallery == Path.home() / "gallery"
 
 
-WORDS = st.sampled_from(["model", "max_rate", "mqtt", "broker", "cameras", "a", "source", "", "gallery"])
+WORDS = st.sampled_from(
+    ["model", "max_rate", "mqtt", "broker", "cameras", "a", "source", "", "gallery"]
+)
 
 
-@given(st.lists(st.tuples(st.lists(WORDS, min_size=1, max_size=3).map(".".join), st.text(max_size=8)), max_size=3))
+@given(
+    st.lists(
+        st.tuples(st.lists(WORDS, min_size=1, max_size=3).map(".".join), st.text(max_size=8)),
+        max_size=3,
+    )
+)
 def test_no_override_crashes(pairs):
     with suppress(GaitwatchError):
         assert load_config(None, [f"{key}={value}" for key, value in pairs]).model.max_rate > 0

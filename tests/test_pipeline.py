@@ -6,16 +6,17 @@ import cv2
 import numpy as np
 import pytest
 
-from gaitwatch.gallery.index import Index
+from gaitwatch.foreground.background import BackgroundSettings
+from gaitwatch.foreground.motion_gate import MotionGate
 from gaitwatch.gallery.store import Gallery
-from gaitwatch.pipeline import Pipeline, PipelineSettings
-from gaitwatch.stillness import Stillness
+from gaitwatch.geometry.places import Places
+from gaitwatch.inference.given_masks import GivenMasks
+from gaitwatch.recognition.index import Index
 from gaitwatch.synthetic import Scene, Walk, Walker, crossing
+from gaitwatch.tracking.demands import Policy
+from gaitwatch.tracking.tracker import Tracker
 from gaitwatch.types import Frame
-from gaitwatch.vision.background import BackgroundSettings
-from gaitwatch.vision.model import GivenMasks, ModelSettings
-from gaitwatch.vision.tracking import Tracker
-from support import SMALL, STRIPS, Counting, passes, watch
+from support import SMALL, STRIPS, Counting, passes, steps, watch
 
 RED = replace(Walker.random(1), shirt=(40, 40, 200))
 BLUE = replace(Walker.random(2), shirt=(200, 80, 30))
@@ -32,13 +33,17 @@ def test_one_walk_is_one_pass_with_an_event_for_each_cycle(model, method):
     assert (whole.type, whole.outcome, whole.gait) == ("pass", "unknown", "walk")
     assert whole.cycles >= 2
     assert [event.cycles for event in cycles] == list(range(1, whole.cycles + 1))
-    assert {(event.type, event.id, event.outcome) for event in cycles} == {("cycle", whole.id, "unusable")}
+    assert {(event.type, event.id, event.outcome) for event in cycles} == {
+        ("cycle", whole.id, "unusable")
+    }
 
 
 @pytest.mark.parametrize("method", ["median", "mog2"])
 def test_someone_in_the_first_frame_is_found_and_leaves_no_ghost(model, method):
     walk = Walk(RED, [(-1, 6), (3.6, 6)], pauses={0: 2})
-    events, _ = watch(scene(walk, duration_s=walk.end_s + 3).frames(), model, background={"method": method})
+    events, _ = watch(
+        scene(walk, duration_s=walk.end_s + 3).frames(), model, background={"method": method}
+    )
     (only,) = passes(events)
     assert only.start_s < 0.7
     assert only.end_s < walk.end_s
@@ -58,20 +63,20 @@ def test_a_post_does_not_end_a_pass(model):
 
 def test_a_stop_and_a_turn_are_one_pass_and_give_no_cycles(model):
     walk = Walk(RED, [(-3.6, 6), (1.5, 6), (-3.6, 6)], pauses={1: 30})
-    events, pipeline = watch(scene(walk, fps=10).frames(), model)
+    events, walks = watch(scene(walk, fps=10).frames(), model)
     assert [event.outcome for event in passes(events)] == ["unknown"]
-    (kept,) = pipeline.kept
-    assert kept.stretches["walk-side"].directions == {"leftwards", "rightwards"}
+    (kept,) = walks
+    assert kept.segments["walk-side"].directions == {"leftwards", "rightwards"}
     assert not [time_s for time_s in kept.strikes_s if 7 < time_s < 32]
     assert len([body for body in kept.bodies if 10 < body.time_s < 30]) < 40
 
 
 def test_two_who_cross_keep_their_tracks_and_their_overlap_is_not_used(model):
     crossed = scene(crossing(RED, z=5.5), crossing(BLUE, leftwards=True, z=6.5))
-    tracker = Tracker(BackgroundSettings(), model, ModelSettings())
+    tracker = Tracker(BackgroundSettings(), model, Places())
     places, overlaps = {}, 0
     for frame in crossed.frames():
-        tracks = tracker.update(frame)
+        tracks = tracker.update(frame, Policy(15)).tracks
         for track in tracks:
             places.setdefault(track.id, []).append(track.box.x)
         near, far = (mask.astype("uint8") for mask in crossed.masks(frame.time_s))
@@ -104,14 +109,19 @@ def test_things_that_are_not_people_give_no_pass(model):
 
 def test_the_model_runs_within_its_rate(model):
     walked = scene(crossing(RED), fps=25)
-    events, _ = watch(walked.frames(), counting := Counting(model), model={"max_rate": 8, "small": "never"})
+    events, _ = watch(
+        walked.frames(), counting := Counting(model), model={"max_rate": 8, "small": "never"}
+    )
     assert counting.runs <= 8 * walked.duration_s + 1
     assert events[-1].cycles >= 2
 
 
 def test_the_same_clip_gives_the_same_events(model):
     first, second = (
-        [event.model_dump(exclude={"id", "time"}) for event in watch(scene(crossing(BLUE)).frames(), model)[0]]
+        [
+            event.model_dump(exclude={"id", "time"})
+            for event in watch(scene(crossing(BLUE)).frames(), model)[0]
+        ]
         for _ in range(2)
     )
     assert first == second != []
@@ -121,9 +131,9 @@ def test_the_same_clip_gives_the_same_events(model):
     ("path", "direction"), [([(0.3, 11), (0.3, 4.6)], "towards"), ([(0.3, 4.6), (0.3, 11)], "away")]
 )
 def test_walking_towards_or_away_gives_cycles(model, path, direction):
-    events, pipeline = watch(Scene([Walk(RED, path, start_s=0.5)], fps=15).frames(), model)
+    events, walks = watch(Scene([Walk(RED, path, start_s=0.5)], fps=15).frames(), model)
     assert passes(events)[0].cycles >= 2
-    assert pipeline.kept[0].best_stretch.directions == {direction}
+    assert walks[0].best_segment.directions == {direction}
 
 
 def test_a_run_is_called_a_run(model):
@@ -139,8 +149,12 @@ def test_a_run_is_called_a_run(model):
     ],
 )
 def test_a_poor_view_says_why(view, reason):
-    frames = (Frame(view(frame.image), frame.time_s) for frame in scene(crossing(RED)).silhouettes())
-    assert [(event.outcome, event.reason) for event in passes(watch(frames, GivenMasks())[0])] == [("unusable", reason)]
+    frames = (
+        Frame(view(frame.image), frame.time_s) for frame in scene(crossing(RED)).silhouettes()
+    )
+    assert [(event.outcome, event.reason) for event in passes(watch(frames, GivenMasks())[0])] == [
+        ("unusable", reason)
+    ]
 
 
 def test_a_figure_that_glides_is_not_walking():
@@ -151,7 +165,9 @@ def test_a_figure_that_glides_is_not_walking():
 
 def test_a_clip_too_short_for_a_step_is_unusable():
     frames = list(scene(Walk(RED, [(0, 6), (3, 6)])).silhouettes())[:4]
-    assert [(event.outcome, event.reason) for event in watch(frames, GivenMasks())[0]] == [("unusable", "no_cycle")]
+    assert [(event.outcome, event.reason) for event in watch(frames, GivenMasks())[0]] == [
+        ("unusable", "no_cycle")
+    ]
 
 
 def test_a_pass_ends_after_a_minute():
@@ -167,13 +183,18 @@ def test_the_edge_of_a_post_and_specks_in_given_masks_are_not_people():
         return frame
 
     walk = Walk(Walker(), [(-1, 6), (2, 6)])
-    assert [event.cycles > 0 for event in passes(watch(map(spoiled, scene(walk).silhouettes()), GivenMasks())[0])] == [
-        True
-    ]
+    assert [
+        event.cycles > 0
+        for event in passes(watch(map(spoiled, scene(walk).silhouettes()), GivenMasks())[0])
+    ] == [True]
 
 
 def test_a_decided_pass_spares_the_model_and_still_gives_cycles_and_measures(model, gallery):
-    walk, found, index = crossing(Walker.random(1), seed=3), {}, Index.load([Gallery(gallery)], STRIPS)
+    walk, found, index = (
+        crossing(Walker.random(1), seed=3),
+        {},
+        Index.load([Gallery(gallery)], STRIPS),
+    )
     for small in ("never", "decided"):
         events, _ = watch(
             scene(walk).frames(),
@@ -183,7 +204,9 @@ def test_a_decided_pass_spares_the_model_and_still_gives_cycles_and_measures(mod
             model={"small": small},
         )
         found[small] = counting.runs, [(event.type, event.person) for event in events]
-        assert events[-1].measures.stride == pytest.approx(walk.stride_m / walk.walker.height_m, rel=0.03)
+        assert events[-1].measures.stride == pytest.approx(
+            walk.stride_m / walk.walker.height_m, rel=0.03
+        )
     assert found["decided"][0] < 0.7 * found["never"][0]
     assert found["decided"][1] == found["never"][1]
     assert found["decided"][1][-1] == ("pass", "Ana")
@@ -191,13 +214,10 @@ def test_a_decided_pass_spares_the_model_and_still_gives_cycles_and_measures(mod
 
 def test_a_still_scene_is_seldom_looked_at_and_a_walker_is_seen_as_soon(model, monkeypatch):
     def run():
-        pipeline, foregrounds = Pipeline(PipelineSettings(), model, Index(STRIPS), camera="", source=""), []
-        for frame in scene(crossing(RED, start_s=6), duration_s=8).frames():
-            pipeline.process(frame)
-            foregrounds.append(pipeline.tracker.foreground)
-        return len(set(map(id, foregrounds[15:90]))), pipeline.finish()[0].start_s
+        results = steps(scene(crossing(RED, start_s=6), duration_s=8).frames(), model)
+        return len({id(each.foreground) for each in results[15:90]}), results[-1].events[0].start_s
 
     looks, seen_s = run()
-    monkeypatch.setattr(Stillness, "holds", lambda *_: False)
+    monkeypatch.setattr(MotionGate, "is_still", lambda *_: False)
     assert looks <= 12
     assert run() == (75, pytest.approx(seen_s, abs=0.07))

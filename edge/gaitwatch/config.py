@@ -9,9 +9,9 @@ from typing import Any, get_args, get_origin
 import tomli
 from pydantic import BaseModel, ValidationError
 
-from gaitwatch.files import read_text
 from gaitwatch.service.settings import ServiceSettings
-from gaitwatch.settings import Typed
+from gaitwatch.system.files import read_text
+from gaitwatch.system.settings import Typed
 from gaitwatch.types import GaitwatchError
 
 Config = ServiceSettings
@@ -19,7 +19,9 @@ Key = tuple[str | int, ...]
 LONGEST_VALUE = 100  # lines; past that an error's line may be the value's last
 
 
-def load_config(path: Path | None, overrides: Sequence[str] = (), source: str | None = None) -> Config:
+def load_config(
+    path: Path | None, overrides: Sequence[str] = (), source: str | None = None
+) -> Config:
     """`source` stands in for the source of the file's only camera, or adds a camera."""
     text = read_text(path, "the config file") if path else ""
     try:
@@ -29,15 +31,21 @@ def load_config(path: Path | None, overrides: Sequence[str] = (), source: str | 
     typed = [_override(tables, override) for override in overrides]
     if source is not None:
         if not isinstance(cameras := tables.get("cameras", {}), dict) or len(cameras) > 1:
-            raise GaitwatchError("--source cannot say which of the config file's cameras it replaces")
+            raise GaitwatchError(
+                "--source cannot say which of the config file's cameras it replaces"
+            )
         typed.append(_put(tables, ("cameras", next(iter(cameras), "camera"), "source"), source))
     try:
-        return Config.model_validate(tables, context={"folder": path.absolute().parent if path else Path()})
+        return Config.model_validate(
+            tables, context={"folder": path.absolute().parent if path else Path()}
+        )
     except ValidationError as error:
         key, cause = _explain(error)
         line = None if any(each[: len(key)] == key for each in typed) else _line_of(key, text)
         place = f"{path}, line {line}:" if line else "setting"
-        raise GaitwatchError(f"{place} {'.'.join(part for part in key if isinstance(part, str))}: {cause}") from None
+        raise GaitwatchError(
+            f"{place} {'.'.join(part for part in key if isinstance(part, str))}: {cause}"
+        ) from None
 
 
 def _override(tables: dict[str, Any], override: str) -> Key:
@@ -50,7 +58,9 @@ def _override(tables: dict[str, Any], override: str) -> Key:
 def _put(table: dict[str, Any], key: tuple[str, ...], value: str) -> Key:
     for parent in key[:-1]:
         if not isinstance(table := table.setdefault(parent, {}), dict):
-            raise GaitwatchError(f"cannot set {'.'.join(key)}: {parent} is a single setting, not a table")
+            raise GaitwatchError(
+                f"cannot set {'.'.join(key)}: {parent} is a single setting, not a table"
+            )
     table[key[-1]] = Typed(value)
     return key
 
@@ -81,15 +91,22 @@ def _right_key(wrong: Key) -> str:
     if close:
         return f"; did you mean {siblings[close[0]]}?"
     if elsewhere:
-        return f"; did you mean {'.'.join(elsewhere)}?" + " It goes above the first [table]." * (len(elsewhere) == 1)
+        return f"; did you mean {'.'.join(elsewhere)}?" + " It goes above the first [table]." * (
+            len(elsewhere) == 1
+        )
     return f"; the keys there are {', '.join(siblings)}"
 
 
-def _keys(model: type[BaseModel], near: Key, prefix: tuple[str, ...] = ()) -> Iterator[tuple[str, ...]]:
+def _keys(
+    model: type[BaseModel], near: Key, prefix: tuple[str, ...] = ()
+) -> Iterator[tuple[str, ...]]:
     for name, field in model.model_fields.items():
         yield (key := (*prefix, name))
         if get_origin(field.annotation) is dict:
-            key = (*key, str(near[len(key)]) if near[: len(key)] == key and len(near) > len(key) else "NAME")
+            key = (
+                *key,
+                str(near[len(key)]) if near[: len(key)] == key and len(near) > len(key) else "NAME",
+            )
         for kind in (field.annotation, *get_args(field.annotation)):
             if BaseModel in getattr(kind, "__mro__", ()):
                 yield from _keys(kind, near, key)  # type: ignore[arg-type]
@@ -101,7 +118,9 @@ def _line_of(key: Key, text: str) -> int | None:
     lines = [f"{line}\n" for line in text.split("\n")]
 
     def depth(count: int) -> int:
-        for end in range(count, min(count + LONGEST_VALUE, len(lines)) + 1):  # to the end of a value begun there
+        for end in range(
+            count, min(count + LONGEST_VALUE, len(lines)) + 1
+        ):  # to the end of a value begun there
             try:
                 value: Any = tomli.loads("".join(lines[:end]))
             except tomli.TOMLDecodeError:

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
-from gaitwatch import clock
+from gaitwatch.system import clock
 from gaitwatch.types import GaitType
 
 Outcome = Literal["match", "unknown", "unusable"]
@@ -116,6 +116,10 @@ class Fall(Payload):
     zones: tuple[str, ...] = ()
     late: bool = False
     clock_set: bool = Field(default_factory=clock.is_set)
+
+    def begun_at(self, start_s: float) -> "Fall":
+        """The same, as an event of now."""
+        return Fall(**self.model_dump(exclude={"start_s", "time", "clock_set"}), start_s=start_s)
 
 
 class Change(Payload):

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 Array = NDArray[Any]
 
 SILHOUETTE_SHAPE = (128, 88)
+EDGE_PX = 0.3  # a soft mask that is cut off ends this near the edge of the frame
 JOINTS = (
     "nose",
     *(
@@ -64,11 +65,19 @@ class Box(NamedTuple):
     def height(self) -> float:
         return self.bottom - self.top
 
+    def has_head_and_feet(self, frame_height: float) -> bool:
+        """Whether it is clear of the frame's top and bottom."""
+        return self.top > EDGE_PX and self.bottom < frame_height - EDGE_PX
+
     def scaled(self, factor: float) -> "Box":
         return Box(*(edge * factor for edge in self))
 
     def padded(self, across: float, down: float) -> "Box":
         return Box(self.left - across, self.top - down, self.right + across, self.bottom + down)
+
+    def with_margins(self, across: float, down: float) -> "Box":
+        """In its own heights."""
+        return self.padded(across * self.height, down * self.height)
 
     def union(self, other: "Box") -> "Box":
         return Box(*map(min, self[:2], other[:2]), *map(max, self[2:], other[2:]))
@@ -106,12 +115,19 @@ class Body:
     @cached_property
     def axis(self) -> float:
         """The column of the silhouette that runs through the trunk, which swinging limbs do not move."""
-        trunk = self.silhouette[round(self.outline.top) : round(self.outline.y) + 1].sum(0, dtype=float)
+        trunk = self.silhouette[round(self.outline.top) : round(self.outline.y) + 1].sum(
+            0, dtype=float
+        )
         return float(trunk @ (np.arange(len(trunk)) + 0.5) / max(trunk.sum(), 1))
 
     @cached_property
     def box(self) -> Box:
-        return Box(*(float(edge * self.scale + at) for edge, at in zip(self.outline, self.corner * 2, strict=True)))
+        return Box(
+            *(
+                float(edge * self.scale + at)
+                for edge, at in zip(self.outline, self.corner * 2, strict=True)
+            )
+        )
 
     @property
     def x(self) -> float:
@@ -123,7 +139,9 @@ def _extent(profile: Array) -> tuple[float, float]:
     peak = max(*levels, 1)
     inside = [n for n, level in enumerate(levels) if 2 * level >= peak] or [1, len(profile)]
     first, last = inside[0], inside[-1]
-    return first - sum(levels[first - 1 : first + 1]) / peak, last - 1 + sum(levels[last : last + 2]) / peak
+    return first - sum(levels[first - 1 : first + 1]) / peak, last - 1 + sum(
+        levels[last : last + 2]
+    ) / peak
 
 
 @dataclass(frozen=True)
@@ -135,13 +153,23 @@ class Track:
     seen: bool  # false while they are hidden, and the box is a prediction
     overlapped: bool  # by another person
     body: Body | None  # only if they were looked at in this frame, clear of others
+    last_body: Body
+
+
+class Foreground(NamedTuple):
+    """Which pixels of a small copy of the frame differ from the empty scene."""
+
+    mask: Array
+    shrink: float  # its size over the frame's
 
 
 Facing = Literal["side", "front", "back"]
 View = Literal[Facing, "oblique_front", "oblique_back"]
 SLANTS = "oblique_front", "oblique_back"
 Gait = Literal["walk", "run", "other"]
-GaitType = Literal["stroll", "walk", "hurry", "jog", "run", "sprint", "shuffle", "totter", "tiptoe", "other"]
+GaitType = Literal[
+    "stroll", "walk", "hurry", "jog", "run", "sprint", "shuffle", "totter", "tiptoe", "other"
+]
 
 
 @dataclass(frozen=True, eq=False)

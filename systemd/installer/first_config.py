@@ -18,7 +18,9 @@ def filled_in(text: str, key: str, value: str) -> str:
 
 def main(source: str, broker: str) -> None:
     try:
-        (camera,) = load_config(EXAMPLE, [f"mqtt.broker={broker}"] if broker else [], source).cameras.values()
+        (camera,) = load_config(
+            EXAMPLE, [f"mqtt.broker={broker}"] if broker else [], source
+        ).cameras.values()
     except GaitwatchError as error:
         sys.exit(f"install.sh: {error}")
     if not camera.is_live:

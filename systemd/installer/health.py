@@ -17,7 +17,9 @@ STEADY_SHARE = 0.25  # of the time allowed: a broker's refusal or a crash takes 
 def ask() -> Status | None:
     # The config file may have been edited for another release than the one that runs.
     for options in ([], ["--config", "/dev/null"]):
-        asked = subprocess.run(["/usr/local/bin/gaitwatch", "status", "--json", *options], capture_output=True)
+        asked = subprocess.run(
+            ["/usr/local/bin/gaitwatch", "status", "--json", *options], capture_output=True
+        )
         if asked.returncode in (0, 1) and asked.stdout:
             return dict(json.loads(asked.stdout))
     return None
@@ -28,7 +30,11 @@ def faults(status: Status) -> dict[str, str]:
     if not status["gallery_available"]:
         found.setdefault("gallery", "it is not available")
     for name, camera in status["cameras"].items():
-        if camera["state"] in ("starting", "lost", "stalled"):  # a camera that was only dark is no excuse for this
+        if camera["state"] in (
+            "starting",
+            "lost",
+            "stalled",
+        ):  # a camera that was only dark is no excuse for this
             found[f"frames from camera {name}"] = "there are none"
     return found
 

@@ -31,12 +31,18 @@ def test_kinds(source, kind):
         ("rtsp://admin:se@c#r/e%t@camera.invalid:554/live/1", "rtsp://camera.invalid:554/live/1"),
         ("rtsp://camera.invalid/live?user=admin&password=secret", "rtsp://camera.invalid/live"),
         ("rtsp://camera.invalid/live?user=admin&password=se@cret", "rtsp://camera.invalid/live"),
-        ("rtsp://camera.invalid/user=admin_password=secret_channel=1.sdp", "rtsp://camera.invalid/"),
+        (
+            "rtsp://camera.invalid/user=admin_password=secret_channel=1.sdp",
+            "rtsp://camera.invalid/",
+        ),
         ("rtsps://camera.invalid:7441/aB3dE5fG7hJ9kL1m?enableSrtp", "rtsps://camera.invalid:7441/"),
         ("rtsp://camera.invalid:7447/qwertyuiopasdfgh", "rtsp://camera.invalid:7447/"),
         ("rtsp://camera.invalid/live/123456/main", "rtsp://camera.invalid/live/"),
         ("rtsp://camera.invalid/admin/hunter2/stream1", "rtsp://camera.invalid/"),
-        ("rtsp://camera.invalid/Streaming/Channels/101", "rtsp://camera.invalid/Streaming/Channels/101"),
+        (
+            "rtsp://camera.invalid/Streaming/Channels/101",
+            "rtsp://camera.invalid/Streaming/Channels/101",
+        ),
         ("rtsp://camera.invalid/h264Preview_01_sub", "rtsp://camera.invalid/h264Preview_01_sub"),
     ],
 )
@@ -55,7 +61,9 @@ def test_any_typed_password_is_among_those_tried_and_never_shown(password):
     address.check(source)
     urls = [urlsplit(url) for url in address.rtsp_urls(source, None, None)]
     assert password in [unquote(url.password) for url in urls]
-    assert {(url.username, url.hostname, url.path) for url in urls} == {("admin", "camera.invalid", "/live")}
+    assert {(url.username, url.hostname, url.path) for url in urls} == {
+        ("admin", "camera.invalid", "/live")
+    }
     assert address.public(source) == "rtsp://camera.invalid/live"
 
 

@@ -29,7 +29,9 @@ def plug_in(ffmpeg, monkeypatch, tmp_path):
         ffmpeg(*source, "-c:v", "ffv1", tmp_path / "scene.mkv", stdin=scene.tobytes() * 10)
         calls = tmp_path / "calls"
         calls.touch()
-        for name, value in fake_camera(tmp_path / "scene.mkv", sensor=sensor, calls=calls, **settings).items():
+        for name, value in fake_camera(
+            tmp_path / "scene.mkv", sensor=sensor, calls=calls, **settings
+        ).items():
             monkeypatch.setenv(name, value)
         return lambda: calls.read_text().split()
 
@@ -49,7 +51,9 @@ def plug_in(ffmpeg, monkeypatch, tmp_path):
         ("jetson:0", "imx708", Mode(fps=200), (640, 360), 0.667),
     ],
 )
-def test_the_view_is_as_wide_as_can_be_and_never_squashed(plug_in, source, sensor, mode, size, share_of_view):
+def test_the_view_is_as_wide_as_can_be_and_never_squashed(
+    plug_in, source, sensor, mode, size, share_of_view
+):
     plug_in(sensor)
     with Camera(source, mode) as board:
         image = next(board.frames()).image
@@ -108,6 +112,12 @@ def test_gstreamer_that_hangs_is_killed_in_the_end(plug_in):
     with Camera("jetson:0") as jetson:
         frames = jetson.frames()
         next(frames)
-        (gstreamer,) = [each for each in psutil.Process().children(True) if "nvvidconv" in each.cmdline()]
+        (gstreamer,) = [
+            each for each in psutil.Process().children(True) if "nvvidconv" in each.cmdline()
+        ]
         gstreamer.send_signal(signal.SIGSTOP)
-    wait_for(lambda: not gstreamer.is_running() or gstreamer.status() == psutil.STATUS_ZOMBIE, "its end", 10)
+    wait_for(
+        lambda: not gstreamer.is_running() or gstreamer.status() == psutil.STATUS_ZOMBIE,
+        "its end",
+        10,
+    )

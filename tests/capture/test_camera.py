@@ -31,7 +31,9 @@ def test_time_is_the_drivers_and_unplugging_is_an_error(plug_in, until_error, so
         frames, error = until_error(usb.frames())
     assert error.startswith(f"{source}: the camera gives no frames")
     assert frames[0].image.shape == (48, 66, 3)
-    assert [f.time_s for f in frames] == pytest.approx([(number(f) - number(frames[0])) / 10 for f in frames])
+    assert [f.time_s for f in frames] == pytest.approx(
+        [(number(f) - number(frames[0])) / 10 for f in frames]
+    )
 
 
 def test_a_slow_consumer_gets_no_old_frame_and_drops_are_counted(plug_in):
@@ -78,7 +80,11 @@ def test_a_pi_camera_that_times_out_is_closed_and_reopens(plug_in, tmp_path):
         seen = []
         with pytest.raises(StalledError, match="ribbon cable"):
             seen.extend(pi.frames())
-        assert (tmp_path / "calls").read_text().split()[-3:] == ["cancel_all_and_flush", "stop", "close"]
+        assert (tmp_path / "calls").read_text().split()[-3:] == [
+            "cancel_all_and_flush",
+            "stop",
+            "close",
+        ]
         assert np.diff([frame.time_s for frame in seen]) == pytest.approx(0.1)
         assert next(pi.frames()).time_s > seen[-1].time_s
 
@@ -89,7 +95,11 @@ def test_a_pi_camera_holds_its_exposure_on_request(plug_in, tmp_path):
         frames = pi.frames()
         for hold in (True, False):
             pi.hold_exposure = hold
-            next(_ for _ in frames if f"AeEnable={not hold},AwbEnable={not hold}" in (tmp_path / "calls").read_text())
+            next(
+                _
+                for _ in frames
+                if f"AeEnable={not hold},AwbEnable={not hold}" in (tmp_path / "calls").read_text()
+            )
     assert (tmp_path / "calls").read_text().count("AeEnable") == 2
 
 
@@ -101,7 +111,9 @@ def test_a_pi_camera_holds_its_exposure_on_request(plug_in, tmp_path):
         ("jetson:1", {}, "nvargus-daemon"),
     ],
 )
-def test_a_board_camera_that_cannot_open_says_what_to_do(plug_in, until_error, source, settings, cause):
+def test_a_board_camera_that_cannot_open_says_what_to_do(
+    plug_in, until_error, source, settings, cause
+):
     plug_in(**settings)
     with Camera(source) as board:
         assert cause in until_error(board.frames())[1]
@@ -111,12 +123,20 @@ def test_closing_a_jetson_camera_ends_gstreamer(plug_in):
     plug_in(end="stall")
     with Camera("jetson:0") as jetson:
         next(frames := jetson.frames())
-        (gstreamer,) = [each for each in psutil.Process().children(True) if "nvvidconv" in each.cmdline()]
-    wait_for(lambda: not gstreamer.is_running() or gstreamer.status() == psutil.STATUS_ZOMBIE, "its end", 10)
+        (gstreamer,) = [
+            each for each in psutil.Process().children(True) if "nvvidconv" in each.cmdline()
+        ]
+    wait_for(
+        lambda: not gstreamer.is_running() or gstreamer.status() == psutil.STATUS_ZOMBIE,
+        "its end",
+        10,
+    )
     assert not list(frames)
 
 
-@pytest.mark.parametrize(("end", "cause"), [("unplug", "no frames"), ("stall", "stalled"), ("abort", "crashed")])
+@pytest.mark.parametrize(
+    ("end", "cause"), [("unplug", "no frames"), ("stall", "stalled"), ("abort", "crashed")]
+)
 def test_a_failed_camera_reopens_and_time_runs_on(plug_in, until_error, monkeypatch, end, cause):
     plug_in(end=end)
     if end == "stall":
@@ -154,13 +174,17 @@ def test_a_missing_camera(until_error):
         assert until_error(usb.frames()) == ([], "/dev/v4l/by-id/not-a-camera: no such camera")
 
 
-def test_a_pi_camera_reads_its_large_picture_only_when_the_small_one_changes(ffmpeg, monkeypatch, tmp_path):
+def test_a_pi_camera_reads_its_large_picture_only_when_the_small_one_changes(
+    ffmpeg, monkeypatch, tmp_path
+):
     pictures = np.full((60, 48, 66, 3), 90, np.uint8)
     for n in range(40, 60):
         pictures[n, 10:30, n : n + 6] = 200
     source = ["-f", "rawvideo", "-pix_fmt", "bgr24", "-s", "66x48", "-r", "20", "-i", "-"]
     ffmpeg(*source, "-c:v", "ffv1", tmp_path / "still.mkv", stdin=pictures.tobytes())
-    for name, value in fake_camera(tmp_path / "still.mkv", end="stall", speed=1, calls=tmp_path / "calls").items():
+    for name, value in fake_camera(
+        tmp_path / "still.mkv", end="stall", speed=1, calls=tmp_path / "calls"
+    ).items():
         monkeypatch.setenv(name, value)
     with Camera("picamera:0", Mode(66, 48, 20)) as pi, pytest.raises(StalledError):
         (seen := []).extend(pi.frames())

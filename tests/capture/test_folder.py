@@ -43,7 +43,10 @@ def test_every_kind_of_pixel_becomes_bgr(reader, tmp_path):
         (encode(GREY.T), "is 6×8, but the images before it are 8×6"),
         (b"", "cannot be decoded"),
         (encode(GREY)[:-20], "cannot be decoded"),
-        (encode(np.random.default_rng(0).integers(0, 256, (99, 99), np.uint8), ".jpg")[:-3000], "cannot be decoded"),
+        (
+            encode(np.random.default_rng(0).integers(0, 256, (99, 99), np.uint8), ".jpg")[:-3000],
+            "cannot be decoded",
+        ),
         (b"P5 8000 6000 255\n", "is too large"),
     ],
     ids=["other-size", "empty", "cut-png", "cut-jpeg", "huge"],
@@ -72,7 +75,9 @@ def test_a_folder_must_hold_one_sequence(reader, until_error, tmp_path, names, c
     assert cause in until_error(reader.frames(str(tmp_path)))[1]
 
 
-@pytest.mark.parametrize("stems", [["0", "33", "67", "100"], ["1", "2", "40", "90"], ["9-58", "9-59", "10-00"], ["7"]])
+@pytest.mark.parametrize(
+    "stems", [["0", "33", "67", "100"], ["1", "2", "40", "90"], ["9-58", "9-59", "10-00"], ["7"]]
+)
 def test_numbers_that_do_not_count_frames_only_give_the_order(stems):
     names = [f"{stem}.png" for stem in stems]
     assert number_images(reversed(names)) == list(enumerate(names))

@@ -34,7 +34,9 @@ def new_children():
 def parent(clip):
     """A program in a process group of its own, which has read the clip once and reads it again for each line."""
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-    with psutil.Popen([sys.executable, "-c", PARENT, clip], **pipes, bufsize=0, start_new_session=True) as program:
+    with psutil.Popen(
+        [sys.executable, "-c", PARENT, clip], **pipes, bufsize=0, start_new_session=True
+    ) as program:
         program.stdin.write(b"\n")
         assert program.stdout.readline() == b"20\n"
         yield program
@@ -46,7 +48,9 @@ def test_one_child_serves_every_clip_and_ends_with_the_reader(clip, new_children
         next(abandoned)
         children = new_children()
         until_error(reader.frames(__file__))
-        assert [frame.time_s for frame in reader.frames(clip)] == pytest.approx([n / 10 for n in range(20)])
+        assert [frame.time_s for frame in reader.frames(clip)] == pytest.approx(
+            [n / 10 for n in range(20)]
+        )
         with pytest.raises(RuntimeError, match="moved on"):
             next(abandoned)
         assert len(children) == 1
@@ -55,9 +59,12 @@ def test_one_child_serves_every_clip_and_ends_with_the_reader(clip, new_children
 
 
 @pytest.mark.parametrize(
-    ("fault", "cause"), [(signal.SIGABRT, "the decoder crashed (Aborted)"), (signal.SIGSTOP, "stalled")]
+    ("fault", "cause"),
+    [(signal.SIGABRT, "the decoder crashed (Aborted)"), (signal.SIGSTOP, "stalled")],
 )
-def test_a_crash_or_a_hang_costs_one_clip(clip, new_children, until_error, monkeypatch, fault, cause):
+def test_a_crash_or_a_hang_costs_one_clip(
+    clip, new_children, until_error, monkeypatch, fault, cause
+):
     with ClipReader() as reader:
         frames = reader.frames(clip)
         next(frames)
@@ -102,7 +109,9 @@ def test_even_a_hung_child_dies_with_a_killed_parent(parent, clip, tmp_path):
     folder.mkdir()
     os.mkfifo(folder / "1.png")
     parent.stdin.write(b"\n")
-    with (folder / "1.png").open("wb"):  # opens once the child does, which then waits for bytes for ever
+    with (folder / "1.png").open(
+        "wb"
+    ):  # opens once the child does, which then waits for bytes for ever
         parent.kill()
         for _ in range(600):
             try:

@@ -24,14 +24,18 @@ def test_an_awkward_password_connects(rtsp, clips, login, options):
     with Camera(rtsp.url.replace("//", f"//{login}"), Mode(width=192), **options) as camera:
         frames = list(islice(camera.frames(), 20))
     assert frames[0].image.shape == (108, 192, 3)
-    assert np.median(np.diff([frame.time_s for frame in frames])) == pytest.approx(1 / 15, abs=0.002)
+    assert np.median(np.diff([frame.time_s for frame in frames])) == pytest.approx(
+        1 / 15, abs=0.002
+    )
 
 
 def test_a_wrong_password_or_address_says_so_without_the_password(rtsp, clips, until_error):
     with Camera(rtsp.url.replace("//", "//admin:wr@ng@")) as camera:
         assert until_error(camera.frames())[1] == f"{rtsp.url}: cannot connect: Connection refused"
         rtsp.start(clips / "ana3.mp4", PASSWORD)
-        assert until_error(camera.frames())[1].startswith(f"{rtsp.url}: the camera answers, but gives no video")
+        assert until_error(camera.frames())[1].startswith(
+            f"{rtsp.url}: the camera answers, but gives no video"
+        )
 
 
 def test_a_frozen_stream_is_stalled_and_gives_no_stale_frame(rtsp, clips):

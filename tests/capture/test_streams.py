@@ -30,7 +30,9 @@ class Recorder:
         self._folder, self._start, self._ffmpeg = folder, start, ffmpeg
         self.port, self.tls_port = free_port(), free_port()
         self.url = f"rtsp://127.0.0.1:{self.port}/{SECRET}"
-        certify = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=camera"
+        certify = (
+            "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=camera"
+        )
         command = [*certify.split(), "-keyout", "server.key", "-out", "server.crt"]
         subprocess.run(command, cwd=folder, check=True, capture_output=True)
         settings = dict.fromkeys(["rtmp", "hls", "webrtc", "srt"], False) | {
@@ -51,7 +53,18 @@ class Recorder:
         encoding = CODECS[codec].format(10 * key_frame_s).split()
         clip = self._folder / "scene.mp4"
         self._ffmpeg("-f", "lavfi", "-i", scene, "-t", 60, *encoding, "-preset", "ultrafast", clip)
-        playing = ["-re", "-i", clip, "-c", "copy", "-f", "rtsp", "-rtsp_transport", "tcp", self.url]
+        playing = [
+            "-re",
+            "-i",
+            clip,
+            "-c",
+            "copy",
+            "-f",
+            "rtsp",
+            "-rtsp_transport",
+            "tcp",
+            self.url,
+        ]
         self._start("ffmpeg", "-nostdin", "-v", "error", *playing)
         wait_for(lambda: "is publishing" in self.server.out.read_text(), "the stream", 20)
 
@@ -114,7 +127,8 @@ def test_each_refusal_names_its_own_cause_and_no_secret(recorder, until_error):
 
 
 @pytest.mark.parametrize(
-    ("codec", "is_terse"), [("h264", False), ("h265", False), ("h264", True), ("h265", True), ("stripes", False)]
+    ("codec", "is_terse"),
+    [("h264", False), ("h265", False), ("h264", True), ("h265", True), ("stripes", False)],
 )
 def test_a_stream_starts_with_a_whole_picture_in_its_true_shape(recorder, request, codec, is_terse):
     recorder.play(codec, key_frame_s=3, stored_width=220)
@@ -122,7 +136,9 @@ def test_a_stream_starts_with_a_whole_picture_in_its_true_shape(recorder, reques
 
 
 @pytest.mark.parametrize("is_terse", [False, True])
-def test_a_key_frame_that_comes_later_than_any_other_limit_is_no_stall(recorder, request, monkeypatch, is_terse):
+def test_a_key_frame_that_comes_later_than_any_other_limit_is_no_stall(
+    recorder, request, monkeypatch, is_terse
+):
     monkeypatch.setattr(camera, "OPEN_TIMEOUT_S", 5)
     recorder.play(key_frame_s=8, stored_width=220)
     assert_shows_the_square(request.getfixturevalue("terse_url") if is_terse else recorder.url)

@@ -103,7 +103,9 @@ def test_the_avi_that_aborts_opencv_gives_the_right_pixels(reader, data, ffmpeg)
     path = data / "awkward" / "uncompressed-bgr24.avi"
     frames = list(reader.frames(str(path)))
     assert [frame.time_s for frame in frames] == pytest.approx([n / 25 for n in range(43)])
-    assert b"".join(f.image.tobytes() for f in frames) == ffmpeg("-i", path, "-f", "rawvideo", "-pix_fmt", "bgr24", "-")
+    assert b"".join(f.image.tobytes() for f in frames) == ffmpeg(
+        "-i", path, "-f", "rawvideo", "-pix_fmt", "bgr24", "-"
+    )
 
 
 @pytest.mark.parametrize(
@@ -116,7 +118,9 @@ def test_the_avi_that_aborts_opencv_gives_the_right_pixels(reader, data, ffmpeg)
         ("a.mkv", H264, True),
     ],
 )
-def test_a_cut_file_gives_what_it_has_and_then_an_error(reader, make_video, until_error, name, options, has_frames):
+def test_a_cut_file_gives_what_it_has_and_then_an_error(
+    reader, make_video, until_error, name, options, has_frames
+):
     path = make_video(name, options)
     os.truncate(path, path.stat().st_size * 7 // 10)
     frames, error = until_error(reader.frames(str(path)))
@@ -137,11 +141,17 @@ def picture(suffix):
         ("a.bin", b"x" * 4000, "cannot be decoded"),
         ("a.png", picture(".png"), "is a still picture; give a video"),
         ("a.mp4", picture(".jpg"), "is a still picture; give a video"),
-        ("a.y4m", b"YUV4MPEG2 W8000 H6000 F25:1 Cmono\nFRAME\n", "a frame of 8000×6000 is too large"),
+        (
+            "a.y4m",
+            b"YUV4MPEG2 W8000 H6000 F25:1 Cmono\nFRAME\n",
+            "a frame of 8000×6000 is too large",
+        ),
     ],
     ids=["empty", "noise", "text", "binary-text", "png", "jpeg", "huge"],
 )
-def test_what_is_not_a_video_is_refused_quietly(reader, until_error, tmp_path, name, content, cause, capfd):
+def test_what_is_not_a_video_is_refused_quietly(
+    reader, until_error, tmp_path, name, content, cause, capfd
+):
     (tmp_path / name).write_bytes(content)
     frames, error = until_error(reader.frames(str(tmp_path / name)))
     assert not frames
@@ -169,13 +179,23 @@ def test_a_pipe_is_refused_not_waited_for(reader, until_error, tmp_path):
 def test_names_are_only_names(reader, make_video, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     path = make_video("a.mp4", H264)
-    for name in ["a%d.mp4", "a%d.png", "concat:x", "pipe:0", "-x.mp4", "走る é.mp4", os.fsdecode(b"\xff.mp4")]:
+    for name in [
+        "a%d.mp4",
+        "a%d.png",
+        "concat:x",
+        "pipe:0",
+        "-x.mp4",
+        "走る é.mp4",
+        os.fsdecode(b"\xff.mp4"),
+    ]:
         path = path.rename(name)
         assert len(times(reader, name)) == 20
 
 
 def test_a_url_is_refused_without_its_credentials(reader, until_error):
-    _, error = until_error(reader.frames("rtsp://admin:se@cr#et@camera.invalid/live?password=secret"))
+    _, error = until_error(
+        reader.frames("rtsp://admin:se@cr#et@camera.invalid/live?password=secret")
+    )
     assert error.startswith("rtsp://…: give a video file")
     assert "admin" not in error
     assert "secret" not in error

@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gaitwatch.cli.lists import Request, read_list
+from gaitwatch.enrolment.lists import Request, read_list
 from gaitwatch.types import GaitwatchError
 from support import error_of
 
@@ -73,7 +73,10 @@ HUGE = {
     "fewer short rows": (lambda: "file,person\n" + "a\n" * 200_000, "rows at most"),
     "blank rows": (lambda: "file,person\r" + "\r" * 16_000_000, "lines"),
     "one line": (lambda: "file,person\n" + "ab," * 5_000_000, "line 2: a row may have"),
-    "one row on many lines": (lambda: "file,person\n" + ('"\n",' + "ab," * 100) * 50_000, "line 2: a row may have"),
+    "one row on many lines": (
+        lambda: "file,person\n" + ('"\n",' + "ab," * 100) * 50_000,
+        "line 2: a row may have",
+    ),
     "blank columns": (lambda: "file,person" + "," * 16_000_000, "line 1: a row may have"),
     "named columns": (lambda: "file,person" + ",x" * 20_000, "columns at most"),
     "cells": (lambda: "file,person\n" + ("ab," * 5000 + "\n") * 1000, "cells"),
@@ -89,14 +92,21 @@ def test_a_huge_list_is_refused(tmp_path, kind):
 
 def test_empty_rows_and_columns_that_a_spreadsheet_saved_do_not_count(tmp_path):
     wide = "," * 16_000
-    assert read(tmp_path, f"file,person{wide}\n/a,Bo{wide}\n" + ",\n" * 150_000) == [Request("/a", "Bo")]
+    assert read(tmp_path, f"file,person{wide}\n/a,Bo{wide}\n" + ",\n" * 150_000) == [
+        Request("/a", "Bo")
+    ]
 
 
 def test_an_import_is_refused_within_500_megabytes(tmp_path):
     (tmp_path / "list.csv").write_text("person\n" + "a\n" * 8_000_000)
     capped = ["prlimit", f"--data={500 << 20}", sys.executable, "-m", "gaitwatch"]
-    for listed, cause in ((tmp_path / "list.csv", "10,000 rows at most"), ("/dev/zero", "16 MiB at most")):
-        assert cause in error_of("gallery", "import", listed, "--gallery", tmp_path / "g", program=capped)
+    for listed, cause in (
+        (tmp_path / "list.csv", "10,000 rows at most"),
+        ("/dev/zero", "16 MiB at most"),
+    ):
+        assert cause in error_of(
+            "gallery", "import", listed, "--gallery", tmp_path / "g", program=capped
+        )
 
 
 NAMES = st.text(st.characters(categories=["L", "N", "P", "S"]), min_size=1, max_size=12)
@@ -104,7 +114,9 @@ NAMES = st.text(st.characters(categories=["L", "N", "P", "S"]), min_size=1, max_
 
 @given(st.lists(NAMES, min_size=1, max_size=4), st.sampled_from(",;\t"))
 def test_any_name_that_a_csv_writer_saves_comes_back(names, delimiter):
-    csv.writer(text := io.StringIO(), delimiter=delimiter).writerows([["file", "person"], *(["/a", n] for n in names)])
+    csv.writer(text := io.StringIO(), delimiter=delimiter).writerows(
+        [["file", "person"], *(["/a", n] for n in names)]
+    )
     with tempfile.TemporaryDirectory() as folder:
         people = [row.person for row in read(Path(folder), text.getvalue())]
     assert people == [unicodedata.normalize("NFC", name) for name in names]

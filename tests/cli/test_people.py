@@ -14,9 +14,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from typer.testing import CliRunner
 
-from gaitwatch.cli import roster
 from gaitwatch.cli.main import app
-from gaitwatch.gallery import store
+from gaitwatch.gallery import roster, store
 from gaitwatch.gallery.records import Manifest, person_id
 from gaitwatch.gallery.store import Gallery
 from gaitwatch.types import GaitwatchError
@@ -48,10 +47,19 @@ def manage(people):
     return run
 
 
-def test_details_are_set_shown_drawn_and_logged_without_names(people, manage, tmp_path, monkeypatch):
+def test_details_are_set_shown_drawn_and_logged_without_names(
+    people, manage, tmp_path, monkeypatch
+):
     monkeypatch.setenv("SUDO_USER", "operator")
     manage(
-        "set", "Anastasia", "--groups", "staff, family", "--consent", "form signed by Anastasia", "--expires", day(9)
+        "set",
+        "Anastasia",
+        "--groups",
+        "staff, family",
+        "--consent",
+        "form signed by Anastasia",
+        "--expires",
+        day(9),
     )
     manage("rename", "Anastasia", "Anastasia K.")
     listed = manage("list")
@@ -92,7 +100,10 @@ def test_the_keys_are_never_published_and_a_copy_does_not_publish_unasked(people
     with pytest.raises(GaitwatchError, match="apart from the gallery"):
         manage("publish", "--out", tmp_path)
     manage("publish", "--out", tmp_path / "www")
-    published, people.folder = bytes_in(tmp_path / "www"), shutil.copytree(people.folder, tmp_path / "copy")
+    published, people.folder = (
+        bytes_in(tmp_path / "www"),
+        shutil.copytree(people.folder, tmp_path / "copy"),
+    )
     assert "moved or copied" in manage("remove", "Bo")
     assert bytes_in(tmp_path / "www") == published
 
@@ -102,9 +113,15 @@ def test_merging_and_removing_one_pass(people, manage):
     before = held(people)
     manage("merge", "Bo", "Cy")
     manage("remove", "Cy", "--pass", before["Cy"][0][:8])
-    assert held(people) == {"Anastasia": before["Anastasia"], "Cy": [before["Cy"][1], *before["Bo"]]}
+    assert held(people) == {
+        "Anastasia": before["Anastasia"],
+        "Cy": [before["Cy"][1], *before["Bo"]],
+    }
     assert not people.holds(before["Cy"][0])
-    assert (people.read().people["Cy"].groups, str(people.read().people["Cy"].expires)) == (["staff"], day(90))
+    assert (people.read().people["Cy"].groups, str(people.read().people["Cy"].expires)) == (
+        ["staff"],
+        day(90),
+    )
 
 
 def test_the_expired_are_hidden_at_once_and_erased_by_the_next_command(people, manage, monkeypatch):
@@ -122,7 +139,9 @@ def test_an_old_list_or_backup_brings_no_one_back(people, manage, tmp_path, clip
     manage("remove", "Anastasia")
     assert "line 2: 'Anastasia' was erased" in manage("import", tmp_path / "list.csv", status=1)
     (tmp_path / "clips.csv").write_text(f"file,person\n{clips}/ana1.mp4,Anastasia")
-    done = CliRunner().invoke(app, ["enrol", "--gallery", people.folder, "--from", tmp_path / "clips.csv"])
+    done = CliRunner().invoke(
+        app, ["enrol", "--gallery", people.folder, "--from", tmp_path / "clips.csv"]
+    )
     assert (done.exit_code, "was erased" in done.output) == (2, True)
     shutil.copytree(backup, people.folder, dirs_exist_ok=True)
     assert "Anastasia" not in manage("list")
@@ -145,7 +164,11 @@ def test_a_spreadsheets_list_is_imported_row_by_row(people, manage, tmp_path):
     assert "line 5: expires '5/6/99' is not a date" in said
     assert "line 6: 'Bo' is in the list twice" in said
     records = people.read().people
-    assert (records["Bo"].display_name, records["Bo"].groups, len(records["Bo"].passes)) == ("Bo Ü", ["a", "b"], 2)
+    assert (records["Bo"].display_name, records["Bo"].groups, len(records["Bo"].passes)) == (
+        "Bo Ü",
+        ["a", "b"],
+        2,
+    )
     assert records["New"].passes == []
     (tmp_path / "list.csv").write_text("person,End date\nBo,2099-01-01")
     with pytest.raises(GaitwatchError, match="name the column end_date expires"):
@@ -156,19 +179,28 @@ TEXT = st.text(st.sampled_from("=+-@'\",; aé1"), min_size=1, max_size=6)
 
 
 @given(TEXT, TEXT, TEXT)
-def test_a_list_comes_back_as_it_went_and_holds_no_formula(tmp_path_factory, name, display_name, consent):
+def test_a_list_comes_back_as_it_went_and_holds_no_formula(
+    tmp_path_factory, name, display_name, consent
+):
     with suppress(GaitwatchError):
-        person, details = person_id(name), {"display_name": display_name, "consent": consent, "groups": consent}
+        person, details = (
+            person_id(name),
+            {"display_name": display_name, "consent": consent, "groups": consent},
+        )
         record = roster.updated(None, person, details)
         (path := tmp_path_factory.mktemp("list") / "a.csv").write_bytes(
             roster.written(Manifest(people={person: record}))
         )
         assert not any(
-            cell[:1] in tuple("=+-@") for row in csv.reader(path.read_text("utf-8-sig").splitlines()) for cell in row
+            cell[:1] in tuple("=+-@")
+            for row in csv.reader(path.read_text("utf-8-sig").splitlines())
+            for cell in row
         )
         (cells,) = map(roster.cells_of, roster.read(path))
         assert cells["person"] == person
-        assert roster.updated(None, person, cells).model_dump(exclude={"key"}) == record.model_dump(exclude={"key"})
+        assert roster.updated(None, person, cells).model_dump(exclude={"key"}) == record.model_dump(
+            exclude={"key"}
+        )
 
 
 def test_all_that_is_held_on_one_person_is_exported(people, manage, tmp_path):
@@ -190,7 +222,9 @@ def test_check_finds_a_wrong_pass_twins_and_thin_or_old_enrolments(people, manag
     people.add("Anastasia", [observation(2, 2)])
     people.add("Twin", [observation(3, 2), observation(3, 3)])
     people.add("Thin", [observation(4)])
-    Gallery(people.folder, lambda: time.time() - 400 * 86_400).add("Old", [observation(5), observation(5, 1)])
+    Gallery(people.folder, lambda: time.time() - 400 * 86_400).add(
+        "Old", [observation(5), observation(5, 1)]
+    )
     said = manage("check", status=1)
     wrong, twins = (line for line in said.splitlines() if "look" in line or "alike" in line)
     assert wrong.startswith(f"pass {held(people)['Anastasia'][-1][:8]} of Anastasia looks like Bo")

@@ -10,13 +10,13 @@ import pytest
 import props
 import riders
 from gaitwatch.capture import ClipReader
-from gaitwatch.gallery.index import Index
+from gaitwatch.foreground.blobs import MAX_PIECES
 from gaitwatch.gallery.store import Gallery
-from gaitwatch.pipeline import Pipeline, PipelineSettings
+from gaitwatch.pipeline import Controls, Pipeline, PipelineSettings
+from gaitwatch.recognition.index import Index
 from gaitwatch.synthetic import Scene, Walk, Walker, crossing
-from gaitwatch.vision.blobs import MAX_PIECES
-from gaitwatch.vision.lookout import MAX_PEOPLE
-from support import SMALL, STRIPS, Counting, passes, watch
+from gaitwatch.tracking.params import LifeParams
+from support import SMALL, STRIPS, Counting, passes, steps, watch
 
 ANA, STRANGER = Walker.random(1), Walker.random(2)
 NAMED = [("match", "Ana")]
@@ -43,7 +43,9 @@ def watch_file(path, model, index=None):
 def test_a_sideways_phone_video_gives_the_same_person(model, index, clips, tmp_path):
     path = tmp_path / "phone.mp4"
     ffmpeg("-i", clips / "ana3.mp4", "-vf", "transpose=cclock", "-crf", 12, path)
-    assert ("match", "Ana") not in verdicts(watch_file(path, model, index)[0])  # so it is the tag that does it
+    assert ("match", "Ana") not in verdicts(
+        watch_file(path, model, index)[0]
+    )  # so it is the tag that does it
     content = bytearray(path.read_bytes())
     matrix = content.rindex(b"tkhd") + 44
     content[matrix : matrix + 20] = np.array([0, 1 << 16, 0, -1 << 16, 0], ">i4").tobytes()
@@ -61,10 +63,22 @@ def test_a_sideways_phone_video_gives_the_same_person(model, index, clips, tmp_p
 def test_heel_strikes_follow_the_timestamps(model, index, tmp_path, name, header_fps, timing):
     walk, path = crossing(ANA, seed=3), tmp_path / name
     Scene([walk], SMALL, fps=30).write(tmp_path / "steady.mp4")
-    ffmpeg("-r", header_fps, "-i", tmp_path / "steady.mp4", "-vf", timing, "-vsync", "passthrough", "-crf", 12, path)
+    ffmpeg(
+        "-r",
+        header_fps,
+        "-i",
+        tmp_path / "steady.mp4",
+        "-vf",
+        timing,
+        "-vsync",
+        "passthrough",
+        "-crf",
+        12,
+        path,
+    )
     assert abs(cv2.VideoCapture(str(path)).get(cv2.CAP_PROP_FPS) - 30) > 3
-    events, pipeline = watch_file(path, model, index)
-    strikes_s = pipeline.kept[0].strikes_s
+    events, walks = watch_file(path, model, index)
+    strikes_s = walks[0].strikes_s
     assert verdicts(events) == NAMED
     assert len(strikes_s) >= 6
     assert abs(np.subtract.outer(strikes_s, walk.heel_strikes_s)).min(1).max() < 0.1
@@ -81,8 +95,12 @@ def test_heel_strikes_follow_the_timestamps(model, index, tmp_path, name, header
         pytest.param([(0, props.black), (2, None)], id="black from the start"),
     ],
 )
-def test_a_change_of_light_is_no_pass_and_three_seconds_later_a_walker_is_named(model, index, changes):
-    frames = Scene([crossing(ANA, start_s=4.5, seed=3)], SMALL, fps=15).frames()  # in sight from 5 s
+def test_a_change_of_light_is_no_pass_and_three_seconds_later_a_walker_is_named(
+    model, index, changes
+):
+    frames = Scene(
+        [crossing(ANA, start_s=4.5, seed=3)], SMALL, fps=15
+    ).frames()  # in sight from 5 s
     events, _ = watch(props.switched(frames, *changes), model, index)
     assert verdicts(events) == NAMED
     assert 5 < events[-1].start_s < 5.8
@@ -90,10 +108,12 @@ def test_a_change_of_light_is_no_pass_and_three_seconds_later_a_walker_is_named(
 
 def test_someone_who_stood_half_a_minute_is_named_once_and_leaves_no_ghost(model, index):
     walk = Walk(ANA, [(-3.6, 6), (1.5, 6), (-3.6, 6)], pauses={1: 30})
-    events, pipeline = watch(Scene([walk], SMALL, fps=8, duration_s=walk.end_s + 1).frames(), model, index)
+    stage = Scene([walk], SMALL, fps=8, duration_s=walk.end_s + 1)
+    events, _ = watch(stage.frames(), model, index)
     assert verdicts(events) == NAMED
     assert events[-1].end_s < walk.end_s
-    assert not pipeline.tracker.foreground.any()
+    *_, last, _ = steps(stage.frames(), model)
+    assert not last.foreground.mask.any()
 
 
 def ana_crossing():
@@ -102,17 +122,17 @@ def ana_crossing():
 
 @cache
 def undisturbed_looks(model, rate):
-    return len(watch(ana_crossing(), model, model={"max_rate": rate})[1].kept[0].bodies)
+    return len(watch(ana_crossing(), model, model={"max_rate": rate})[1][0].bodies)
 
 
 @pytest.mark.parametrize("rate", [8, 15])
 @pytest.mark.parametrize("distraction", props.DISTRACTIONS)
 def test_a_distraction_is_no_pass_and_takes_no_looks_from_a_walker(model, index, distraction, rate):
-    events, pipeline = watch(
+    events, walks = watch(
         map(props.DISTRACTIONS[distraction], ana_crossing()), model, index, model={"max_rate": rate}
     )
     assert verdicts(events) == NAMED
-    assert len(pipeline.kept[0].bodies) >= int(0.95 * undisturbed_looks(model, rate))
+    assert len(walks[0].bodies) >= int(0.95 * undisturbed_looks(model, rate))
 
 
 @pytest.mark.parametrize("distraction", props.DISTRACTIONS)
@@ -147,17 +167,23 @@ def test_someone_on_wheels_or_behind_them_is_not_walking(model, index, figure, s
 
 @pytest.mark.parametrize(("figure", "speed"), WHEELED)
 def test_head_on_where_wheels_cannot_be_told_there_is_still_no_verdict(model, index, figure, speed):
-    walk = Walk(riders.at_speed(STRANGER, speed) if speed else STRANGER, [(0.3, 9), (0.3, 4.8)], start_s=0.5)
+    walk = Walk(
+        riders.at_speed(STRANGER, speed) if speed else STRANGER, [(0.3, 9), (0.3, 4.8)], start_s=0.5
+    )
     events, _ = watch(Scene([walk], SMALL, fps=12, figure=figure).frames(), model, index)
     assert {event.outcome for event in events} == {"unusable"}
 
 
 def test_holding_a_telephone_is_still_walking(model):
-    events, _ = watch(Scene([crossing(STRANGER)], SMALL, fps=12, figure=riders.Texter).frames(), model)
+    events, _ = watch(
+        Scene([crossing(STRANGER)], SMALL, fps=12, figure=riders.Texter).frames(), model
+    )
     assert verdicts(events) == [("unknown", None)]
 
 
-@pytest.mark.parametrize("clip", ["weizmann/lena-walk.mp4", "weizmann/eli-run.mp4", "kth/person01-clothes-jog.mp4"])
+@pytest.mark.parametrize(
+    "clip", ["weizmann/lena-walk.mp4", "weizmann/eli-run.mp4", "kth/person01-clothes-jog.mp4"]
+)
 def test_real_people_on_foot_are_not_taken_for_riders(model, data, clip):
     found = passes(watch_file(data / clip, model)[0])
     assert found
@@ -166,18 +192,19 @@ def test_real_people_on_foot_are_not_taken_for_riders(model, data, clip):
 
 def test_fifty_blobs_keep_the_work_bounded_and_a_walker_is_still_found(model):
     scene = Scene([crossing(ANA, start_s=2)], SMALL, fps=15)
-    events, pipeline = watch(map(props.skittles, scene.frames()), counting := Counting(model), model={"max_rate": 8})
+    pipeline = Pipeline(PipelineSettings(), counting := Counting(model))
+    events, _ = pipeline.watch(
+        map(props.skittles, scene.frames()), Controls(Index(STRIPS), 8, keep_bodies=True)
+    )
     assert counting.runs <= 8 * scene.duration_s + 1
     assert len(passes(events)) == 1
-    assert len(pipeline.tracker._candidates._blobs) < 3 * MAX_PIECES
+    assert len(pipeline._tracker._proposals._blobs) < 3 * MAX_PIECES
 
 
 def test_fifty_people_keep_the_work_bounded(model):
-    small = Scene([Walk(ANA, [(-0.3, 6), (0.3, 6)] * 10, start_s=0.5)], (256, 144), fps=8, duration_s=8)
-    counting, most = Counting(model), 0
-    pipeline = Pipeline(PipelineSettings(), counting, Index(STRIPS), camera="test", source="")
-    for frame in props.fifty_of(small.frames()):
-        pipeline.process(frame)
-        most = max(most, len(pipeline.open))
+    small = Scene(
+        [Walk(ANA, [(-0.3, 6), (0.3, 6)] * 10, start_s=0.5)], (256, 144), fps=8, duration_s=8
+    )
+    results = steps(props.fifty_of(small.frames()), counting := Counting(model))
     assert counting.runs <= 15 * small.duration_s + 1
-    assert 5 < most <= MAX_PEOPLE
+    assert 5 < max(len(each.tracks) for each in results) <= LifeParams().max_tracks

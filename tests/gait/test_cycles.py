@@ -38,7 +38,9 @@ def test_towards_and_away(seed, facing, depths):
     walk = Walk(Walker.random(seed), [(0, depth) for depth in depths])
     cycles = [cycle for cycle in cycles_of(true_bodies(walk)) if cycle.steps == 2]
     assert {cycle.facing for cycle in cycles} == {facing}
-    assert 2 * np.median([cycle.step_s for cycle in cycles]) == pytest.approx(walk.cycle_s, rel=0.12)
+    assert 2 * np.median([cycle.step_s for cycle in cycles]) == pytest.approx(
+        walk.cycle_s, rel=0.12
+    )
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -49,7 +51,11 @@ def test_running_towards_the_camera(seed):
 
 def test_a_cycle_is_given_as_it_completes():
     finder = CycleFinder()
-    delays = [body.time_s - cycle.strikes_s[-1] for body in observation(1).bodies if (cycle := finder.add(body))]
+    delays = [
+        body.time_s - cycle.strikes_s[-1]
+        for body in observation(1).bodies
+        if (cycle := finder.add(body))
+    ]
     assert len(delays) >= 2
     assert 0 <= min(delays) <= max(delays) < 0.15
 
@@ -68,7 +74,10 @@ def test_cadence_follows_the_timestamps():
 
 
 def test_marching_on_the_spot_gives_no_cycle():
-    marching = [replace(body, corner=(100 - body.axis * body.scale, body.corner[1])) for body in observation(1).bodies]
+    marching = [
+        replace(body, corner=(100 - body.axis * body.scale, body.corner[1]))
+        for body in observation(1).bodies
+    ]
     assert cycles_of(marching) == []
 
 
@@ -88,6 +97,8 @@ def test_whatever_is_dropped_no_body_is_used_twice_or_across_a_gap(keep):
 def test_the_beat_is_found_in_uneven_noisy_samples(step_s, strike_s, seed):
     random = np.random.default_rng(seed)
     times = np.cumsum(random.uniform(0.06, 0.16, 20))
-    rhythm = fit_rhythm(times, np.cos(2 * np.pi * (times - strike_s) / step_s) + random.normal(0, 0.1, 20), 1)
+    rhythm = fit_rhythm(
+        times, np.cos(2 * np.pi * (times - strike_s) / step_s) + random.normal(0, 0.1, 20), 1
+    )
     assert rhythm.is_clear
     assert rhythm.step_s == pytest.approx(step_s, rel=0.04)

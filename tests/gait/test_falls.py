@@ -6,25 +6,27 @@ import numpy as np
 import pytest
 
 from gaitwatch.gait.falls import STAYS_S, FallWatch
-from gaitwatch.gallery.index import Index
-from gaitwatch.pipeline import Pipeline, PipelineSettings
 from gaitwatch.synthetic import Scene, Walk, Walker
 from gaitwatch.types import Box, Track
 from riders import toppling
-from support import SMALL, STRIPS, gaitwatch
+from support import SMALL, gaitwatch, steps
 
 
 def falls_in(model, walk, figure, duration_s=8):
-    pipeline, falls = Pipeline(PipelineSettings(), model, Index(STRIPS), camera="", source=""), []
-    for frame in Scene([walk], SMALL, 15, figure=figure, duration_s=min(duration_s, walk.end_s)).frames():
-        pipeline.process(frame)
-        falls += pipeline.falls
-    return falls
+    scene = Scene([walk], SMALL, 15, figure=figure, duration_s=min(duration_s, walk.end_s))
+    return [
+        each
+        for result in steps(scene.frames(), model)
+        for each in result.events
+        if each.type == "fall"
+    ]
 
 
 @pytest.mark.parametrize("pauses", [{2: 9}, {1: 9}], ids=["walking", "standing"])
 def test_one_fall_is_told_with_when_it_began(model, pauses):
-    (fall,) = falls_in(model, Walk(Walker(), [(-3.4, 6), (-1, 6), (3, 6)], 0.5, pauses=pauses), toppling(3.6))
+    (fall,) = falls_in(
+        model, Walk(Walker(), [(-3.4, 6), (-1, 6), (3, 6)], 0.5, pauses=pauses), toppling(3.6)
+    )
     assert 3.4 < fall.start_s < 4.3
 
 
@@ -38,7 +40,9 @@ def test_a_lost_track_that_drifts_away_does_not_put_the_fall_off():
     assert told_s == [pytest.approx(1.4 + STAYS_S, abs=0.15)]
 
 
-@pytest.mark.parametrize(("lasting_s", "rises_s"), [(8, math.inf), (0.8, 4.8)], ids=["lying down slowly", "a stumble"])
+@pytest.mark.parametrize(
+    ("lasting_s", "rises_s"), [(8, math.inf), (0.8, 4.8)], ids=["lying down slowly", "a stumble"]
+)
 def test_neither_lying_down_nor_a_stumble_is_a_fall(model, lasting_s, rises_s):
     walk = Walk(Walker(), [(-3.4, 6), (-1, 6), (3, 6)], 0.5, pauses={1: 15})
     assert falls_in(model, walk, toppling(3.2, lasting_s, rises_s), duration_s=14) == []
@@ -46,9 +50,14 @@ def test_neither_lying_down_nor_a_stumble_is_a_fall(model, lasting_s, rises_s):
 
 def test_real_falls_and_daily_activities(data, model):
     with (data / "falls/labels.csv").open() as file:
-        labels = {str(data / "falls" / row["file"]): row["fall"] == "1" for row in csv.DictReader(file)}
+        labels = {
+            str(data / "falls" / row["file"]): row["fall"] == "1" for row in csv.DictReader(file)
+        }
     bending = map(str, (data / "weizmann").glob("*-bend.mp4"))
     events = map(json.loads, gaitwatch("identify", "--json", *labels, *bending).stdout.splitlines())
-    found = [labels[source] for source in {event["source"] for event in events if event["type"] == "fall"}]
+    found = [
+        labels[source]
+        for source in {event["source"] for event in events if event["type"] == "fall"}
+    ]
     assert found.count(True) >= 9
     assert found.count(False) <= 1

@@ -5,12 +5,12 @@ import pytest
 
 from gaitwatch.config import load_config
 from gaitwatch.gait import space
+from gaitwatch.geometry.floor import Ground
 from gaitwatch.pipeline import PipelineSettings
 from gaitwatch.synthetic import Scene, Walk, Walker, crossing
 from gaitwatch.synthetic.camera import Mount
 from gaitwatch.synthetic.skeleton import as_xyz, joints
 from gaitwatch.types import JOINTS, GaitwatchError
-from gaitwatch.vision.floor import Ground
 from gaitwatch_lab import measuring
 from gaitwatch_lab.walkers import TYPES, floor_of, walk_of_type, watched
 from support import SMALL, lab, watch
@@ -29,7 +29,9 @@ def test_each_type_is_told_with_its_cadence_and_stride(model, kind):
     event = measured(walk := walk_of_type(kind, 0), model)
     assert event.gait == kind
     assert event.measures.cadence == approx(120 / walk.cycle_s, rel=0.03)
-    assert event.measures.stride == approx(walk.stride_m / walk.walker.height_m, rel=0.05 if kind == "tiptoe" else 0.03)
+    assert event.measures.stride == approx(
+        walk.stride_m / walk.walker.height_m, rel=0.05 if kind == "tiptoe" else 0.03
+    )
     assert (event.measures.sway > 0.02) == (kind == "totter")
     assert event.measures.height_m is None
 
@@ -51,7 +53,9 @@ def test_variability_follows_that_of_the_strides():
 
 
 @pytest.mark.parametrize("mount", [Mount(), Mount(3.2, 20, 0.8)], ids=["level", "from above"])
-@pytest.mark.parametrize("path", [[(-2, 6), (2, 6)], [(-1.5, 8.5), (1.5, 5.5)]], ids=["side-on", "slanting"])
+@pytest.mark.parametrize(
+    "path", [[(-2, 6), (2, 6)], [(-1.5, 8.5), (1.5, 5.5)]], ids=["side-on", "slanting"]
+)
 def test_a_marked_floor_gives_metres_from_any_angle(mount, path):
     walk = Walk(Walker.random(5), path)
     found = measured(walk, mount=mount, marked=True).measures
@@ -68,9 +72,18 @@ def test_without_a_floor_a_slanting_walk_has_no_speed():
 @pytest.mark.parametrize(
     ("points", "cause"),
     [
-        ("[100, 300, 0, 0], [0.8, 0.9, 3, 0], [0.7, 0.6, 3, 3], [0.3, 0.6, 0, 3]", "shares of the picture"),
-        ("[0.2, 0.9, 0, 0], [0.8, 0.9, 300, 0], [0.7, 0.6, 300, 300], [0.3, 0.6, 0, 300]", "are in metres"),
-        ("[0.2, 0.9, 0, 0], [0.8, 0.9, 3, 0], [0.7, 0.6, 0, 3], [0.3, 0.6, 3, 3]", "may be swapped"),
+        (
+            "[100, 300, 0, 0], [0.8, 0.9, 3, 0], [0.7, 0.6, 3, 3], [0.3, 0.6, 0, 3]",
+            "shares of the picture",
+        ),
+        (
+            "[0.2, 0.9, 0, 0], [0.8, 0.9, 300, 0], [0.7, 0.6, 300, 300], [0.3, 0.6, 0, 300]",
+            "are in metres",
+        ),
+        (
+            "[0.2, 0.9, 0, 0], [0.8, 0.9, 3, 0], [0.7, 0.6, 0, 3], [0.3, 0.6, 3, 3]",
+            "may be swapped",
+        ),
         ("[0.2, 0.9, 0, 0], [0.5, 0.9, 1, 0], [0.8, 0.9, 2, 0], [0.3, 0.6, 0, 3]", "on a line"),
         ("[0.2, 0.9, 0, 0]", "at least 4"),
     ],
@@ -97,15 +110,21 @@ def test_two_views_give_the_true_angles_though_one_swaps_the_legs():
 
     for turn, times in ((0, np.arange(0, 2, 1 / 15)), (0.9, np.arange(0.02, 2, 1 / 25))):
         camera, centre = Scene([], SMALL, mount=Mount(2.5, 12)).camera, np.array([0, 0, 6.5])
-        about = np.array([[np.cos(turn), 0, np.sin(turn)], [0, 1, 0], [-np.sin(turn), 0, np.cos(turn)]])
+        about = np.array(
+            [[np.cos(turn), 0, np.sin(turn)], [0, 1, 0], [-np.sin(turn), 0, np.cos(turn)]]
+        )
 
         def project(points, about=about, camera=camera, centre=centre):
             return camera.project((points - centre) @ about + centre)
 
         marks = np.array([(-1, 0, 5.5), (1, 0, 5.5), (1, 0, 7.5), (-1, 0, 7.5)])
         ground = Ground(np.hstack([project(marks) / SMALL, marks[:, ::2]]), SMALL)
-        order = [0, *(n + 1 - 2 * (n % 2 == 0) for n in range(1, len(JOINTS)))] if turn else slice(None)
-        views.append(space.Seen([(time_s, project(true(time_s))[order]) for time_s in times], ground))
+        order = (
+            [0, *(n + 1 - 2 * (n % 2 == 0) for n in range(1, len(JOINTS)))] if turn else slice(None)
+        )
+        views.append(
+            space.Seen([(time_s, project(true(time_s))[order]) for time_s in times], ground)
+        )
     times, points = space.triangulated(*views)
     expected = np.array([true(time_s)[:, [0, 2, 1]] for time_s in times])
     assert len(times) > 25
@@ -120,8 +139,15 @@ def test_types_are_fitted_to_a_users_labels(tmp_path, model):
         Scene([walk_of_type(kind, person)], SMALL, 15).write(tmp_path / f"{person}.mp4")
         rows.append(f"{person}.mp4,{person},{label}")
     (tmp_path / "list.csv").write_text("\n".join(rows))
-    assert "right 100% of the time" in lab("train", "types", tmp_path / "list.csv", tmp_path / "types.json").stdout
+    assert (
+        "right 100% of the time"
+        in lab("train", "types", tmp_path / "list.csv", tmp_path / "types.json").stdout
+    )
     settings = PipelineSettings(gait_types=tmp_path / "types.json")
     for kind, label in ("hurry", "walk"), ("walk", "stroll"):
-        events, _ = watch(Scene([walk_of_type(kind, 4)], SMALL, 15).frames(), model, gait_types=settings.gait_types)
+        events, _ = watch(
+            Scene([walk_of_type(kind, 4)], SMALL, 15).frames(),
+            model,
+            gait_types=settings.gait_types,
+        )
         assert events[-1].gait == label

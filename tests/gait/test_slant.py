@@ -1,7 +1,7 @@
 from gaitwatch.gait.cycles import cycles_of
 from gaitwatch.gait.slant import squared_up
-from gaitwatch.gallery.evidence import Evidence
-from gaitwatch.gallery.index import Index
+from gaitwatch.recognition.index import Index
+from gaitwatch.recognition.probe import Probe
 from gaitwatch.signatures import STRIPS, shapes
 from gaitwatch.synthetic import Walk, Walker, crossing
 from support import true_bodies
@@ -21,7 +21,7 @@ def test_squaring_up_brings_a_slanting_walk_nearer_to_the_side_on_one():
 
 def test_only_a_slant_that_is_not_enrolled_is_squared_up():
     def is_redrawn(walk, view):
-        cycle, evidence = cycles_of(true_bodies(walk))[0], Evidence()
+        cycle, evidence = cycles_of(true_bodies(walk))[0], Probe()
         evidence.add(Index(STRIPS, people={"Ana": {("walk", view)}}), cycle)
         return (evidence.descriptions[cycle.manner]["body"] != STRIPS.describe(cycle)["body"]).any()
 

@@ -10,11 +10,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from gaitwatch import clock
 from gaitwatch.cli.editing import erase_expired, merge
 from gaitwatch.cli.gallery import list_people
 from gaitwatch.gallery.store import Gallery, GalleryError
 from gaitwatch.sync.keys import SyncError
+from gaitwatch.system import clock
 from sites import Site, held, noise
 from support import error_of
 
@@ -30,7 +30,10 @@ def site(tmp_path):
 
 def backup_of(gallery):
     """Gives a function that restores it, as the docs say."""
-    archive, place = gallery.folder.parent / "backup.tar.gz", {"cwd": gallery.folder.parent, "check": True}
+    archive, place = (
+        gallery.folder.parent / "backup.tar.gz",
+        {"cwd": gallery.folder.parent, "check": True},
+    )
     subprocess.run(["tar", "--exclude=cache", "-czf", archive, gallery.folder.name], **place)
     return lambda: subprocess.run(["tar", "-xzf", archive], **place)
 
@@ -48,7 +51,9 @@ def test_a_backup_from_before_a_merge_brings_both_people_back_on_every_box(site)
 
 
 @pytest.mark.parametrize("restored_between", [False, True])
-def test_a_backup_brings_back_no_part_of_someone_who_was_merged_and_then_removed(site, restored_between):
+def test_a_backup_brings_back_no_part_of_someone_who_was_merged_and_then_removed(
+    site, restored_between
+):
     restore = backup_of(site.gallery)
     merge("Anna", "Ana", site.gallery.folder)
     if restored_between:
@@ -157,7 +162,9 @@ def test_identify_does_not_take_an_empty_folder_for_a_gallery(clips, tmp_path):
     assert "the gallery is empty" in error_of("identify", "--gallery", tmp_path, clips / "ana3.mp4")
 
 
-def test_a_pi_that_has_not_heard_from_a_time_server_has_no_set_clock(timesync, tmp_path, monkeypatch):
+def test_a_pi_that_has_not_heard_from_a_time_server_has_no_set_clock(
+    timesync, tmp_path, monkeypatch
+):
     monkeypatch.setattr(clock, "HARDWARE_CLOCKS", tmp_path)
     assert clock.is_set()  # with no timesyncd, the time is the owner's business
     timesync.mkdir()

@@ -11,16 +11,16 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from gaitwatch.gallery.index import Index
 from gaitwatch.gallery.records import pack_bodies, person_id, unpack_bodies
-from gaitwatch.gallery.store import Gallery, GalleryError, Observation
+from gaitwatch.gallery.store import Gallery, GalleryError, NewPass
+from gaitwatch.recognition.index import Index
 from gaitwatch.types import JOINTS, SILHOUETTE_SHAPE, Body, GaitwatchError
 from support import STRIPS, files_of, observation
 
 
 def seen(number):
     body = Body(number, np.full(SILHOUETTE_SHAPE, 200, np.uint8), (1.5, 2.5), 0.7, None, "given")
-    return [Observation([body], "test", (640, 360))]
+    return [NewPass([body], "test", (640, 360))]
 
 
 def contents(gallery):
@@ -42,13 +42,19 @@ def store(tmp_path):
 def test_bodies_come_back_as_they_were():
     bare = observation(1).bodies[0]
     jointed = replace(bare, joints=np.ones((len(JOINTS), 3), np.float32), origin="model")
-    for before, after in zip((bare, jointed), unpack_bodies(pack_bodies([bare, jointed])), strict=True):
+    for before, after in zip(
+        (bare, jointed), unpack_bodies(pack_bodies([bare, jointed])), strict=True
+    ):
         for field in ("time_s", "silhouette", "corner", "scale", "joints", "origin"):
             np.testing.assert_equal(getattr(after, field), getattr(before, field))
 
 
 @settings(max_examples=20)
-@given(st.lists(st.tuples(st.booleans(), st.sampled_from(["a", "../b", "c/#+", "é", "A"])), max_size=10))
+@given(
+    st.lists(
+        st.tuples(st.booleans(), st.sampled_from(["a", "../b", "c/#+", "é", "A"])), max_size=10
+    )
+)
 def test_any_run_of_changes_leaves_what_a_dictionary_would(changes):
     with tempfile.TemporaryDirectory() as folder:
         gallery, expected, version = Gallery(Path(folder)), {}, 0
@@ -87,12 +93,16 @@ def add_many(folder, first):
 def test_two_writers_lose_nothing(tmp_path):
     with multiprocessing.get_context("fork").Pool(2) as pool:
         pool.starmap(add_many, [(tmp_path / "new", 0), (tmp_path / "new", 15)])
-    assert sorted(number for held in contents(Gallery(tmp_path / "new")).values() for number in held) == list(range(30))
+    assert sorted(
+        number for held in contents(Gallery(tmp_path / "new")).values() for number in held
+    ) == list(range(30))
 
 
 def add_until_killed(gallery, syncs):
     real, calls = os.fsync, iter(range(99))
-    os.fsync = lambda file: os.kill(os.getpid(), signal.SIGKILL) if next(calls) == syncs else real(file)
+    os.fsync = lambda file: (
+        os.kill(os.getpid(), signal.SIGKILL) if next(calls) == syncs else real(file)
+    )
     gallery.add("new", seen(2))
 
 
@@ -100,7 +110,9 @@ def add_until_killed(gallery, syncs):
 def test_a_writer_killed_at_any_step_leaves_a_whole_gallery(tmp_path, syncs):
     gallery = Gallery(tmp_path)
     gallery.add("old", seen(1))
-    writer = multiprocessing.get_context("fork").Process(target=add_until_killed, args=(gallery, syncs))
+    writer = multiprocessing.get_context("fork").Process(
+        target=add_until_killed, args=(gallery, syncs)
+    )
     writer.start()
     writer.join()
     assert writer.exitcode == -signal.SIGKILL
@@ -144,7 +156,10 @@ def test_the_same_walk_is_stored_once_and_never_under_two_names(store):
 @pytest.mark.parametrize(
     ("damage", "message"),
     [
-        (lambda g: g.manifest_path.write_text(g.manifest_path.read_text()[:90]), "cannot be parsed"),
+        (
+            lambda g: g.manifest_path.write_text(g.manifest_path.read_text()[:90]),
+            "cannot be parsed",
+        ),
         (lambda g: g.manifest_path.write_text("[]"), "cannot be parsed"),
         (lambda g: g.manifest_path.write_bytes(b"\xff" * 9), "cannot be parsed"),
         (lambda g: g.manifest_path.unlink(), "manifest.json is missing"),
@@ -154,13 +169,19 @@ def test_the_same_walk_is_stored_once_and_never_under_two_names(store):
 def test_a_damaged_manifest_is_named_and_never_written_over(store, damage, message):
     damage(store)
     before = files_of(store.folder)
-    for action in (lambda: Index.load([store], STRIPS), lambda: store.add("cy", seen(1)), lambda: store.remove("ana")):
+    for action in (
+        lambda: Index.load([store], STRIPS),
+        lambda: store.add("cy", seen(1)),
+        lambda: store.remove("ana"),
+    ):
         with pytest.raises(GalleryError, match=message):
             action()
     assert files_of(store.folder) == before
 
 
-@pytest.mark.parametrize("damage", [Path.unlink, lambda path: path.write_bytes(path.read_bytes()[:-1] + b"x")])
+@pytest.mark.parametrize(
+    "damage", [Path.unlink, lambda path: path.write_bytes(path.read_bytes()[:-1] + b"x")]
+)
 def test_a_damaged_pass_names_its_person_and_removing_them_mends_it(store, damage):
     Index.load([store], STRIPS)
     with store.reading() as manifest:

@@ -11,27 +11,47 @@ from support import gaitwatch, passes_in
 
 
 def test_masks(data, model):
-    names = [f"{person}-{action}" for person in ("daria", "ido", "lena") for action in ("walk", "run", "wave2")]
+    names = [
+        f"{person}-{action}"
+        for person in ("daria", "ido", "lena")
+        for action in ("walk", "run", "wave2")
+    ]
     assert vision.mask_overlap(data / "weizmann", PipelineSettings(), names)["iou"] >= 0.75
 
 
 def test_tracks(data, model):
-    assert vision.tracking_accuracy(data / "pets/s2l1.mp4", data / "pets/boxes.csv", PipelineSettings())["idf1"] >= 0.65
+    assert (
+        vision.tracking_accuracy(
+            data / "pets/s2l1.mp4", data / "pets/boxes.csv", PipelineSettings()
+        )["idf1"]
+        >= 0.65
+    )
 
 
 def test_real_people_named_ranked_and_turned_away(data, model, tmp_path):
     """Six are enrolled from two outdoor passes, and three are strangers."""
-    enrolled, strangers = [f"person{n:02}" for n in (1, 4, 6, 9, 11, 13)], ["person02", "person05", "person12"]
+    enrolled, strangers = (
+        [f"person{n:02}" for n in (1, 4, 6, 9, 11, 13)],
+        ["person02", "person05", "person12"],
+    )
     with (data / "kth/passes.csv").open() as file:
-        rows = [row for row in csv.DictReader(file) if row["gait"] == "walk" and row["condition"] == "outdoor"]
+        rows = [
+            row
+            for row in csv.DictReader(file)
+            if row["gait"] == "walk" and row["condition"] == "outdoor"
+        ]
     rows = [row for row in rows if row["person"] in enrolled and int(row["take"]) <= 2]
-    lines = [f"{data}/kth/{row['file']},{row['person']},{row['start_s']},{row['end_s']}" for row in rows]
+    lines = [
+        f"{data}/kth/{row['file']},{row['person']},{row['start_s']},{row['end_s']}" for row in rows
+    ]
     (tmp_path / "list.csv").write_text("\n".join(["file,person,start_s,end_s", *lines]))
     gaitwatch("enrol", "--gallery", tmp_path / "g", "--from", tmp_path / "list.csv")
 
     def probe(people, condition):
         clips = {str(data / f"kth/{person}-{condition}-walk.mp4"): person for person in people}
-        said = gaitwatch("identify", "--json", "--gallery", tmp_path / "g", "--candidates", 1, *clips).stdout
+        said = gaitwatch(
+            "identify", "--json", "--gallery", tmp_path / "g", "--candidates", 1, *clips
+        ).stdout
         for event in map(json.loads, said.splitlines()):
             assert event["person"] in (None, clips[event["source"]])
         return [(clips[event["source"]], event) for event in passes_in(said) if event["candidates"]]
@@ -41,7 +61,9 @@ def test_real_people_named_ranked_and_turned_away(data, model, tmp_path):
 
     enrolled_until = {row["person"]: float(row["end_s"]) for row in rows}
     later = [
-        (person, event) for person, event in probe(enrolled, "outdoor") if event["start_s"] > enrolled_until[person]
+        (person, event)
+        for person, event in probe(enrolled, "outdoor")
+        if event["start_s"] > enrolled_until[person]
     ]
     figures = {
         "same": ranked_first(later),

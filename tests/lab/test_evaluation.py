@@ -15,9 +15,9 @@ from playwright.sync_api import sync_playwright
 from sklearn import feature_selection, metrics
 
 from gaitwatch.gait.cycles import cycles_of
-from gaitwatch.gallery.index import Index, Roll
 from gaitwatch.gallery.store import Gallery
 from gaitwatch.pipeline import PipelineSettings
+from gaitwatch.recognition.index import Index, Roll
 from gaitwatch.signatures import method_named
 from gaitwatch.signatures.method import describe_all
 from gaitwatch.synthetic import Scene, Walker, crossing
@@ -39,23 +39,40 @@ def listed(tmp_path_factory):
     folder, rows = tmp_path_factory.mktemp("passes"), [["file", "person", "take", "view", "role"]]
     for (number, person), take in itertools.product(enumerate(PEOPLE), range(4)):
         (clip := folder / f"{number}-{take}").mkdir()
-        walk = crossing(Walker.random(0 if (number, take) == (3, 3) else number), take % 2 == 1, seed=9 * number + take)
+        walk = crossing(
+            Walker.random(0 if (number, take) == (3, 3) else number),
+            take % 2 == 1,
+            seed=9 * number + take,
+        )
         for n, frame in enumerate(Scene([walk], (256, 144), fps=10).silhouettes()):
             cv2.imwrite(str(clip / f"{n}.png"), frame.image[..., 0])
-        rows.append([clip.name, person, take, ("right", "left")[take % 2], "enrol" if take < 2 else "probe"])
+        rows.append(
+            [clip.name, person, take, ("right", "left")[take % 2], "enrol" if take < 2 else "probe"]
+        )
     with (folder / "list.csv").open("w", encoding="utf-8") as file:
         csv.writer(file).writerows(rows)
     return folder / "list.csv"
 
 
 def compare(listed, out, *more, status=0):
-    words = ["--silhouettes", "--fps", 10, "--cache", listed.parent / "cache", "--method", "gei", "--method", "stride"]
+    words = [
+        "--silhouettes",
+        "--fps",
+        10,
+        "--cache",
+        listed.parent / "cache",
+        "--method",
+        "gei",
+        "--method",
+        "stride",
+    ]
     return lab("compare", listed, "--out", out, *words, *more, status=status)
 
 
 def without_costs(out):
     return {
-        name: found | {"cost": 0} for name, found in json.loads((out / "report.json").read_text())["methods"].items()
+        name: found | {"cost": 0}
+        for name, found in json.loads((out / "report.json").read_text())["methods"].items()
     }
 
 
@@ -75,11 +92,19 @@ def test_the_report_in_a_browser_and_the_same_figures_from_a_spreadsheets_list(l
         assert asked == [address]
     sequences = sorted((tmp_path / "a/opengait").glob("*/*/*/*.pkl"))
     frames = pickle.loads(sequences[0].read_bytes())
-    assert (len(sequences), frames.shape[1:], frames.dtype, frames.max()) == (16, (64, 64), np.uint8, 255)
+    assert (len(sequences), frames.shape[1:], frames.dtype, frames.max()) == (
+        16,
+        (64, 64),
+        np.uint8,
+        255,
+    )
 
     cached = {path: path.stat().st_mtime_ns for path in (listed.parent / "cache").iterdir()}
     saved = listed.with_name("saved.csv")
-    saved.write_text("My passes;;\r\n" + listed.read_text().replace(",", ";").replace("file;", "File;"), "utf-8-sig")
+    saved.write_text(
+        "My passes;;\r\n" + listed.read_text().replace(",", ";").replace("file;", "File;"),
+        "utf-8-sig",
+    )
     compare(saved, tmp_path / "b", "--within", "view", "--jobs", 1)
     assert without_costs(tmp_path / "a") == without_costs(tmp_path / "b")
     assert cached == {path: path.stat().st_mtime_ns for path in (listed.parent / "cache").iterdir()}
@@ -87,9 +112,12 @@ def test_the_report_in_a_browser_and_the_same_figures_from_a_spreadsheets_list(l
 
 def test_a_copy_of_an_enrolled_clip_cannot_be_probed(listed, tmp_path):
     shutil.copytree(listed.parent / "0-0", tmp_path / "copy")
-    (tmp_path / "list.csv").write_text(f"file,person,role\n{listed.parent}/0-0,a,enrol\ncopy,a,probe\n")
+    (tmp_path / "list.csv").write_text(
+        f"file,person,role\n{listed.parent}/0-0,a,enrol\ncopy,a,probe\n"
+    )
     assert (
-        "copy is both enrolled, as " in compare(tmp_path / "list.csv", tmp_path / "out", "--jobs", 1, status=2).stderr
+        "copy is both enrolled, as "
+        in compare(tmp_path / "list.csv", tmp_path / "out", "--jobs", 1, status=2).stderr
     )
 
 
@@ -113,7 +141,11 @@ def test_a_wrong_protocol_is_refused(listed, enrol, probe, message):
     ("folders", "enrolled", "columns"),
     [
         (["fyc/45_2", "fyc/45_3"], "fyc/45_2", {"view": "oblique", "take": "3"}),
-        (["090/nm-04/090", "090/cl-01/090"], "090/nm-04/090", {"view": "090", "take": "1", "condition": "coat"}),
+        (
+            ["090/nm-04/090", "090/cl-01/090"],
+            "090/nm-04/090",
+            {"view": "090", "take": "1", "condition": "coat"},
+        ),
         (["45/fn01", "45/fq00"], "45/fn01", {"take": "1", "condition": "quick"}),
     ],
 )
@@ -123,7 +155,9 @@ def test_casia_layouts(tmp_path, folders, enrolled, columns):
         (tmp_path / folder / "001.png").touch()
     protocol = protocol_of(read_source(tmp_path), None, None, None)
     assert [each.label for each in protocol.enrolled] == [enrolled]
-    assert [each.columns for each in protocol.probes] == [columns | {"person": enrolled.split("/")[0]}]
+    assert [each.columns for each in protocol.probes] == [
+        columns | {"person": enrolled.split("/")[0]}
+    ]
 
 
 def test_curves_agree_with_scikit_learn():
@@ -131,12 +165,19 @@ def test_curves_agree_with_scikit_learn():
     truth = np.repeat(range(12), 6)
     scores = (random.normal(size=(72, 12)) + 2 * np.eye(12)[truth]).round(1)  # with ties
     rankings = [{people[n]: row[n] for n in np.argsort(-row, kind="stable")} for row in scores]
-    trials = [Trial(0, people[n], "", True, each, None, False, False) for n, each in zip(truth, rankings, strict=True)]
-    false, true, _ = metrics.roc_curve(np.eye(12)[truth].ravel(), scores.ravel(), drop_intermediate=False)
+    trials = [
+        Trial(0, people[n], "", True, each, None, False, False)
+        for n, each in zip(truth, rankings, strict=True)
+    ]
+    false, true, _ = metrics.roc_curve(
+        np.eye(12)[truth].ravel(), scores.ravel(), drop_intermediate=False
+    )
     assert np.array(figures.Comparisons(trials).roc()) == pytest.approx(np.array([false, true]))
     found = figures.Comparisons(trials).verification()
     accepts, rejects, _ = metrics.det_curve(np.eye(12)[truth].ravel(), scores.ravel())
-    assert found["eer"]["value"] == pytest.approx(accepts[abs(accepts - rejects).argmin()], abs=0.015)
+    assert found["eer"]["value"] == pytest.approx(
+        accepts[abs(accepts - rejects).argmin()], abs=0.015
+    )
     assert found["verified_at_10"]["value"] == true[false <= 0.1].max()
     assert found["eer"]["low"] < found["eer"]["value"] < found["eer"]["high"]
     expected = metrics.top_k_accuracy_score(truth, scores - 1e-6 * np.arange(12), k=3)
@@ -164,16 +205,26 @@ def casia(data, tmp_path_factory):
 def test_the_lab_agrees_with_the_outside_scorer(data, model, tmp_path):
     (kth := tmp_path / "kth").mkdir()
     lines = (data / "kth/passes.csv").read_text().splitlines()
-    lines[1:] = [line for line in lines if line.startswith(tuple(f"person0{n}-outdoor-walk" for n in (1, 2, 4)))]
+    lines[1:] = [
+        line
+        for line in lines
+        if line.startswith(tuple(f"person0{n}-outdoor-walk" for n in (1, 2, 4)))
+    ]
     (kth / "passes.csv").write_text("\n".join(lines))
     for name in {line.split(",")[0] for line in lines[1:]}:
         shutil.copy(data / "kth" / name, kth)
     scorer = [sys.executable, data.parent / "score.py", "open", "--data", tmp_path]
-    said = subprocess.run([*scorer, "--command", f"{sys.executable} -m gaitwatch"], capture_output=True, check=True)
+    said = subprocess.run(
+        [*scorer, "--command", f"{sys.executable} -m gaitwatch"], capture_output=True, check=True
+    )
     outside = json.loads(said.stdout)
     lab("evaluate", kth / "passes.csv", "--enrol", "take<=3", "--out", tmp_path, "--jobs", 1)
     found = without_costs(tmp_path)["strips"]
-    for theirs, ours in (("named.same", "named"), ("wrong_name", "wrong_name"), ("called_stranger", "called_stranger")):
+    for theirs, ours in (
+        ("named.same", "named"),
+        ("wrong_name", "wrong_name"),
+        ("called_stranger", "called_stranger"),
+    ):
         assert outside[theirs] == [found[ours]["hits"], found[ours]["of"]]
     assert found["named"]["hits"] >= 2
 
@@ -183,17 +234,26 @@ def test_the_markov_model_tells_three_people_apart_from_five_cycles_each(casia, 
     tracks = tracked(passes, passes, PipelineSettings(), tmp_path, 25, given=True).load()
     method, described = method_named("hmm"), {}
     for each, own in tracks.items():
-        if cycles := [method.describe(cycle) for cycle in portraits.main_cycles(own) if cycle.steps]:
+        if cycles := [
+            method.describe(cycle) for cycle in portraits.main_cycles(own) if cycle.steps
+        ]:
             described.setdefault(each.person, []).append(cycles)
     random, faultless = np.random.default_rng(0), 0
     for _ in range(200):
         roll, probes = Roll(), {}
         for person in sorted(random.choice(list(described), 3, replace=False).tolist()):
-            probe, *others = (described[person][n] for n in random.permutation(len(described[person])))
+            probe, *others = (
+                described[person][n] for n in random.permutation(len(described[person]))
+            )
             probes[person] = reduce(method.combine, probe)
             for cycle in list(filter(None, itertools.chain(*itertools.zip_longest(*others))))[:5]:
                 roll.add(person, "walk", "side", cycle, list)
-        index = Index(method, people=roll.people, fitted=method.fit(roll.enrolled), numbered=tuple(roll.people))
+        index = Index(
+            method,
+            people=roll.people,
+            fitted=method.fit(roll.enrolled),
+            numbered=tuple(roll.people),
+        )
         faultless += all(index.rank(own)[0].person == person for person, own in probes.items())
     print(f"{faultless} of 200 triples")
     assert faultless >= 160
@@ -203,12 +263,29 @@ def test_the_network_is_fitted_to_a_site_and_then_used(tmp_path):
     gallery = Gallery(tmp_path / "g")
     for person in range(3):
         gallery.add(str(person), [observation(person)])
-    lab("train", "cnn", tmp_path / "site.onnx", "--gallery", gallery.folder, "--walkers", 2, "--steps", 60)
+    lab(
+        "train",
+        "cnn",
+        tmp_path / "site.onnx",
+        "--gallery",
+        gallery.folder,
+        "--walkers",
+        2,
+        "--steps",
+        60,
+    )
 
     def margins(weights):
         index = Index.load([gallery], method := method_named("cnn", weights))
-        described = [describe_all(method, cycles_of(observation(person, 1).bodies)) for person in range(3)]
-        found = np.array([method.parts[0].summaries({k[2:]: v for k, v in each.items()})[0] for each in described])
+        described = [
+            describe_all(method, cycles_of(observation(person, 1).bodies)) for person in range(3)
+        ]
+        found = np.array(
+            [
+                method.parts[0].summaries({k[2:]: v for k, v in each.items()})[0]
+                for each in described
+            ]
+        )
         assert [index.rank(each)[0].person for each in described] == ["0", "1", "2"]
         return (found @ found.T)[np.triu_indices(3, 1)].mean()
 

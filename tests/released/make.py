@@ -22,7 +22,9 @@ def run(*words):
 
 
 def draw(walker, take):
-    walk = crossing(Walker.random(walker), leftwards=take % 2 == 0, z=5.2, seed=take)  # near, so passes are short
+    walk = crossing(
+        Walker.random(walker), leftwards=take % 2 == 0, z=5.2, seed=take
+    )  # near, so passes are short
     Scene([walk], (384, 216), fps=10, seed=take).write(Path("walk.mp4"))
 
 
@@ -36,13 +38,33 @@ def make_host():
     run("gallery", "provision", "porch", *box)
     run("gallery", "merge", "ana k", "Ana")
     run("gallery", "remove", "Cy")
-    consent = ["--consent", "signed form 12", "--consent-date", "2026-01-31", "--expires", "2999-12-31"]
-    run("gallery", "set", "Ana", "--name", "Ana K.", "--groups", "family", "--gait-notices", "yes", *consent)
+    consent = [
+        "--consent",
+        "signed form 12",
+        "--consent-date",
+        "2026-01-31",
+        "--expires",
+        "2999-12-31",
+    ]
+    run(
+        "gallery",
+        "set",
+        "Ana",
+        "--name",
+        "Ana K.",
+        "--groups",
+        "family",
+        "--gait-notices",
+        "yes",
+        *consent,
+    )
     run("calibrate")
 
 
 def waiting():
-    asked = subprocess.run([*GAITWATCH, "status", "--json", "--set", "state=state"], capture_output=True)
+    asked = subprocess.run(
+        [*GAITWATCH, "status", "--json", "--set", "state=state"], capture_output=True
+    )
     return json.loads(asked.stdout)["outbox"]["waiting"] if asked.stdout else 0
 
 
@@ -50,7 +72,9 @@ def make_box():
     draw(1, 5)
     with Path("porch/gaitwatch.toml").open("a") as config:
         config.write("[alerts.home]\nwhen = 'match'\ncooldown_s = 0\n")
-    with subprocess.Popen([*GAITWATCH, "run", "--config", "porch/gaitwatch.toml", "--set", "state=state"]) as box:
+    with subprocess.Popen(
+        [*GAITWATCH, "run", "--config", "porch/gaitwatch.toml", "--set", "state=state"]
+    ) as box:
         while waiting() < 5:
             time.sleep(1)
         box.terminate()
@@ -60,5 +84,7 @@ if __name__ == "__main__":
     make_host()
     make_box()
     for name in ("gallery", "published", "state"):
-        shutil.copytree(name, Path(sys.argv[1], name), ignore=shutil.ignore_patterns("cache", "*.sock"))
+        shutil.copytree(
+            name, Path(sys.argv[1], name), ignore=shutil.ignore_patterns("cache", "*.sock")
+        )
     shutil.copy("porch/box.key", sys.argv[1])

@@ -12,9 +12,9 @@ import pytest
 from typer.testing import CliRunner
 
 from gaitwatch.cli.main import gallery_app
-from gaitwatch.gallery.index import Snapshot
 from gaitwatch.gallery.store import Gallery
-from gaitwatch.service.outbox import Outbox
+from gaitwatch.recognition.index import Snapshot
+from gaitwatch.service.mqtt.outbox import Outbox
 from gaitwatch.signatures import STRIPS
 from gaitwatch.sync.host import Host
 from gaitwatch.sync.replica import Replica, SyncSettings
@@ -24,7 +24,10 @@ from support import SMALL, passes, watch
 
 WRITTEN = Path(__file__).parent / "0.1.0"
 MANIFEST = json.loads((WRITTEN / "gallery" / "manifest.json").read_bytes())
-PASSES = {person: [each["sha256"] for each in record["passes"]] for person, record in MANIFEST["people"].items()}
+PASSES = {
+    person: [each["sha256"] for each in record["passes"]]
+    for person, record in MANIFEST["people"].items()
+}
 YEAR_S = 365 * 86_400
 
 
@@ -41,7 +44,9 @@ def _any_date(request, monkeypatch):
 
 def box_of(old, state):
     root = json.loads((old / "gallery" / "host" / "host.json").read_bytes())["root"]
-    settings = SyncSettings(url=str(old / "published"), host_key=root, key={"file": old / "box.key"})
+    settings = SyncSettings(
+        url=str(old / "published"), host_key=root, key={"file": old / "box.key"}
+    )
     state.mkdir(exist_ok=True)
     replica = Replica(settings, state, state / "gallery")
     replica.local.tidy()
@@ -62,12 +67,23 @@ def test_the_gallery_opens_whole_and_a_change_loses_nothing(old):
     assert {person: len(each) for person, each in PASSES.items()} == {"Ana": 2, "Bo Ünal": 1}
     manifest = gallery.read()
     ana = manifest.people["Ana"]
-    assert (ana.display_name, ana.former_ids, ana.groups, ana.gait_notices) == ("Ana K.", ["ana k"], ["family"], True)
-    assert (ana.consent, ana.consent_date, ana.expires) == ("signed form 12", date(2026, 1, 31), date(2999, 12, 31))
+    assert (ana.display_name, ana.former_ids, ana.groups, ana.gait_notices) == (
+        "Ana K.",
+        ["ana k"],
+        ["family"],
+        True,
+    )
+    assert (ana.consent, ana.consent_date, ana.expires) == (
+        "signed form 12",
+        date(2026, 1, 31),
+        date(2999, 12, 31),
+    )
     assert ana.key == MANIFEST["people"]["Ana"]["key"]
     assert manifest.model_dump(mode="json")["calibrations"] == MANIFEST["calibrations"] != {}
     assert sorted(each.is_of("Cy") for each in gallery.history.removals()) == [False, True]
-    assert len(list(gallery.history.changes())) == 1 + (WRITTEN / "gallery" / "changes.log").read_text().count("\n")
+    assert len(list(gallery.history.changes())) == 1 + (
+        WRITTEN / "gallery" / "changes.log"
+    ).read_text().count("\n")
     assert list(Host(gallery).read().boxes) == ["porch"]
 
 
@@ -93,20 +109,29 @@ def test_an_upgraded_box_keeps_its_copy_and_follows_an_upgraded_host(old):
 
 def test_the_outbox_gives_every_event_in_order(old):
     with closing(sqlite3.connect(old / "state" / "outbox.db")) as database:
-        written = [json.loads(text) for (text,) in database.execute("SELECT payload FROM events ORDER BY number")]
+        written = [
+            json.loads(text)
+            for (text,) in database.execute("SELECT payload FROM events ORDER BY number")
+        ]
     outbox, sent = Outbox(old / "state" / "outbox.db", 100), []
     while waiting := outbox.first():
         sent.append(waiting.payload())
         outbox.confirm(waiting)
     assert sent == [event | {"late": True} for event in written]
-    assert {("alert", "Ana"), ("pass", "Ana")} <= {(event["type"], event["person"]) for event in sent}
+    assert {("alert", "Ana"), ("pass", "Ana")} <= {
+        (event["type"], event["person"]) for event in sent
+    }
     assert not outbox.was_damaged
 
 
 @pytest.mark.parametrize(("walker", "person"), [(1, "Ana"), (3, "Bo Ünal"), (2, None)])
-def test_the_gallery_and_the_bundle_name_the_drawn_walkers_and_not_the_removed_one(old, model, walker, person):
+def test_the_gallery_and_the_bundle_name_the_drawn_walkers_and_not_the_removed_one(
+    old, model, walker, person
+):
     (box := box_of(old, old / "new")).sync()
-    frames = list(Scene([crossing(Walker.random(walker), z=5.2, seed=7)], SMALL, fps=10, seed=7).frames())
+    frames = list(
+        Scene([crossing(Walker.random(walker), z=5.2, seed=7)], SMALL, fps=10, seed=7).frames()
+    )
     for gallery in (Gallery(old / "gallery"), box.gallery):
         events, _ = watch(frames, model, Snapshot([gallery], STRIPS).index())
         assert [event.person for event in passes(events)] == [person]

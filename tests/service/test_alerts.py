@@ -13,7 +13,10 @@ from gaitwatch.service.settings import ServiceSettings
 from gaitwatch.synthetic import Scene, Walker, crossing
 from support import SMALL, event, gaitwatch
 
-PEOPLE = {"ana": PersonRecord(display_name="Ana K.", groups=["family"]), "bo": PersonRecord(display_name="Bo")}
+PEOPLE = {
+    "ana": PersonRecord(display_name="Ana K.", groups=["family"]),
+    "bo": PersonRecord(display_name="Bo"),
+}
 UNUSABLE = {"outcome": "unusable", "reason": "uncertain"}
 
 
@@ -42,7 +45,11 @@ def alerter(**rule):
         ({"when": "anyone", "zones": ["path"]}, {"zones": ["lawn"]}, False),
         ({"when": "anyone", "zones": ["path", "door"]}, {"zones": ["lawn", "path"]}, True),
         ({"when": "anyone", "direction": "in"}, {"crossed": ["out"], "direction": "out"}, False),
-        ({"when": "stranger", "direction": "in"}, {"crossed": ["in", "out"], "direction": "out"}, True),
+        (
+            {"when": "stranger", "direction": "in"},
+            {"crossed": ["in", "out"], "direction": "out"},
+            True,
+        ),
         ({"when": "fault"}, {}, False),
     ],
 )
@@ -77,14 +84,22 @@ def test_one_alert_a_pass_and_a_cool_down_for_each_person():
         ("4", "bo", 100),
         ("5", "ana", 131),
     ]
-    counts = [len(rules.sighting(event("cycle", person, id=id_), PEOPLE, now_s)) for id_, person, now_s in steps]
+    counts = [
+        len(rules.sighting(event("cycle", person, id=id_), PEOPLE, now_s))
+        for id_, person, now_s in steps
+    ]
     assert counts == [1, 0, 1, 0, 1, 1]
 
 
 def test_a_pass_that_disagrees_overturns_its_alert_and_lifts_the_cool_down():
     rules = alerter(when="match")
     (alert,) = rules.sighting(event("cycle", "ana"), PEOPLE, 0)
-    assert (alert.rule, alert.pass_id, alert.person, alert.display_name) == ("rule", "1", "ana", "Ana K.")
+    assert (alert.rule, alert.pass_id, alert.person, alert.display_name) == (
+        "rule",
+        "1",
+        "ana",
+        "Ana K.",
+    )
     assert rules.concluded(event(**UNUSABLE)).overturned
     assert rules.sighting(event("cycle", "ana", id="2"), PEOPLE, 5)
     assert not rules.concluded(event(person="ana", id="2")).overturned
@@ -93,8 +108,18 @@ def test_a_pass_that_disagrees_overturns_its_alert_and_lifts_the_cool_down():
 def test_one_fall_does_not_hide_anothers():
     rules = alerter(when="fall")
     steps = [("1", None), ("2", None), ("2", None), ("3", "ana"), ("4", "bo"), ("5", "ana")]
-    falls = [Fall(id="f", camera="hall", source="usb:0", start_s=0, pass_id=id_, person=who) for id_, who in steps]
-    assert [len(rules.mishap(fall, PEOPLE, now_s)) for now_s, fall in enumerate(falls)] == [1, 1, 0, 1, 1, 0]
+    falls = [
+        Fall(id="f", camera="hall", source="usb:0", start_s=0, pass_id=id_, person=who)
+        for id_, who in steps
+    ]
+    assert [len(rules.incident(fall, PEOPLE, now_s)) for now_s, fall in enumerate(falls)] == [
+        1,
+        1,
+        0,
+        1,
+        1,
+        0,
+    ]
 
 
 def test_rules_do_not_change_under_a_sighting(dispatch, monkeypatch):
@@ -119,13 +144,20 @@ def test_a_rule_follows_a_merged_id_until_someone_else_takes_it():
     assert not alerter(when="match", people="anna").sighting(event(person="ana"), people, 0)
 
 
-def test_a_rule_that_names_no_one_enrolled_is_in_the_status_once_the_gallery_is_known(dispatch, caplog):
+def test_a_rule_that_names_no_one_enrolled_is_in_the_status_once_the_gallery_is_known(
+    dispatch, caplog
+):
     rules = {"typo": "people = 'Zelda'", "merged": "people = 'anna'", "club": "groups = 'golf'"}
     rules |= {"home": "groups = 'family'", "listed": "people = 'bo'"}
-    box = dispatch(None, "".join(f"alerts.{name} = {{ when = 'match', {who} }}\n" for name, who in rules.items()))
+    box = dispatch(
+        None,
+        "".join(f"alerts.{name} = {{ when = 'match', {who} }}\n" for name, who in rules.items()),
+    )
     box.events.check()
     assert box.status().unmatched_rules == []
-    walk = PassRecord(sha256="0" * 64, camera="porch", date="2030-01-01T00:00:00Z", frame_size=(4, 3), model=None)
+    walk = PassRecord(
+        sha256="0" * 64, camera="porch", date="2030-01-01T00:00:00Z", frame_size=(4, 3), model=None
+    )
     ana = PersonRecord(display_name="Ana", former_ids=["anna"], groups=["family"], passes=[walk])
     box.events.announce({"ana": ana, "bo": PEOPLE["bo"]})
     box.events.check()
@@ -135,15 +167,25 @@ def test_a_rule_that_names_no_one_enrolled_is_in_the_status_once_the_gallery_is_
 
 def test_faults():
     rules = alerter(when="fault", faults=["lost", "moved"])
-    steps = [("a", "dark", 0), ("a", "lost", 1), ("a", "lost", 2), ("b", "moved", 3), ("a", "lost", 99)]
+    steps = [
+        ("a", "dark", 0),
+        ("a", "lost", 1),
+        ("a", "lost", 2),
+        ("b", "moved", 3),
+        ("a", "lost", 99),
+    ]
     assert [len(rules.fault(*step)) for step in steps] == [0, 1, 0, 1, 1]
     assert len(rules.fault("c", "lost", 200, earlier={"stalled"})) == 1
     assert rules.fault("d", "lost", 200, earlier={"stalled", "lost"}) == []
     assert alerter(when="fault").fault("c", "lost", 200, earlier={"stalled"}) == []
 
 
-def test_a_walk_behind_a_post_is_one_pass_and_each_rule_alerts_once_as_soon_as_it_can(gallery, tmp_path):
-    Scene([crossing(Walker.random(1), seed=5)], SMALL, fps=15, posts=[(0.8, 4.5, 0.5)]).write(tmp_path / "post.mp4")
+def test_a_walk_behind_a_post_is_one_pass_and_each_rule_alerts_once_as_soon_as_it_can(
+    gallery, tmp_path
+):
+    Scene([crossing(Walker.random(1), seed=5)], SMALL, fps=15, posts=[(0.8, 4.5, 0.5)]).write(
+        tmp_path / "post.mp4"
+    )
     (tmp_path / "gaitwatch.toml").write_text(
         "gallery = 'gallery'\n[cameras.porch]\nsource = 'post.mp4'\nline = [[0.8, 0], [0.8, 1]]\ninside = [1, 0.5]\n"
         "[alerts]\nana = { when = 'match', people = ['Ana'], cooldown_s = 0 }\n"
@@ -151,7 +193,12 @@ def test_a_walk_behind_a_post_is_one_pass_and_each_rule_alerts_once_as_soon_as_i
         "home = { when = 'match', direction = 'in' }\naway = { when = 'anyone', direction = 'out' }\n"
         "intruder = { when = 'stranger' }"
     )
-    events = list(map(json.loads, gaitwatch("run", "--config", tmp_path / "gaitwatch.toml").stdout.splitlines()))
+    events = list(
+        map(
+            json.loads,
+            gaitwatch("run", "--config", tmp_path / "gaitwatch.toml").stdout.splitlines(),
+        )
+    )
     assert [each.get("rule", "pass") for each in events if each["type"] != "cycle"] == [
         "someone",
         "ana",
@@ -160,5 +207,9 @@ def test_a_walk_behind_a_post_is_one_pass_and_each_rule_alerts_once_as_soon_as_i
     ]
     first_name = next(number for number, each in enumerate(events) if each["person"])
     assert [each["type"] for each in events[first_name : first_name + 2]] == ["cycle", "alert"]
-    assert (events[0]["rule"], events[-1]["direction"], events[-1]["overturned"]) == ("someone", "in", False)
+    assert (events[0]["rule"], events[-1]["direction"], events[-1]["overturned"]) == (
+        "someone",
+        "in",
+        False,
+    )
     assert {each.get("pass_id", each["id"]) for each in events} == {events[-1]["id"]}

@@ -17,14 +17,20 @@ FAULTS = "[alerts.broken]\nwhen = 'fault'\ncooldown_s = 0\n"
 def test_one_camera_stalls_and_another_crashes_while_the_rest_carry_on(gallery, clips, box, rtsp):
     rtsp.start(clips / "ana3.mp4", "p@ss#100%")
     source = rtsp.url.replace("//", "//admin:p@ss#100%@")
-    cameras = f"[cameras]\nporch.source = '{source}'\nhall.source = 'picamera:0'\nshed.source = 'usb:7'\n"
+    cameras = (
+        f"[cameras]\nporch.source = '{source}'\nhall.source = 'picamera:0'\nshed.source = 'usb:7'\n"
+    )
     box.start(f"gallery = 'gallery'\n{cameras}{FAULTS}", env=fake_camera(clips / "stranger.mp4"))
 
     def states():
         return [camera.state for camera in box.status.cameras.values()]
 
     def outcomes(camera):
-        return [event["person"] or event["outcome"] for event in box.events("pass") if event["camera"] == camera]
+        return [
+            event["person"] or event["outcome"]
+            for event in box.events("pass")
+            if event["camera"] == camera
+        ]
 
     wait_for(lambda: "Ana" in outcomes("porch"), "a name from the stream")
     assert states() == ["ok", "ok", "lost"]
@@ -52,7 +58,9 @@ def test_one_camera_stalls_and_another_crashes_while_the_rest_carry_on(gallery, 
 def test_a_secret_in_a_cameras_path_reaches_no_event_status_or_log(box):
     server = f"rtsps://127.0.0.1:{free_port()}"
     box.start(f"[cameras.a]\nsource = '{server}/aB3dE5fG7hJ9kL1m?enableSrtp'\n{FAULTS}")
-    status = box.until(lambda status: "camera a" in status.problems and box.events("alert"), "the fault")
+    status = box.until(
+        lambda status: "camera a" in status.problems and box.events("alert"), "the fault"
+    )
     box.stop()
     assert status.cameras["a"].source == f"{server}/"
     assert server in box.log
@@ -82,7 +90,11 @@ def test_a_covered_camera_is_unhealthy_and_alerts_and_a_short_blackout_does_not(
         def frames(self):
             for frame in super().frames():
                 level = 0 if 2 < frame.time_s < 6 else 90 if frame.time_s > self.covered_s else None
-                yield frame if level is None else Frame(np.full_like(frame.image, level), frame.time_s)
+                yield (
+                    frame
+                    if level is None
+                    else Frame(np.full_like(frame.image, level), frame.time_s)
+                )
 
     for name, covered_s, faults in (("brief", 99, []), ("long", 9, ["covered"])):
         scene = Covered([crossing(Walker(), start_s=99)], SMALL, fps=5, duration_s=40)

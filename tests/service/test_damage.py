@@ -16,27 +16,47 @@ import pytest
 from gaitwatch.config import load_config
 from gaitwatch.events import Measures
 from gaitwatch.gait.cycles import cycles_of
-from gaitwatch.gallery.evidence import Evidence
-from gaitwatch.gallery.index import Snapshot
 from gaitwatch.gallery.store import Gallery
+from gaitwatch.inference import model_cache
+from gaitwatch.inference.estimator import ModelSettings
+from gaitwatch.recognition.index import Snapshot
+from gaitwatch.recognition.probe import Probe
 from gaitwatch.service import daemon as daemon_module
 from gaitwatch.service.daemon import Daemon
-from gaitwatch.service.outbox import Outbox
+from gaitwatch.service.mqtt.outbox import Outbox
 from gaitwatch.service.trends import Trends
-from gaitwatch.sync.fetching import Source
-from gaitwatch.vision import model_cache
-from gaitwatch.vision.model import ModelSettings
+from gaitwatch.sync.fetching import Fetcher
 from sites import Site
 from support import event, free_port, observation, wait_for
 
 RESIDENTS = {"Ana": 1, "Bo": 3}  # on a box that syncs, Bo is enrolled at the box
 WALKED = Measures(**dict.fromkeys(Measures.model_fields) | {"cadence": 110, "sway": 0.005})
-GALLERY_FILES = ["manifest.json", "changes.log", "passes/*", "removed/*", "cache/*.npz", "cache/trusted-time"]
+GALLERY_FILES = [
+    "manifest.json",
+    "changes.log",
+    "passes/*",
+    "removed/*",
+    "cache/*.npz",
+    "cache/trusted-time",
+]
 STATE_FILES = ["outbox.db", "trends/*", "*.has-people", "retained.txt"]
-SYNC_FILES = ["sync.json", "sync.spare.json", "synced/manifest.json", "synced/passes/*", "synced/cache/*"]
+SYNC_FILES = [
+    "sync.json",
+    "sync.spare.json",
+    "synced/manifest.json",
+    "synced/passes/*",
+    "synced/cache/*",
+]
 FILES = {
-    "alone": [*(f"gallery/{each}" for each in GALLERY_FILES), *(f"state/{each}" for each in STATE_FILES)],
-    "synced": [*(f"state/{each}" for each in SYNC_FILES), "gallery/manifest.json", "gallery/passes/*"],
+    "alone": [
+        *(f"gallery/{each}" for each in GALLERY_FILES),
+        *(f"state/{each}" for each in STATE_FILES),
+    ],
+    "synced": [
+        *(f"state/{each}" for each in SYNC_FILES),
+        "gallery/manifest.json",
+        "gallery/passes/*",
+    ],
 }
 MODEL_FILES = ["model/*.tflite", "model/*.onnx", "model/*.sha256"]
 ONLY_COPIES = "gallery/manifest.json", "gallery/passes/*"
@@ -72,7 +92,7 @@ def decisions(daemon):
     """What a camera would say of each resident at this moment."""
     index, found = daemon.index(), {}
     for person in RESIDENTS:
-        evidence = Evidence()
+        evidence = Probe()
         for cycle in new_walk(person):
             evidence.add(index, cycle)
         decision = evidence.verdict(index, daemon.settings.matching, None).decision
@@ -137,13 +157,18 @@ def used_boxes(tmp_path_factory, model):
         (folder / "gaitwatch.toml").write_text(text)
         with running(folder, model) as daemon:
             wait_for(lambda: names_everyone(daemon), "the index")
-        outbox, trends = Outbox(folder / "state" / "outbox.db", 10), Trends(folder / "state" / "trends")
+        outbox, trends = (
+            Outbox(folder / "state" / "outbox.db", 10),
+            Trends(folder / "state" / "trends"),
+        )
         for person, record in records.items():
             outbox.put(seen := event(person=person, measures=WALKED))
             trends.add(seen, record)
         outbox.save()
         trends.save()
-        (folder / "state" / "retained.txt").write_text(f"{records['Ana'].key}\n")  # as Home Assistant's topics leave
+        (folder / "state" / "retained.txt").write_text(
+            f"{records['Ana'].key}\n"
+        )  # as Home Assistant's topics leave
         return folder, shutil.copytree(folder, tmp_path_factory.mktemp("saved") / kind)
 
     def restore(kind):
@@ -172,21 +197,35 @@ def irreplaceable(folder):
 def test_the_table_has_every_file(used_boxes):
     for kind in FILES:
         folder = used_boxes(kind)
-        files = {path for top in ("state", "gallery") for path in (folder / top).rglob("*") if path.is_file()}
-        listed = {path for patterns in FILES.values() for each in patterns for path in folder.glob(each)}
+        files = {
+            path
+            for top in ("state", "gallery")
+            for path in (folder / top).rglob("*")
+            if path.is_file()
+        }
+        listed = {
+            path for patterns in FILES.values() for each in patterns for path in folder.glob(each)
+        }
         assert files <= listed
 
 
 @pytest.mark.parametrize("damage", DAMAGES)
 @pytest.mark.parametrize(
     ("kind", "pattern"),
-    [*((kind, each) for kind in FILES for each in FILES[kind]), *(("alone", each) for each in MODEL_FILES)],
+    [
+        *((kind, each) for kind in FILES for each in FILES[kind]),
+        *(("alone", each) for each in MODEL_FILES),
+    ],
 )
-def test_a_damaged_file_is_healed_or_its_remedy_is_named(used_boxes, model, kind, pattern, damage, caplog):
+def test_a_damaged_file_is_healed_or_its_remedy_is_named(
+    used_boxes, model, kind, pattern, damage, caplog
+):
     folder, overrides = used_boxes(kind), []
     if pattern in MODEL_FILES:
         (folder / "model").mkdir()
-        for path in (path for each in MODEL_FILES for path in ModelSettings().cache.glob(Path(each).name)):
+        for path in (
+            path for each in MODEL_FILES for path in ModelSettings().cache.glob(Path(each).name)
+        ):
             shutil.copy(path, folder / "model")
         model, overrides = None, [f"model.cache={folder / 'model'}", "model.download=false"]
     paths = list(folder.glob(pattern))
@@ -196,16 +235,24 @@ def test_a_damaged_file_is_healed_or_its_remedy_is_named(used_boxes, model, kind
     before = irreplaceable(folder)
     with running(folder, model, *overrides) as daemon:
         if pattern in ONLY_COPIES:
-            wait_for(lambda: "restore a backup" in daemon.status().problems.get("gallery", ""), "the remedy")
+            wait_for(
+                lambda: "restore a backup" in daemon.status().problems.get("gallery", ""),
+                "the remedy",
+            )
             assert set(decisions(daemon).values()) == {"gallery_unavailable"}
             assert not [name for name in RESIDENTS if name in daemon.status().model_dump_json()]
         else:
-            wait_for(lambda: names_everyone(daemon) and "gallery" not in daemon.status().problems, "the mending")
+            wait_for(
+                lambda: names_everyone(daemon) and "gallery" not in daemon.status().problems,
+                "the mending",
+            )
     if pattern in MODEL_FILES:
         assert model_cache.is_ready(folder / "model") or "gaitwatch model fetch" in caplog.text
     assert irreplaceable(folder) == before
     people = waiting(folder)
-    assert set(people) <= set(RESIDENTS) if pattern == "state/outbox.db" else people == list(RESIDENTS)
+    assert (
+        set(people) <= set(RESIDENTS) if pattern == "state/outbox.db" else people == list(RESIDENTS)
+    )
 
 
 @pytest.mark.parametrize("leaves", ["an empty folder", "an unused gallery", "nothing"])
@@ -228,7 +275,9 @@ def test_a_drive_that_did_not_mount_is_waited_for(used_boxes, model, kind, leave
 
 
 @pytest.mark.parametrize("ram_only", [False, True])
-def test_a_box_with_no_copy_says_what_it_waits_for_and_calls_no_one_a_stranger(used_boxes, model, ram_only):
+def test_a_box_with_no_copy_says_what_it_waits_for_and_calls_no_one_a_stranger(
+    used_boxes, model, ram_only
+):
     folder = used_boxes("synced")
     shutil.rmtree(folder / "state" / "synced")
     (folder / "published").rename(folder / "away")
@@ -246,7 +295,9 @@ def test_only_a_recorded_removal_erases(used_boxes, model):
     gallery = Gallery(folder / "gallery")
     ana = gallery.read().people["Ana"]
     gallery.remove("Bo")
-    older = gallery.read().model_copy(update={"people": {}})  # as in a backup from before her enrolment
+    older = gallery.read().model_copy(
+        update={"people": {}}
+    )  # as in a backup from before her enrolment
     gallery.manifest_path.write_text(older.model_dump_json())
     with running(folder, model, check=False) as daemon:
         wait_for(lambda: daemon.index().available, "the index")
@@ -254,14 +305,18 @@ def test_only_a_recorded_removal_erases(used_boxes, model):
     assert [path.stem for path in (folder / "state" / "trends").iterdir()] == [ana.key]
 
 
-def test_someone_newly_enrolled_is_no_stranger_while_the_index_is_built(used_boxes, model, monkeypatch):
+def test_someone_newly_enrolled_is_no_stranger_while_the_index_is_built(
+    used_boxes, model, monkeypatch
+):
     folder = used_boxes("alone")
     gallery = Gallery(folder / "gallery")
     gallery.remove("Bo")
     with running(folder, model, check=False) as daemon:
         wait_for(lambda: decisions(daemon) == {"Ana": "Ana", "Bo": "unknown"}, "the index")
         began, go_on, real = threading.Event(), threading.Event(), Snapshot.index
-        monkeypatch.setattr(Snapshot, "index", lambda self: began.set() or (go_on.wait() and real(self)))
+        monkeypatch.setattr(
+            Snapshot, "index", lambda self: began.set() or (go_on.wait() and real(self))
+        )
         enrol(gallery, "Bo")
         began.wait()
         found = decisions(daemon)
@@ -301,21 +356,26 @@ def test_a_clock_far_ahead_stops_the_naming_and_erases_nothing(used_boxes, model
         assert list(daemon.index().people) == ["Ana"]
         daemon._events.check()
         ahead_s[0] = 0
-        wait_for(lambda: decisions(daemon)["Bo"] == "Bo" and "expiry" not in daemon.status().problems, "his return")
+        wait_for(
+            lambda: decisions(daemon)["Bo"] == "Bo" and "expiry" not in daemon.status().problems,
+            "his return",
+        )
     assert (irreplaceable(folder), waiting(folder)) == (before, list(RESIDENTS))
 
 
 def test_a_sync_that_outlives_a_reload_writes_nothing_more(used_boxes, model, monkeypatch):
     folder = used_boxes("synced")
     shutil.rmtree(folder / "state" / "synced")
-    began, go_on, real = threading.Event(), threading.Event(), Source.blob
-    monkeypatch.setattr(Source, "blob", lambda *given: began.set() or (go_on.wait() and real(*given)))
+    began, go_on, real = threading.Event(), threading.Event(), Fetcher.blob
+    monkeypatch.setattr(
+        Fetcher, "blob", lambda *given: began.set() or (go_on.wait() and real(*given))
+    )
     with running(folder, model) as daemon:
         began.wait()
-        old, config = daemon._keeper, folder / "gaitwatch.toml"
+        old, config = daemon._watcher, folder / "gaitwatch.toml"
         config.write_text(config.read_text().partition("[sync]")[0])
         daemon.reloading = True
-        wait_for(lambda: daemon._keeper is not old and daemon.index().available, "the reload")
+        wait_for(lambda: daemon._watcher is not old and daemon.index().available, "the reload")
         go_on.set()
         old.syncer.join()
         old.join()
@@ -337,6 +397,8 @@ def test_a_box_whose_disk_is_read_only_starts_and_names_people(gallery, clips, b
         path.chmod(0o500)
     text = f"gallery = 'disk/gallery'\nstate = 'disk/state'\ncameras.a.source = 'loop:{clips}/ana3.mp4'"
     box.start(text, under=mounting if os.geteuid() == 0 else ())
-    box.until(lambda status: "cannot be written to" in status.problems.get("disk", ""), "the problem")
+    box.until(
+        lambda status: "cannot be written to" in status.problems.get("disk", ""), "the problem"
+    )
     wait_for(lambda: "Ana" in [each["person"] for each in box.events("cycle")], "a name")
     box.stop()

@@ -8,7 +8,7 @@ import time
 from contextlib import closing
 from pathlib import Path
 
-from gaitwatch.service.outbox import Outbox
+from gaitwatch.service.mqtt.outbox import Outbox
 from servers import kill
 from support import GAITWATCH, event, wait_for
 
@@ -20,7 +20,9 @@ def settings(broker, source, more=""):
 
 
 def sightings(heard):
-    return [json.loads(payload) for topic, payload in heard() if topic.endswith(("/pass", "/alert"))]
+    return [
+        json.loads(payload) for topic, payload in heard() if topic.endswith(("/pass", "/alert"))
+    ]
 
 
 def test_twenty_rounds_of_kills_lose_nothing_that_reached_the_outbox(clips, box, broker, rtsp):
@@ -35,7 +37,9 @@ def test_twenty_rounds_of_kills_lose_nothing_that_reached_the_outbox(clips, box,
 
     sql("DELETE FROM events")
     sql("CREATE TABLE written (payload)")
-    sql("CREATE TRIGGER copy AFTER INSERT ON events BEGIN INSERT INTO written VALUES (new.payload); END")
+    sql(
+        "CREATE TRIGGER copy AFTER INSERT ON events BEGIN INSERT INTO written VALUES (new.payload); END"
+    )
     listeners = [broker.start().subscribe()]
 
     def restart_broker():
@@ -67,7 +71,10 @@ def test_twenty_rounds_of_kills_lose_nothing_that_reached_the_outbox(clips, box,
             kill(listeners[-1].process)
     if broker.process.poll() is not None:
         restart_broker()
-    box.until(lambda status: "broker" not in status.problems and not status.outbox.waiting, "the outbox to drain")
+    box.until(
+        lambda status: "broker" not in status.problems and not status.outbox.waiting,
+        "the outbox to drain",
+    )
     box.stop()
     wait_for(lambda: listeners[-1]("availability")[-1][1] == "offline", "the farewell")
     written = [json.loads(payload) for (payload,) in sql("SELECT payload FROM written")]
@@ -80,7 +87,9 @@ def test_twenty_rounds_of_kills_lose_nothing_that_reached_the_outbox(clips, box,
     assert sql("SELECT * FROM events") == []
 
 
-def test_a_box_outlasts_the_broker_reports_what_it_dropped_and_its_death_is_announced(clips, box, broker):
+def test_a_box_outlasts_the_broker_reports_what_it_dropped_and_its_death_is_announced(
+    clips, box, broker
+):
     box.start(settings(broker, f"loop:{clips}/ana3.mp4", "max_waiting = 2"))
     status = box.until(lambda status: "outbox" in status.problems, "the bound")
     assert "cannot connect" in status.problems["broker"]
@@ -93,10 +102,16 @@ def test_a_box_outlasts_the_broker_reports_what_it_dropped_and_its_death_is_anno
     wait_for(lambda: any(each.get("fault") for each in sightings(heard)), "the backlog")
     assert [each["rule"] for each in heard.events("alert")][:2] == ["seen", "seen"]
     assert heard("cycle") == []
-    assert wait_for(lambda: heard.events("status"), "the status")[-1]["outbox"]["dropped_passes"] >= 1
+    assert (
+        wait_for(lambda: heard.events("status"), "the status")[-1]["outbox"]["dropped_passes"] >= 1
+    )
     kill(box.process)
     wait_for(lambda: heard("availability")[-1][1] == "offline", "the last will")
-    assert set(broker.retained()) == {"gaitwatch/ready", "gaitwatch/home/availability", "gaitwatch/home/status"}
+    assert set(broker.retained()) == {
+        "gaitwatch/ready",
+        "gaitwatch/home/availability",
+        "gaitwatch/home/status",
+    }
 
 
 def test_what_the_brokers_acl_refuses_waits_and_holds_up_nothing_else(clips, box, broker, tmp_path):
@@ -118,10 +133,14 @@ def test_a_full_disk_is_reported_and_loses_no_event(clips, box, broker):
     box.state.mkdir()
     script = 'mount -t tmpfs -o size=30m tmpfs "$0" && { cat /dev/zero > "$0/filler" 2>/dev/null; exec "$@"; }'
     box.start(
-        settings(broker, f"loop:{clips}/ana3.mp4"), under=["unshare", "-rm", "sh", "-c", script, box.state], ready=False
+        settings(broker, f"loop:{clips}/ana3.mp4"),
+        under=["unshare", "-rm", "sh", "-c", script, box.state],
+        ready=False,
     )
     box.state = Path(f"/proc/{box.process.pid}/root{box.state}")
-    status = box.until(lambda status: "cannot write the outbox" in status.problems.get("disk", ""), "the report")
+    status = box.until(
+        lambda status: "cannot write the outbox" in status.problems.get("disk", ""), "the report"
+    )
     assert not status.healthy
     waiting = box.until(lambda status: status.outbox.waiting >= 2, "two events").outbox.waiting
     (box.state / "filler").unlink()
@@ -138,16 +157,24 @@ def test_watch_shows_each_event_once_and_lets_no_text_steer_the_terminal(broker,
     broker.start().send("gaitwatch/shed/availability", "offline", "-r")
     watcher = start(*GAITWATCH, "watch", "--broker", broker.address)
     as_json = start(*GAITWATCH, "watch", "--broker", broker.address, "--json", "--box", "home")
-    wait_for(lambda: all("listening" in each.err.read_text() for each in (watcher, as_json)), "the watchers")
+    wait_for(
+        lambda: all("listening" in each.err.read_text() for each in (watcher, as_json)),
+        "the watchers",
+    )
     sent = event(person="Ana\x1b[2J", zones=["path"], late=True).model_dump_json()
     for payload in ("not json", "[]", sent, sent, event(id="2").model_dump_json()):
         broker.send("gaitwatch/home/porch/pass", payload)
-    wait_for(lambda: all("unknown" in each.out.read_text() for each in (watcher, as_json)), "the last event")
+    wait_for(
+        lambda: all("unknown" in each.out.read_text() for each in (watcher, as_json)),
+        "the last event",
+    )
     state, named, stranger = watcher.out.read_text().splitlines()
     assert state == "shed: offline"
     assert named.endswith("porch pass Ana [2J, 2 cycles, path (late)")
     assert stranger.endswith("porch pass unknown, 2 cycles")
-    assert [(each["box"], each["id"]) for each in map(json.loads, as_json.out.read_text().splitlines())] == [
+    assert [
+        (each["box"], each["id"]) for each in map(json.loads, as_json.out.read_text().splitlines())
+    ] == [
         ("home", "1"),
         ("home", "2"),
     ]

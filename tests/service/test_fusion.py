@@ -8,13 +8,13 @@ import jsonschema
 import numpy as np
 import pytest
 
-from gaitwatch import clock
 from gaitwatch.events import Claim, Source
 from gaitwatch.gallery.records import PersonRecord
-from gaitwatch.service.informants import Informant, Informants
-from gaitwatch.service.metrics import exposition
-from gaitwatch.service.outbox import Outbox
+from gaitwatch.service.external_evidence import ExternalEvidence, FusionSettings
+from gaitwatch.service.mqtt.outbox import Outbox
+from gaitwatch.service.web.metrics import exposition
 from gaitwatch.synthetic import Scene, Walk, Walker
+from gaitwatch.system import clock
 from gaitwatch_lab.schemas import schemas
 from gaitwatch_lab.walkers import floor_of
 from riders import toppling
@@ -29,13 +29,17 @@ def frigate(name="ana", age_s=0, **more):
 
 
 def plain(person=12, age_s=0):
-    return json.dumps({"person": person, "camera": "porch", "time": clock.timestamp(time.time() - age_s)})
+    return json.dumps(
+        {"person": person, "camera": "porch", "time": clock.timestamp(time.time() - age_s)}
+    )
 
 
 def listening():
-    informants = Informants()
-    face = Informant(topic="frigate", format="frigate", cameras={"front_door": "porch"})
-    informants.configure({"face": face, "door": Informant(topic="doors/+", kind="badge")}, ["porch"])
+    informants = ExternalEvidence()
+    face = FusionSettings(topic="frigate", format="frigate", cameras={"front_door": "porch"})
+    informants.configure(
+        {"face": face, "door": FusionSettings(topic="doors/+", kind="badge")}, ["porch"]
+    )
     return informants
 
 
@@ -71,7 +75,9 @@ def test_only_fresh_results_from_the_same_camera_and_time_are_used_and_only_once
     informants = listening()
     informants.hear(topic, payload().encode("latin-1"), retained)
     span = time.monotonic() - 3, time.monotonic()
-    assert [each.person for each in informants.about("porch", span, PEOPLE, alone=alone, ended=True)] == heard
+    assert [
+        each.person for each in informants.about("porch", span, PEOPLE, alone=alone, ended=True)
+    ] == heard
     assert informants.about("porch", span, PEOPLE, alone=alone, ended=True) == []
 
 
@@ -84,7 +90,10 @@ def test_only_frigates_latest_verdict_on_an_object_stands():
 
 
 def test_a_name_may_have_underscores_or_be_a_merged_id():
-    people = {"p1": PersonRecord(display_name="Ana K", former_ids=["anna"]), "bo_b": PersonRecord(display_name="B")}
+    people = {
+        "p1": PersonRecord(display_name="Ana K", former_ids=["anna"]),
+        "bo_b": PersonRecord(display_name="B"),
+    }
     people["bo b"] = PersonRecord(display_name="C")
     for name, person in ("Ana_K", "p1"), ("Anna", "p1"), ("Bo_B", "bo_b"), ("Bo B", "bo b"):
         assert named(listening(), frigate(name), people=people) == [person]
@@ -96,10 +105,19 @@ def test_every_report_is_accounted_for(dispatch, broker, monkeypatch):
     sent = [frigate("Bo", camera="porch"), frigate(camera="porch"), frigate(id="2"), "{"]
     assert named(informants, *sent, frigate(id="3", camera="porch", age_s=60)) == ["p1"]
     monkeypatch.setattr(clock, "is_set", lambda: False)
-    assert named(informants, frigate(id="4", camera="porch", age_s=-600), frigate(camera="porch")) == ["p1"]
+    assert named(
+        informants, frigate(id="4", camera="porch", age_s=-600), frigate(camera="porch")
+    ) == ["p1"]
     informants.hear("frigate", frigate(camera="porch").encode(), False)
-    monkeypatch.setattr("gaitwatch.service.informants.KEPT_S", -1)
-    reasons = ["replaced", "camera_not_mapped", "not_a_report", "wrong_time", "clock_not_set", "no_pass"]
+    monkeypatch.setattr("gaitwatch.service.external_evidence.KEPT_S", -1)
+    reasons = [
+        "replaced",
+        "camera_not_mapped",
+        "not_a_report",
+        "wrong_time",
+        "clock_not_set",
+        "no_pass",
+    ]
     assert box.status().fusion["face"].model_dump() == {
         "heard": 8,
         "used": 2,
@@ -111,13 +129,18 @@ def test_every_report_is_accounted_for(dispatch, broker, monkeypatch):
 
 
 def test_an_erased_name_leaves_the_sources_and_the_claim(tmp_path):
-    outbox, source = Outbox(tmp_path / "outbox.db", 9), Source(source="face", person="Zelda", score=1, share=0)
+    outbox, source = (
+        Outbox(tmp_path / "outbox.db", 9),
+        Source(source="face", person="Zelda", score=1, share=0),
+    )
     outbox.put(event(sources=[source], claim=Claim(person="Zelda", verdict="refuted", score=0)))
     outbox.name_only({"Ana"})
     assert b"Zelda" not in bytes_in(tmp_path)
 
 
-def test_a_face_from_frigate_is_fused_and_a_history_is_erased_with_its_person(gallery, clips, box, broker):
+def test_a_face_from_frigate_is_fused_and_a_history_is_erased_with_its_person(
+    gallery, clips, box, broker
+):
     gaitwatch("gallery", "set", "--gallery", gallery, "Ana", "--gait-notices", "yes")
     heard, topic = broker.start().subscribe(), "frigate/tracked_object_update"
     broker.send(topic, frigate("Ana"), "-r")
@@ -133,7 +156,10 @@ def test_a_face_from_frigate_is_fused_and_a_history_is_erased_with_its_person(ga
         return [each for each in heard.events("pass") if each["sources"] and each["person"]]
 
     found = wait_for(fused, "a fused pass")[0]
-    assert [(each["source"], each["person"]) for each in found["sources"]] == [("gait", "Ana"), ("frigate", "Ana")]
+    assert [(each["source"], each["person"]) for each in found["sources"]] == [
+        ("gait", "Ana"),
+        ("frigate", "Ana"),
+    ]
     assert 0 < found["sources"][1]["share"] < 0.5
     wait_for(lambda: list(box.state.glob("trends/*.json")), "the history")
     gaitwatch("gallery", "remove", "--gallery", gallery, "Ana")
@@ -146,7 +172,9 @@ def test_a_fall_reaches_the_broker_with_its_alert_and_no_gallery(box, broker, tm
     heard = broker.start().subscribe()
     rules = "alerts.help.when = 'fall'\nalerts.runner = { when = 'anyone', gaits = 'run' }\n"
     rules += "alerts.walker = { when = 'anyone', gaits = ['walk', 'other'] }"
-    box.config.write_text(f"mqtt.broker = '{broker.address}'\ncameras.hall.source = 'fall.mp4'\n{rules}")
+    box.config.write_text(
+        f"mqtt.broker = '{broker.address}'\ncameras.hall.source = 'fall.mp4'\n{rules}"
+    )
     gaitwatch("run", "--config", box.config)
     (whole,), (fall,) = (
         wait_for(lambda: heard.events("pass"), "the pass")[:1],
@@ -168,10 +196,15 @@ def two_views(tmp_path_factory):
         def turned(points, turn=turn):
             return [((at := complex(x, z - 6.5) * turn).real, at.imag + 6.5) for x, z in points]
 
-        scene = Scene([Walk(Walker.random(1), turned([(-2.2, 6.5), (2.2, 6.5)]), 0.3, seed=3)], (480, 270), 15)
+        scene = Scene(
+            [Walk(Walker.random(1), turned([(-2.2, 6.5), (2.2, 6.5)]), 0.3, seed=3)], (480, 270), 15
+        )
         scene.write(folder / f"{name}.mp4")
         corners = [(-1, 5.5), (1, 5.5), (1, 7.5), (-1, 7.5)]
-        floor = [[*mark[:2], *corner] for mark, corner in zip(floor_of(scene, turned(corners)), corners, strict=True)]
+        floor = [
+            [*mark[:2], *corner]
+            for mark, corner in zip(floor_of(scene, turned(corners)), corners, strict=True)
+        ]
         tables += f"[cameras.{name}]\nsource = '{name}.mp4'\nscene = 'hall'\nfloor = {floor}\n"
     (folder / "gaitwatch.toml").write_text(tables)
     return folder / "gaitwatch.toml"
@@ -201,7 +234,10 @@ def test_joints_are_saved_in_pixels_or_in_metres(two_views, model, tmp_path):
         "--out",
         tmp_path / "3d.csv",
     )
-    flat, solid = (list(csv.DictReader((tmp_path / name).read_text().splitlines())) for name in ("flat.csv", "3d.csv"))
+    flat, solid = (
+        list(csv.DictReader((tmp_path / name).read_text().splitlines()))
+        for name in ("flat.csv", "3d.csv")
+    )
     true = Walk(Walker.random(1), [(-2.2, 6.5), (2.2, 6.5)], 0.3, seed=3).heel_strikes_s
     strikes = [float(row["heel_strike_s"]) for row in flat if row["heel_strike_s"]]
     assert len(strikes) >= 4
@@ -209,7 +245,10 @@ def test_joints_are_saved_in_pixels_or_in_metres(two_views, model, tmp_path):
     for rows in (flat, solid):
         assert (
             40
-            < np.quantile([float(row[f"{each}_knee_degrees"]) for row in rows for each in ("left", "right")], 0.95)
+            < np.quantile(
+                [float(row[f"{each}_knee_degrees"]) for row in rows for each in ("left", "right")],
+                0.95,
+            )
             < 80
         )
     assert np.median([float(row["left_hip_z_m"]) for row in solid]) == pytest.approx(0.9, abs=0.08)

@@ -10,7 +10,7 @@ from contextlib import suppress
 import psutil
 import pytest
 
-from gaitwatch.files import locked
+from gaitwatch.system.files import locked
 from support import error_of, wait_for
 
 # Stands in for a GPU driver that hangs inside a model run.
@@ -50,17 +50,27 @@ def test_the_watchdog_is_fed_unless_the_pipeline_is_stuck(gallery, clips, box, s
     heard, env = systemd
     (tmp_path / "sitecustomize.py").write_text(HANGING)
     env |= {"PYTHONPATH": str(tmp_path), "HANG_WHILE": str(hang := tmp_path / "hang")}
-    config = f"gallery = 'gallery'\n[cameras]\na.source = 'loop:{clips}/ana3.mp4'\ngone.source = 'usb:7'"
+    config = (
+        f"gallery = 'gallery'\n[cameras]\na.source = 'loop:{clips}/ana3.mp4'\ngone.source = 'usb:7'"
+    )
     with locked(gallery):  # as long as this is held, the index is being built
         box.start(config, env=env, ready=False)
-        wait_for(lambda: sum(line.startswith("EXTEND_TIMEOUT_USEC") for line in heard) > 5, "pleas for more time")
+        wait_for(
+            lambda: sum(line.startswith("EXTEND_TIMEOUT_USEC") for line in heard) > 5,
+            "pleas for more time",
+        )
         assert "READY=1" not in heard
     wait_for(lambda: "READY=1" in heard, "readiness")
-    wait_for(lambda: any(line.startswith("STATUS=camera gone") for line in heard), "the status line")
+    wait_for(
+        lambda: any(line.startswith("STATUS=camera gone") for line in heard), "the status line"
+    )
     with locked(gallery):
         (gallery / "manifest.json").touch()
         named = len([event for event in box.events("pass") if event["person"]])
-        wait_for(lambda: len([event for event in box.events("pass") if event["person"]]) > named, "a name meanwhile")
+        wait_for(
+            lambda: len([event for event in box.events("pass") if event["person"]]) > named,
+            "a name meanwhile",
+        )
         fed_again(heard)
     hang.touch()
     wait_for(hang.read_text, "the hang")
@@ -88,26 +98,43 @@ def test_sighup_applies_a_good_file_and_survives_a_bad_one(gallery, clips, box, 
     with socket.create_server(("127.0.0.1", 0)) as taken:
         for bad, cause in [
             ("[mqt]\n", "line 3: mqt: no such key; did you mean mqtt?"),
-            ("[mqtt]\nbroker = 'localhost'\nusername = 'a'\npassword.file = 'lost'", "cannot read a secret"),
+            (
+                "[mqtt]\nbroker = 'localhost'\nusername = 'a'\npassword.file = 'lost'",
+                "cannot read a secret",
+            ),
             ("[cameras.hall]\nsource = 'usb0'", "a camera is written like usb:0"),
             (f"[web]\nenabled = true\nport = {taken.getsockname()[1]}", "cannot listen"),
         ]:
             box.reload(porch + bad)
-            status = box.until(lambda status, cause=cause: cause in status.problems.get("config", ""), cause)
+            status = box.until(
+                lambda status, cause=cause: cause in status.problems.get("config", ""), cause
+            )
             assert (status.cameras["porch"].state, status.outbox) == ("ok", None)
     events = broker.start().subscribe().events
     more = f"[cameras.hall]\nsource = 'usb:7'\n[mqtt]\nbroker = '{broker.address}'\n[alerts.ana]\nwhen = 'match'\n"
     box.reload(f"gallery = 'gallery'\n{porch}{more}")
-    assert wait_for(lambda: events("alert"), "an alert under the new settings")[0]["person"] == "Ana"
+    assert (
+        wait_for(lambda: events("alert"), "an alert under the new settings")[0]["person"] == "Ana"
+    )
     assert list(box.status.problems) == ["camera hall"]
     assert decoder.is_running()
     box.reload(f"gallery = 'gallery'\n{porch}")
-    box.until(lambda status: status.healthy and list(status.cameras) == ["porch"], "the camera to be dropped")
+    box.until(
+        lambda status: status.healthy and list(status.cameras) == ["porch"],
+        "the camera to be dropped",
+    )
     wait_for(lambda: "Ana" in json.dumps(box.events("pass")), "events on stdout again")
     assert heard.count("RELOADING=1") == heard.count("READY=1") - 1 == 6
 
 
 def test_the_service_never_downloads(tmp_path):
-    words = ["--source", "usb:0", "--set", "model.download=false", "--set", f"model.cache={tmp_path / 'none'}"]
+    words = [
+        "--source",
+        "usb:0",
+        "--set",
+        "model.download=false",
+        "--set",
+        f"model.cache={tmp_path / 'none'}",
+    ]
     assert "gaitwatch model fetch" in error_of("run", *words)
     assert not (tmp_path / "none").exists()

@@ -8,7 +8,10 @@ from hypothesis import strategies as st
 
 from gaitwatch.capture.backlog import MAX_AGE_S
 from gaitwatch.service.load import SharedBudget, Throttle
-from gaitwatch.vision.budget import Budget, Demand
+from gaitwatch.tracking.observer import Job, Task
+from gaitwatch.tracking.params import SchedulerParams
+from gaitwatch.tracking.scheduler import Demand, Need, Scheduler, Usage
+from gaitwatch.types import Box
 
 
 def shares(max_rate, cameras, seconds=10):
@@ -22,7 +25,9 @@ def shares(max_rate, cameras, seconds=10):
     ]
 
 
-@given(st.floats(1, 60), st.lists(st.sampled_from(["idle", "check", "walk"]), min_size=1, max_size=8))
+@given(
+    st.floats(1, 60), st.lists(st.sampled_from(["idle", "check", "walk"]), min_size=1, max_size=8)
+)
 def test_cameras_together_keep_to_the_rate(max_rate, cameras):
     used = [
         share
@@ -36,21 +41,29 @@ def test_cameras_together_keep_to_the_rate(max_rate, cameras):
 
 def test_an_idle_camera_takes_nothing_and_two_walkers_take_turns_dense_enough_for_gait():
     assert shares(8, ["walk", "idle", "idle"])[-1][0] == 8
-    followed = Counter(n for tick in shares(8, ["walk", "walk"]) for n, share in enumerate(tick) if share > 6.5)
+    followed = Counter(
+        n for tick in shares(8, ["walk", "walk"]) for n, share in enumerate(tick) if share > 6.5
+    )
     assert sorted(followed.values()) == pytest.approx([50, 50], abs=6)
 
 
 def walk_past(run_s, frame_s, fps=25, seconds=40):
     """A camera's backlog, and a box that takes these times for a model run and for the rest of a frame."""
-    budget, throttle, walker = Budget(15), Throttle(), Demand()
+    scheduler, throttle, usage = Scheduler(SchedulerParams()), Throttle(), Usage()
+    walker = Demand(Need.GAIT, Job(Task.OUTLINE, Box(0, 0, 1, 1)))
     now_s = previous_s = 0
     dropped = told = runs = 0
     for time_s in (frame / fps for frame in range(seconds * fps)):
         if (now_s := max(now_s, time_s)) - time_s > MAX_AGE_S:
             dropped += 1
             continue
-        throttle.limit(budget, 15, time_s - previous_s, now_s - time_s, lost_frames=dropped > told)
-        looks = len(budget.choose(time_s, [walker], [], []))
+        rate = throttle.rate(
+            15, usage, time_s - previous_s, now_s - time_s, lost_frames=dropped > told
+        )
+        for job in scheduler.plan([walker], time_s, rate):
+            scheduler.charge(job.task)
+        usage = scheduler.settle()
+        looks = usage.runs
         now_s, runs = now_s + frame_s + run_s * looks, runs + looks
         previous_s, told = time_s, dropped
     return runs / seconds, throttle.runs_dropped / seconds, dropped, throttle.is_starved

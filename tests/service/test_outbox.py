@@ -14,9 +14,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gaitwatch.events import Alert
-from gaitwatch.service import outbox as module
-from gaitwatch.service.outbox import Outbox
-from gaitwatch.service.outbox_file import TABLES, OutboxFile
+from gaitwatch.service.mqtt import outbox as module
+from gaitwatch.service.mqtt.outbox import Outbox
+from gaitwatch.service.mqtt.outbox_file import TABLES, OutboxFile
 from support import bytes_in, event, wait_for
 
 
@@ -47,7 +47,9 @@ def unsealed(path, count):
     events = [event(person="Ána", id=str(number)) for number in range(count)]
     with closing(sqlite3.connect(path)) as database, database:
         database.executescript(f"{'; '.join(TABLES)}; PRAGMA user_version = 1")
-        database.executemany("INSERT INTO events VALUES (NULL, ?)", [[each.model_dump_json()] for each in events])
+        database.executemany(
+            "INSERT INTO events VALUES (NULL, ?)", [[each.model_dump_json()] for each in events]
+        )
         database.execute("INSERT INTO dropped VALUES ('pass', 7)")
     return [each.model_dump(mode="json") | {"late": True} for each in events]
 
@@ -73,10 +75,17 @@ def reopened(path, content):
     return outbox, kept
 
 
-@given(st.lists(st.sampled_from(["pass", "pass", "alert", "confirm", "restart"]), max_size=25), st.integers(1, 5))
+@given(
+    st.lists(st.sampled_from(["pass", "pass", "alert", "confirm", "restart"]), max_size=25),
+    st.integers(1, 5),
+)
 def test_it_behaves_as_a_list_that_drops_passes_first(steps, bound):
     with tempfile.TemporaryDirectory() as folder:
-        outbox, expected, dropped = Outbox(Path(folder, "outbox.db"), bound), [], {"pass": 0, "alert": 0}
+        outbox, expected, dropped = (
+            Outbox(Path(folder, "outbox.db"), bound),
+            [],
+            {"pass": 0, "alert": 0},
+        )
         for number, step in enumerate(steps):
             if step == "restart":
                 outbox.save()
@@ -88,7 +97,11 @@ def test_it_behaves_as_a_list_that_drops_passes_first(steps, bound):
                 outbox.put(event(id=str(number)) if step == "pass" else alert(number))
                 expected.append((step, str(number)))
                 if len(expected) > bound:
-                    expected.remove(oldest := next((each for each in expected if each[0] == "pass"), expected[0]))
+                    expected.remove(
+                        oldest := next(
+                            (each for each in expected if each[0] == "pass"), expected[0]
+                        )
+                    )
                     dropped[oldest[0]] += 1
         assert [(each["type"], each["id"]) for each in drained(outbox)] == expected
         assert outbox.dropped == dropped
@@ -98,7 +111,9 @@ def test_it_behaves_as_a_list_that_drops_passes_first(steps, bound):
 def test_an_event_is_late_after_a_wait_or_a_restart_and_keeps_its_time(tmp_path, monkeypatch):
     (outbox := Outbox(tmp_path / "outbox.db", 9)).put(sent := event())
     assert outbox.first().payload()["late"] is False
-    assert drained(Outbox(tmp_path / "outbox.db", 9)) == [sent.model_dump(mode="json") | {"late": True}]
+    assert drained(Outbox(tmp_path / "outbox.db", 9)) == [
+        sent.model_dump(mode="json") | {"late": True}
+    ]
     monkeypatch.setattr(module, "LATE_AFTER_S", 0)
     assert outbox.first().payload()["late"] is True
 
@@ -118,8 +133,17 @@ def test_an_erased_name_leaves_the_events_and_the_file(tmp_path):
     outbox.save()
     assert b"Anastasia" not in bytes_in(tmp_path)
     assert (tmp_path / "outbox.db").stat().st_mode & 0o077 == 0
-    left = [(each["person"], each.get("reason")) for each in drained(Outbox(tmp_path / "outbox.db", 500))]
-    assert left == [(None, "erased"), (None, "erased"), (None, None), ("Bo", None), (None, "erased")]
+    left = [
+        (each["person"], each.get("reason"))
+        for each in drained(Outbox(tmp_path / "outbox.db", 500))
+    ]
+    assert left == [
+        (None, "erased"),
+        (None, "erased"),
+        (None, None),
+        ("Bo", None),
+        (None, "erased"),
+    ]
 
 
 def test_a_damaged_file_gives_what_can_be_read_and_works_again(tmp_path):
@@ -171,7 +195,9 @@ def test_no_damage_stops_it(in_memory, fill):
     sent, chance = fill(in_memory, 50), random.Random(2)
     whole = in_memory.read_bytes()
     for _ in range(60):
-        bits = chance.sample(range(8 * chance.choice([4096, len(whole)])), chance.choice([2, 10, 100]))
+        bits = chance.sample(
+            range(8 * chance.choice([4096, len(whole)])), chance.choice([2, 10, 100])
+        )
         _, kept = reopened(in_memory, flipped(whole, *bits))
         assert not any(set(each["camera"]) & set("+#/") for each in kept)
         if fill is filled:
@@ -201,11 +227,15 @@ def test_an_outbox_with_no_seals_opens_whole_and_gains_them(in_memory):
     sent = unsealed(in_memory, 20)
     outbox, kept = reopened(in_memory, in_memory.read_bytes())
     assert (kept, outbox.dropped["pass"], outbox.was_damaged) == (sent, 7, False)
-    outbox, kept = reopened(in_memory, in_memory.read_bytes().replace("Ána".encode(), "Ánc".encode()))
+    outbox, kept = reopened(
+        in_memory, in_memory.read_bytes().replace("Ána".encode(), "Ánc".encode())
+    )
     assert ([each["id"] for each in kept], outbox.damaged) == (["new"], 20)
 
 
-@pytest.mark.parametrize("damage", [Path.unlink, lambda path: path.write_bytes(b""), lambda path: path.write_text("x")])
+@pytest.mark.parametrize(
+    "damage", [Path.unlink, lambda path: path.write_bytes(b""), lambda path: path.write_text("x")]
+)
 def test_damage_while_it_runs_is_mended_from_memory(in_memory, damage):
     filled(in_memory, 3)
     outbox = Outbox(in_memory, 9)

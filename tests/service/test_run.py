@@ -47,7 +47,18 @@ def test_with_no_broker_events_go_to_stdout(gallery, clips):
 def test_tls_with_a_password_and_a_client_certificate(clips, broker, tmp_path):
     key, certificate, passwords = (tmp_path / name for name in ("key.pem", "cert.pem", "passwords"))
     names = ["-subj", "/CN=box", "-addext", "subjectAltName=IP:127.0.0.1"]
-    request = ["openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-keyout", key, "-out", certificate]
+    request = [
+        "openssl",
+        "req",
+        "-x509",
+        "-newkey",
+        "rsa:2048",
+        "-nodes",
+        "-keyout",
+        key,
+        "-out",
+        certificate,
+    ]
     subprocess.run([*request, *names], check=True, capture_output=True)
     subprocess.run(["mosquitto_passwd", "-b", "-c", passwords, "box", "p@ss #1%"], check=True)
     checked = f"cafile {certificate}\nrequire_certificate true"
@@ -71,13 +82,18 @@ def test_tls_with_a_password_and_a_client_certificate(clips, broker, tmp_path):
 
 
 def test_a_missing_broker_clip_or_gallery_is_one_line(clips, broker, tmp_path):
-    assert "cannot connect" in error_of("run", "--source", clips / "ana3.mp4", "--broker", broker.address)
+    assert "cannot connect" in error_of(
+        "run", "--source", clips / "ana3.mp4", "--broker", broker.address
+    )
     assert "no such file" in error_of("run", "--source", tmp_path / "none.mp4")
     assert "no such folder" in error_of("run", "--source", "usb:0", "--gallery", tmp_path / "typo")
 
 
 def test_an_unplugged_camera_is_reopened_and_a_removed_person_is_forgotten(gallery, clips, box):
-    box.start("gallery = 'gallery'\n[cameras.a]\nsource = 'usb:0'", env=fake_camera(clips / "ana3.mp4", "unplug"))
+    box.start(
+        "gallery = 'gallery'\n[cameras.a]\nsource = 'usb:0'",
+        env=fake_camera(clips / "ana3.mp4", "unplug"),
+    )
 
     def seen():
         return [(event["gallery_version"], event["outcome"]) for event in box.events("pass")]
@@ -88,7 +104,9 @@ def test_an_unplugged_camera_is_reopened_and_a_removed_person_is_forgotten(galle
     wait_for(lambda: (3, "unknown") in seen(), "a stranger")
     shutil.rmtree(gallery)
     gallery.mkdir()
-    wait_for(lambda: "gallery_unavailable" in box.process.out.read_text(), "the damage to be noticed")
+    wait_for(
+        lambda: "gallery_unavailable" in box.process.out.read_text(), "the damage to be noticed"
+    )
     assert "problem with gallery" in gaitwatch("status", "--config", box.config, status=1).stdout
     box.stop()
     assert "no gaitwatch is running" in error_of("status", "--config", box.config)
@@ -98,7 +116,14 @@ def test_an_unplugged_camera_is_reopened_and_a_removed_person_is_forgotten(galle
 
 def test_with_no_broker_and_no_sync_nothing_goes_out(gallery, clips, box, broker, tmp_path):
     def calls(more):
-        tracing = [program("strace"), "-D", "-f", "--seccomp-bpf", "-e", "connect,sendto,sendmsg,sendmmsg"]
+        tracing = [
+            program("strace"),
+            "-D",
+            "-f",
+            "--seccomp-bpf",
+            "-e",
+            "connect,sendto,sendmsg,sendmmsg",
+        ]
         box.start(
             f"gallery = 'gallery'\n{more}\n[cameras.a]\nsource = 'loop:{clips}/ana3.mp4'",
             under=[*tracing, "-o", tmp_path / "calls"],

@@ -10,12 +10,19 @@ from servers import listens, program
 from support import free_port, gaitwatch
 
 TOKEN = "0123456789abcdef"
-QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
+QUIET = [
+    "--disable-gpu",
+    "--disable-quic",
+    "--disable-background-networking",
+    "--disable-component-update",
+]
 
 
 def get(port, path, **headers):
     try:
-        with build_opener(ProxyHandler({})).open(Request(f"http://127.0.0.1:{port}{path}", headers=headers)) as reply:
+        with build_opener(ProxyHandler({})).open(
+            Request(f"http://127.0.0.1:{port}{path}", headers=headers)
+        ) as reply:
             return reply.status, reply.read().decode()
     except HTTPError as error:
         return error.code, error.read().decode()
@@ -33,7 +40,9 @@ def test_the_page_in_chromium(gallery, clips, box):
     )
     expect.set_options(timeout=60_000)
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=program("chromium"), args=QUIET, env=dict(os.environ))
+        browser = playwright.chromium.launch(
+            executable_path=program("chromium"), args=QUIET, env=dict(os.environ)
+        )
         page = browser.new_context(http_credentials={"username": "", "password": TOKEN}).new_page()
         errors = []
         page.on("pageerror", errors.append)
@@ -43,11 +52,16 @@ def test_the_page_in_chromium(gallery, clips, box):
         expect(porch.locator("h2")).to_have_text("<b>porch é?")
         expect(porch.locator("polygon.zone")).to_be_visible()
         expect(page.locator("#problems")).to_contain_text("camera shed: usb:7: no such camera")
-        expect(page.locator("#notes")).to_contain_text("alert <b>typo: it names a person or group that is not")
+        expect(page.locator("#notes")).to_contain_text(
+            "alert <b>typo: it names a person or group that is not"
+        )
         expect(page.locator("#health")).to_have_text("needs attention")
         page.wait_for_selector("rect.named", timeout=60_000)
         expect(page.locator("#passes")).to_contain_text(name)
-        assert base64.b64decode(porch.locator("image").get_attribute("href").partition(",")[2])[:2] == b"\xff\xd8"
+        assert (
+            base64.b64decode(porch.locator("image").get_attribute("href").partition(",")[2])[:2]
+            == b"\xff\xd8"
+        )
         porch.locator("svg").click()
         expect(porch.locator(".points")).to_have_text("[[0.50, 0.50]]")
         assert (page.locator("img").count(), errors) == (0, [])
@@ -67,10 +81,16 @@ def test_who_may_see_what(clips, box):
     assert get(port, "/view/porch")[0] == 200
     assert get(port, "/view/porch", Host="other.invalid")[0] == 403
     assert get(port, "/../gaitwatch.toml")[0] == 404
-    samples = [each for family in text_string_to_metric_families(get(port, "/metrics")[1]) for each in family.samples]
+    samples = [
+        each
+        for family in text_string_to_metric_families(get(port, "/metrics")[1])
+        for each in family.samples
+    ]
     assert next(each for each in samples if each.name == "gaitwatch_frames_total").value > 0
     assert {"gaitwatch_healthy", "gaitwatch_frames_dropped_total"} < {each.name for each in samples}
-    box.reload(f"[cameras.porch]\nsource = 'usb:7'\n[web]\nport = {port}\nenabled = true\ntoken.env = 'TOKEN'")
+    box.reload(
+        f"[cameras.porch]\nsource = 'usb:7'\n[web]\nport = {port}\nenabled = true\ntoken.env = 'TOKEN'"
+    )
     box.until(lambda status: status.cameras["porch"].state == "lost", "the reload")
     assert get(port, "/healthz") == (503, "unhealthy\n")
     for path in ("/", "/state", "/view/porch", "/metrics"):

@@ -14,7 +14,6 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import SVC
 
-from gaitwatch.signatures import classifiers, fusion, legs, markov
 from gaitwatch.signatures.classic import (
     areas,
     arma,
@@ -46,8 +45,9 @@ from gaitwatch.signatures.classic import (
     widths,
     zernike,
 )
-from gaitwatch.signatures.looks import Looks
-from gaitwatch.signatures.outlines import profile
+from gaitwatch.signatures.classic.common import classifiers, fusion, legs, markov
+from gaitwatch.signatures.classic.common.outlines import profile
+from gaitwatch.signatures.classic.common.samples import Samples
 from gaitwatch.signatures.shapes import COLUMNS, HEIGHT, ROWS, TOP
 
 approx = pytest.approx
@@ -56,7 +56,9 @@ RANDOM = np.random.default_rng(0)
 
 
 def looks(rows, phases=PHASES, step_s=0.5, speed=0.8, running=0):
-    return Looks(np.array(rows), phases, phases * step_s, np.tile([step_s, speed, running], (len(phases), 1)))
+    return Samples(
+        np.array(rows), phases, phases * step_s, np.tile([step_s, speed, running], (len(phases), 1))
+    )
 
 
 def box(left, right, top=8, bottom=56):
@@ -70,14 +72,21 @@ def drawn(polygons):
     fine = np.zeros((8 * ROWS, 8 * COLUMNS), np.float32)
     for corners in polygons:
         points = 8 * (np.array(corners) * HEIGHT + complex(COLUMNS / 2, TOP)) - 0.5 - 0.5j
-        cv2.fillConvexPoly(fine, np.rint(np.column_stack([points.real, points.imag])).astype(np.int32), 1)
+        cv2.fillConvexPoly(
+            fine, np.rint(np.column_stack([points.real, points.imag])).astype(np.int32), 1
+        )
     return cv2.resize(fine, (COLUMNS, ROWS), interpolation=cv2.INTER_AREA)
 
 
 def limb(start, slant, length, near, far):
     way = 1j * np.exp(-1j * slant)
     end = start + length * way
-    return [start + 0.5j * near * way, end + 0.5j * far * way, end - 0.5j * far * way, start - 0.5j * near * way]
+    return [
+        start + 0.5j * near * way,
+        end + 0.5j * far * way,
+        end - 0.5j * far * way,
+        start - 0.5j * near * way,
+    ]
 
 
 def disc(radius, centre=0.5j):
@@ -94,7 +103,9 @@ def swinging(thigh=0.4, shin=0.5, lag=0.0, second=0.0):
 
     def leg(turns):
         angle = 2 * np.pi * turns
-        knee = 0.47j + 0.25j * np.exp(-1j * (0.1 + thigh * np.cos(angle) + second * np.cos(2 * angle)))
+        knee = 0.47j + 0.25j * np.exp(
+            -1j * (0.1 + thigh * np.cos(angle) + second * np.cos(2 * angle))
+        )
         return knee, knee + 0.2j * np.exp(-1j * shin * np.cos(angle - lag))
 
     rows = []
@@ -124,20 +135,30 @@ def test_the_differential_counts_two_changes_in_eight():
 
 def test_the_network_gives_what_onnx_itself_computes():
     image = gei.energy(blinking())[None, None]
-    ((expected,),) = ReferenceEvaluator(onnx.load_from_string(cnn.SHIPPED.read_bytes())).run(None, {"image": image})
-    assert cnn.cue_with(None)[1].summarise(blinking()) == approx(expected / np.linalg.norm(expected), abs=1e-4)
+    ((expected,),) = ReferenceEvaluator(onnx.load_from_string(cnn.SHIPPED.read_bytes())).run(
+        None, {"image": image}
+    )
+    assert cnn.cue_with(None)[1].summarise(blinking()) == approx(
+        expected / np.linalg.norm(expected), abs=1e-4
+    )
 
 
 def test_the_baseline_finds_the_shift_and_takes_the_median():
-    assert baseline.overlaps(box(10, 20).reshape(1, -1), box(15, 25).reshape(1, -1)) == approx(1 / 3)
+    assert baseline.overlaps(box(10, 20).reshape(1, -1), box(15, 25).reshape(1, -1)) == approx(
+        1 / 3
+    )
     shifted = np.roll(np.eye(8), 3, 1)
-    assert baseline.similarity(np.vstack([0.9 * shifted, 0.5 * shifted, 0.1 * shifted])) == approx(0.5)
+    assert baseline.similarity(np.vstack([0.9 * shifted, 0.5 * shifted, 0.1 * shifted])) == approx(
+        0.5
+    )
 
 
 def test_key_frames_correlate_as_their_overlap_at_the_best_shift():
     matcher = keyframes.CUE.matcher
     fitted = matcher.fit([np.array([box(10, 20)] * 2)], np.array([0]))
-    assert np.exp(-matcher.similarities(fitted, np.array([box(13, 23)] * 2))) == approx(1 - 8 / 10, abs=1e-5)
+    assert np.exp(-matcher.similarities(fitted, np.array([box(13, 23)] * 2))) == approx(
+        1 - 8 / 10, abs=1e-5
+    )
 
 
 def test_the_self_similarity_of_poses_is_the_area_between_them():
@@ -159,28 +180,47 @@ def test_symmetry_peaks_on_the_axis_of_a_bar():
 def test_cartesian_moments_of_a_rectangle_and_of_one_that_sways():
     pixel = 2 / HEIGHT
     found = moments.central_moments(box(10, 20)[None])[0]
-    assert [found[0, 0], found[0, 2], found[1, 1]] == approx([480, 480 * 99 / 12 * pixel**2, 0], abs=1e-4)
+    assert [found[0, 0], found[0, 2], found[1, 1]] == approx(
+        [480, 480 * 99 / 12 * pixel**2, 0], abs=1e-4
+    )
     # Area 1 + sin and velocity -sin, whose product has a mean.
     sines, cosines = np.sin(2 * np.pi * PHASES), np.cos(2 * np.pi * PHASES)
     walk = looks(
-        [disc(0.15, 0.5j + 0.1 * cosine) * (1 + 0.5 * sine) for sine, cosine in zip(sines, cosines, strict=True)]
+        [
+            disc(0.15, 0.5j + 0.1 * cosine) * (1 + 0.5 * sine)
+            for sine, cosine in zip(sines, cosines, strict=True)
+        ]
     )
     still, across, down = moments.velocity_moments(walk, lambda masks: masks.sum((1, 2)))
-    assert [across / still, down / still] == approx([-0.5 * 0.5 * 0.2 * 2 * np.pi, 0], rel=0.22, abs=0.01)
+    assert [across / still, down / still] == approx(
+        [-0.5 * 0.5 * 0.2 * 2 * np.pi, 0], rel=0.22, abs=0.01
+    )
 
 
 def test_zernike_moments_of_a_disc():
     rows, columns = (np.indices((200, 200)) + 0.5) / 100 - 1
-    found = dict(zip(zernike.ORDERS, zernike.zernike((np.hypot(rows, columns) < 0.5)[None] * 1.0)[0], strict=True))
-    assert [found[0, 0], found[2, 0], found[2, 2]] == approx([0.25, 3 * 0.25 * (0.25 - 1), 0], abs=0.003)
+    found = dict(
+        zip(
+            zernike.ORDERS,
+            zernike.zernike((np.hypot(rows, columns) < 0.5)[None] * 1.0)[0],
+            strict=True,
+        )
+    )
+    assert [found[0, 0], found[2, 0], found[2, 2]] == approx(
+        [0.25, 3 * 0.25 * (0.25 - 1), 0], abs=0.003
+    )
 
 
 def test_flow_has_the_speed_and_the_phase_of_the_motion():
     before, after = disc(0.12), disc(0.12, 0.5j + 2 / HEIGHT)
     assert (flow.flow(before, after)[..., 0] * before).sum() / before.sum() == approx(2, rel=0.2)
-    found = flow.phases(looks([disc(0.12, 0.5j + 0.06 * np.sin(2 * np.pi * phase)) for phase in PHASES]))
+    found = flow.phases(
+        looks([disc(0.12, 0.5j + 0.06 * np.sin(2 * np.pi * phase)) for phase in PHASES])
+    )
     _, cosine, sine = found.reshape(3, 4, flow.BANDS, 3)[:, 2, :, 0].sum(1)
-    assert np.angle(cosine + 1j * sine) == approx(-np.pi / flow.PHASES, abs=0.1)  # half a pose behind the velocity
+    assert np.angle(cosine + 1j * sine) == approx(
+        -np.pi / flow.PHASES, abs=0.1
+    )  # half a pose behind the velocity
 
 
 def test_a_disc_unwraps_to_a_line_and_a_square_to_its_diagonal():
@@ -192,7 +232,9 @@ def test_a_disc_unwraps_to_a_line_and_a_square_to_its_diagonal():
 def test_procrustes_ignores_place_size_and_turn():
     shape, other = RANDOM.normal(size=(2, 20, 2)) @ [1, 1j]
     mean = procrustes.mean_shape(np.array([shape, 3j * shape + 5, (1 - 2j) * shape - 1j]))
-    assert procrustes.distances(mean[None], procrustes.mean_shape(shape[None])) == approx(0, abs=1e-9)
+    assert procrustes.distances(mean[None], procrustes.mean_shape(shape[None])) == approx(
+        0, abs=1e-9
+    )
     assert procrustes.distances(mean[None], procrustes.mean_shape(other[None])) > 0.7
 
 
@@ -207,7 +249,9 @@ def test_the_ellipse_of_a_rectangle():
     wide, tall = (10**2 - 1) / 12, (48**2 - 1) / 12
     expected = [14.5, 31.5, (wide + tall) ** 0.5, (tall - wide) / (tall + wide), 0]
     assert ellipses.ellipse(box(10, 20)[None])[0] == approx(expected, abs=1e-4)
-    assert ellipses.regions(box(10, 20, 0, 64)[None]).reshape(7, 5)[:, 0] == approx([14.5, *[17, 12] * 3], abs=0.01)
+    assert ellipses.regions(box(10, 20, 0, 64)[None]).reshape(7, 5)[:, 0] == approx(
+        [14.5, *[17, 12] * 3], abs=0.01
+    )
 
 
 def test_warping_forgives_timing_and_nothing_else():
@@ -217,7 +261,11 @@ def test_warping_forgives_timing_and_nothing_else():
 
 
 def test_the_forward_sum_is_that_over_every_path():
-    means, staying, sequence = np.array([0.0, 1, 3]), np.array([0.6, 0.5, 0.8]), np.array([0.1, 0.8, 1.4, 2.5, 3])
+    means, staying, sequence = (
+        np.array([0.0, 1, 3]),
+        np.array([0.6, 0.5, 0.8]),
+        np.array([0.1, 0.8, 1.4, 2.5, 3]),
+    )
     total = 0
     for moves in (each for each in itertools.product((0, 1), repeat=4) if sum(each) == 2):
         states = np.cumsum([0, *moves])
@@ -230,7 +278,9 @@ def test_the_forward_sum_is_that_over_every_path():
 def test_a_markov_model_learns_stances_of_unequal_length():
     sizes = np.repeat([14, 18, 22, 26, 30], [1, 3, 2, 2, 2])
     steps = np.array([profile(np.array([box(10, size) for size in sizes]))] * 4, float)
-    means, _, staying = markov.trained(steps, shape_hmm.CUE.matcher.states, np.full(steps.shape[-1], 1e-3))
+    means, _, staying = markov.trained(
+        steps, shape_hmm.CUE.matcher.states, np.full(steps.shape[-1], 1e-3)
+    )
     assert means == approx(steps[0, [0, 1, 4, 6, 8]], abs=0.003)
     assert staying[1] == approx(2 / 3, abs=0.02)
 
@@ -242,11 +292,17 @@ def test_a_straight_leg_has_no_knee_angle_and_its_shin_for_elevation():
 
 def test_arma_finds_the_poles_and_the_angles():
     turns = 2 * np.pi * np.arange(12) / 12
-    one, other = np.column_stack([np.cos(turns), np.sin(turns), np.ones(12)]) @ RANDOM.normal(size=(2, 3, 9))
-    assert sorted(np.angle(np.linalg.eigvals(arma.identified(one)[0]))) == approx([-turns[1], 0, turns[1]], abs=1e-6)
+    one, other = np.column_stack([np.cos(turns), np.sin(turns), np.ones(12)]) @ RANDOM.normal(
+        size=(2, 3, 9)
+    )
+    assert sorted(np.angle(np.linalg.eigvals(arma.identified(one)[0]))) == approx(
+        [-turns[1], 0, turns[1]], abs=1e-6
+    )
     (first, _), (second, _) = arma.observable(one), arma.observable(other)
     expected = (np.sin(linalg.subspace_angles(first, second)) ** 2).sum()
-    assert arma.distances(np.array([first, second]), second, np.ones(3)) == approx([expected, 0], abs=1e-9)
+    assert arma.distances(np.array([first, second]), second, np.ones(3)) == approx(
+        [expected, 0], abs=1e-9
+    )
 
 
 def test_stride_parameters_at_full_stride():
@@ -271,14 +327,21 @@ def test_the_harmonics_of_a_pendulum():
 @pytest.mark.parametrize("running", [0, 1])
 def test_the_gain_and_lag_of_a_forced_shin(running):
     walk = slants(swinging(thigh=0.4, shin=0.6, lag=0.3))
-    found = oscillator.signature(replace(walk, paces=np.tile([0.35, 1.5, running], (len(PHASES), 1))))
+    found = oscillator.signature(
+        replace(walk, paces=np.tile([0.35, 1.5, running], (len(PHASES), 1)))
+    )
     assert complex(*found[-3:-1]) == approx(1.5 * np.exp(-0.3j), abs=0.01)
 
 
 def test_a_run_is_found_from_a_walk_by_the_mapping_of_others():
-    walks, factors = RANDOM.normal(size=(4, 6, 2)) @ [1, 1j], 1.6 * np.exp(1j * RANDOM.uniform(1, 3, 6))
+    walks, factors = (
+        RANDOM.normal(size=(4, 6, 2)) @ [1, 1j],
+        1.6 * np.exp(1j * RANDOM.uniform(1, 3, 6)),
+    )
     assert walk_run.mapping(walks, walks * factors) == approx(factors, abs=1e-3)
-    enrolled = [np.append(walk, 0) for walk in walks] + [np.append(walk * factors, 1) for walk in walks[:2]]
+    enrolled = [np.append(walk, 0) for walk in walks] + [
+        np.append(walk * factors, 1) for walk in walks[:2]
+    ]
     fitted = (matcher := walk_run.CUE.matcher).fit(enrolled, np.array([0, 1, 2, 3, 0, 1]))
     found = matcher.similarities(fitted, np.append(walks[3] * factors, 1))
     assert found[3] > found[:3].max() + 4
@@ -294,11 +357,15 @@ def test_motions_that_differ_in_one_way_have_one_component():
 def test_an_elliptic_path_has_one_harmonic():
     turns = np.arange(40) / 40
     path = 1 + 2j + 0.3 * np.cos(2 * np.pi * turns) + 0.1j * np.sin(2 * np.pi * turns)
-    assert paths.descriptors(turns, path[:, None], 2) == approx(np.array([[1, 2], [0.3, -0.1j], [0, 0]]), abs=0.007)
+    assert paths.descriptors(turns, path[:, None], 2) == approx(
+        np.array([[1, 2], [0.3, -0.1j], [0, 0]]), abs=0.007
+    )
 
 
 def test_a_cyclogram_of_two_sines_is_an_ellipse():
-    area, _ = skeleton.area_and_length(skeleton.cyclogram(swinging(thigh=0.4, shin=0.5, lag=0.6), 200))
+    area, _ = skeleton.area_and_length(
+        skeleton.cyclogram(swinging(thigh=0.4, shin=0.5, lag=0.6), 200)
+    )
     assert area == approx(np.pi * 0.4 * 0.5 * np.sin(0.6), rel=0.05)
 
 
@@ -312,7 +379,9 @@ def figure(thighs, shins):
 
 def test_the_skeleton_and_the_trapezoids_of_a_drawn_figure():
     masks = np.array([figure([0.4, -0.3], [0.2, -0.6]), disc(0.3)])
-    assert legs.angles(legs.from_masks(masks))[0].T.ravel() == approx([0.4, -0.3, 0.2, -0.6], abs=0.12)
+    assert legs.angles(legs.from_masks(masks))[0].T.ravel() == approx(
+        [0.4, -0.3, 0.2, -0.6], abs=0.12
+    )
     body, blob = trapezoids.fitted(masks)
     assert body[trapezoids.SLANTS] == approx([0, 0.4, -0.3, 0.2, -0.6], abs=0.08)
     assert body[trapezoids.WIDTHS][[0, 3, 4]] == approx([0.13, 0.08, 0.05], abs=0.02)
@@ -320,7 +389,10 @@ def test_the_skeleton_and_the_trapezoids_of_a_drawn_figure():
 
 
 CLASSES = np.repeat(range(4), 8)
-POINTS, PROBES = (RANDOM.normal(size=(32, 5)) + np.eye(5)[CLASSES] * 2).astype("f4"), RANDOM.normal(size=(60, 5)) + 0.5
+POINTS, PROBES = (
+    (RANDOM.normal(size=(32, 5)) + np.eye(5)[CLASSES] * 2).astype("f4"),
+    RANDOM.normal(size=(60, 5)) + 0.5,
+)
 
 
 def firsts(name):
@@ -337,7 +409,10 @@ def test_classifiers_choose_as_scikit_learn_does(monkeypatch):
     assert (firsts("knn") == np.where(votes.max(1) > 0.5, votes.argmax(1), nearest)).all()
     forest = RandomForestClassifier(classifiers.TREES, random_state=0).fit(POINTS, CLASSES)
     assert (firsts("forest") == forest.predict(PROBES)).all()
-    margins = [SVC(kernel="linear", C=100).fit(POINTS, each == CLASSES).decision_function(PROBES) for each in range(4)]
+    margins = [
+        SVC(kernel="linear", C=100).fit(POINTS, each == CLASSES).decision_function(PROBES)
+        for each in range(4)
+    ]
     assert (firsts("svm") == np.argmax(margins, 0)).all()
     monkeypatch.setattr(classifiers, "SHRINKAGE", 0)
     axes = classifiers.CLASSIFIERS["canonical"].fit(list(POINTS), CLASSES)["axes"]
@@ -347,7 +422,9 @@ def test_classifiers_choose_as_scikit_learn_does(monkeypatch):
 
 def test_each_rule_of_fusion_favours_someone_else():
     scores = np.array([[12, 2.0, 2.5, 0], [-2, 2.0, 2.5, 2.2], [0, 2.0, 0.5, 0.2]])
-    found = {name: rule(scores, np.array([0, 0, 1])).argmax() for name, rule in fusion.RULES.items()}
+    found = {
+        name: rule(scores, np.array([0, 0, 1])).argmax() for name, rule in fusion.RULES.items()
+    }
     assert found == {"sum": 0, "product": 1, "rank": 2, "likelihood": 1}
 
 

@@ -7,11 +7,11 @@ import numpy as np
 import pytest
 
 from gaitwatch.gait.cycles import cycles_of
-from gaitwatch.gallery.index import Index, Roll
 from gaitwatch.gallery.records import pack_arrays, unpack_arrays
 from gaitwatch.gallery.store import Gallery
+from gaitwatch.recognition.index import Index, Roll
 from gaitwatch.signatures import NAMES, method_named
-from gaitwatch.signatures.looks import MAX_LOOKS
+from gaitwatch.signatures.classic.common.samples import MAX_LOOKS
 from gaitwatch.signatures.method import MATCH_SCORE, describe_all
 from gaitwatch.types import GaitwatchError
 from support import error_of, gaitwatch, observation, passes_in
@@ -29,15 +29,28 @@ def fit(method, people, takes=(0, 1)):
     roll = Roll()
     for person in range(people):
         for take in takes:
-            roll.add(str(person), "walk", "side", describe_all(method, cycles(person, take)), cycles(person, take).copy)
-    return unpack_arrays(pack_arrays(method.fit(roll.enrolled), compress=False))  # as the cache keeps it
+            roll.add(
+                str(person),
+                "walk",
+                "side",
+                describe_all(method, cycles(person, take)),
+                cycles(person, take).copy,
+            )
+    return unpack_arrays(
+        pack_arrays(method.fit(roll.enrolled), compress=False)
+    )  # as the cache keeps it
 
 
 @pytest.mark.parametrize("name", [*NAMES[1:], *COMBINED])
 def test_it_ranks_the_enrolled_and_names_no_stranger(name):
     method = method_named(name)
     fitted = fit(method, 6)
-    scores = np.array([method.score(fitted, describe_all(method, cycles(n, 2)), np.zeros(6, bool)) for n in range(9)])
+    scores = np.array(
+        [
+            method.score(fitted, describe_all(method, cycles(n, 2)), np.zeros(6, bool))
+            for n in range(9)
+        ]
+    )
     assert np.isfinite(scores).all()
     assert (scores[:6].argmax(1) == range(6)).sum() >= 5
     assert scores[6:].max() < MATCH_SCORE
@@ -61,7 +74,10 @@ def test_a_long_pass_keeps_a_bounded_description():
 def test_one_gallery_serves_any_method_in_identify_and_run(gallery, clips):
     for person in range(10, 15):
         Gallery(gallery).add(f"p{person}", [observation(person, take) for take in (0, 1)])
-    for command, signature in (["identify", "--json"], "gei"), (["run", "--source"], " Ellipses + dtw / rank"):
+    for command, signature in (
+        (["identify", "--json"], "gei"),
+        (["run", "--source"], " Ellipses + dtw / rank"),
+    ):
         words = [*command, clips / "ana3.mp4", "--gallery", gallery, "--candidates", 1]
         (event,) = passes_in(gaitwatch(*words, "--set", f"signature={signature}").stdout)
         assert event["candidates"][0]["person"] == "Ana"
@@ -91,4 +107,6 @@ def test_an_svm_fitted_in_the_lab_is_used_without_scikit_learn(tmp_path, monkeyp
     ],
 )
 def test_a_wrong_signature_is_explained(settings, message):
-    assert message in error_of("identify", "a.mp4", *(word for each in settings for word in ("--set", each)))
+    assert message in error_of(
+        "identify", "a.mp4", *(word for each in settings for word in ("--set", each))
+    )

@@ -19,11 +19,15 @@ def described(bodies):
 def fitted():
     """Everyone is enrolled walking to the right."""
     walks = [observation(person).bodies for person in range(4)]
-    return STRIPS.fit([Enrolled(n, n, described(b), lambda b=b: cycles_of(b)) for n, b in enumerate(walks)])
+    return STRIPS.fit(
+        [Enrolled(n, n, described(b), lambda b=b: cycles_of(b)) for n, b in enumerate(walks)]
+    )
 
 
 def score(fitted, bodies, hidden=()):
-    return STRIPS.score(fitted, described(bodies), np.isin(np.arange(len(fitted["crowding"])), hidden))
+    return STRIPS.score(
+        fitted, described(bodies), np.isin(np.arange(len(fitted["crowding"])), hidden)
+    )
 
 
 def with_backpack(body):
@@ -38,7 +42,10 @@ def with_backpack(body):
     [
         pytest.param(lambda person: observation(person, 1).bodies, id="the other way"),
         pytest.param(lambda person: observation(person, 2).bodies[:13], id="one step"),
-        pytest.param(lambda person: list(map(with_backpack, observation(person, 2).bodies)), id="with a backpack"),
+        pytest.param(
+            lambda person: list(map(with_backpack, observation(person, 2).bodies)),
+            id="with a backpack",
+        ),
     ],
 )
 def test_the_right_person_ranks_first(fitted, person, probe):
@@ -61,7 +68,9 @@ def test_a_shortlist_gives_the_best_the_score_that_a_full_search_does(monkeypatc
     walks = [observation(person).bodies for person in range(12)]
     monkeypatch.setattr(templates, "COMPARE_ALL_UP_TO", 0)
     monkeypatch.setattr(strips, "SHORTLISTS", (7, 2))
-    quick = STRIPS.fit([Enrolled(n, n, described(b), lambda b=b: cycles_of(b)) for n, b in enumerate(walks)])
+    quick = STRIPS.fit(
+        [Enrolled(n, n, described(b), lambda b=b: cycles_of(b)) for n, b in enumerate(walks)]
+    )
     full = {name: array for name, array in quick.items() if not name.endswith("basis")}
     for person in range(4):
         short, whole = (score(each, observation(person, 1).bodies) for each in (quick, full))
@@ -74,15 +83,22 @@ def test_a_shortlist_gives_the_best_the_score_that_a_full_search_does(monkeypatc
     [(-3, 0.15, 7, True), (-1.5, 0.15, 7, False), (-3, 0.3, 7, False), (-3, 0.15, 1000, False)],
     ids=["plainly", "an odd outfit", "people of two kinds", "among very many"],
 )
-def test_a_high_cosine_names_someone_unless_the_gallery_gives_a_doubt(oddity, spread, people, is_named):
-    cosines, oddities = np.array([[0.2, 0.6], [0, 0]]), np.full((2, 2), oddity) * resemblance.READINGS.sum(1)
+def test_a_high_cosine_names_someone_unless_the_gallery_gives_a_doubt(
+    oddity, spread, people, is_named
+):
+    cosines, oddities = (
+        np.array([[0.2, 0.6], [0, 0]]),
+        np.full((2, 2), oddity) * resemblance.READINGS.sum(1),
+    )
     assert (resemblance.scores(cosines, oddities, spread, people)[0] >= 3) == is_named
 
 
 def test_cosines_are_about_the_mean_of_like_views_only():
     """About the mean of side and front views together, everyone seen from the side would look like everyone else."""
     sides = [observation(person).bodies for person in range(6)]
-    fronts = [true_bodies(Walk(Walker.random(person), [(0.3, 9), (0.3, 5.5)])) for person in range(6)]
+    fronts = [
+        true_bodies(Walk(Walker.random(person), [(0.3, 9), (0.3, 5.5)])) for person in range(6)
+    ]
     enrolled = [
         Enrolled(n, 2 * n + view, described(b), lambda b=b: cycles_of(b), view, head_on=bool(view))
         for n in range(6)

@@ -33,7 +33,9 @@ def site(tmp_path):
 
 
 def command(site, *words):
-    done = CliRunner().invoke(gallery_app, [*map(str, words), "--gallery", str(site.gallery.folder)])
+    done = CliRunner().invoke(
+        gallery_app, [*map(str, words), "--gallery", str(site.gallery.folder)]
+    )
     assert isinstance(done.exception, GaitwatchError | SystemExit | None), repr(done.exception)
     return done
 
@@ -83,7 +85,10 @@ def test_a_killed_provision_is_finished_by_its_retry(site):
     words = "provision", "shed", "--url", site.out, "--out", site.folder / "files"
     for _ in after_each_kill(site, *words):
         command(site, *words)
-        assert {path.name for path in (site.folder / "files").iterdir()} == {"box.key", "gaitwatch.toml"}
+        assert {path.name for path in (site.folder / "files").iterdir()} == {
+            "box.key",
+            "gaitwatch.toml",
+        }
         shutil.copy(site.folder / "files" / "box.key", site.folder / "shed.key")
         assert held(synced(site, "shed")) == held(site.gallery)
 
@@ -134,7 +139,9 @@ def with_another_signing_key(text):
     return json.dumps(record)
 
 
-@pytest.mark.parametrize("damage", [None, lambda text: "", lambda text: text[:300], with_another_signing_key])
+@pytest.mark.parametrize(
+    "damage", [None, lambda text: "", lambda text: text[:300], with_another_signing_key]
+)
 def test_a_damaged_host_record_stops_no_removal_and_its_remedy_works(site, damage):
     path, backup = site.host.record_path, site.host.record_path.read_text()
     path.write_text(damage(backup)) if damage else path.unlink()
@@ -151,7 +158,9 @@ def test_the_remedy_for_a_host_with_no_backup_works(site):
     site.host.record_path.unlink()
     shutil.rmtree(site.out)
     assert command(site, "publish", "--out", site.out).exit_code == 0
-    done = command(site, "provision", "porch", "--replace", "--url", site.out, "--out", site.folder / "keys")
+    done = command(
+        site, "provision", "porch", "--replace", "--url", site.out, "--out", site.folder / "keys"
+    )
     assert "[sync]" in done.stdout
     shutil.copy(site.folder / "keys" / "box.key", site.folder / "porch.key")
     command(site, "remove", "Ana")
@@ -160,12 +169,16 @@ def test_the_remedy_for_a_host_with_no_backup_works(site):
 
 def test_new_keys_come_with_no_config_that_would_replace_the_boxs_own(site):
     out = site.folder / "keys"
-    assert command(site, "provision", "porch", "--replace", "--url", site.out, "--out", out).exit_code == 0
+    assert (
+        command(site, "provision", "porch", "--replace", "--url", site.out, "--out", out).exit_code
+        == 0
+    )
     assert {path.name for path in out.iterdir()} == {"box.key", "blank-box.toml"}
 
 
 @pytest.mark.parametrize(
-    ("typed", "options", "status"), [("n\n", [], 2), ("\n", [], 2), ("\x04", [], 2), ("y\n", [], 0), ("", ["--yes"], 0)]
+    ("typed", "options", "status"),
+    [("n\n", [], 2), ("\n", [], 2), ("\x04", [], 2), ("y\n", [], 0), ("", ["--yes"], 0)],
 )
 def test_at_a_terminal_a_removal_asks_first(site, typed, options, status):
     keyboard, terminal = pty.openpty()

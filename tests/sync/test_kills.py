@@ -44,6 +44,10 @@ def test_a_hundred_kills_each_leave_the_old_gallery_or_the_new(tmp_path):
         )
         site.gallery.remove(next(iter(held(site.gallery))))
         survives("publish", site.publish, published)
-        survives("sync", lambda: site.boot("porch").sync(), lambda: held(Gallery(tmp_path / "porch" / "synced")))
+        survives(
+            "sync",
+            lambda: site.boot("porch").sync(),
+            lambda: held(Gallery(tmp_path / "porch" / "synced")),
+        )
     assert len(outcomes) == 6, outcomes
     assert not list(tmp_path.rglob("*.partial"))

@@ -55,7 +55,10 @@ def sign_head(site, **changes):
 @settings(max_examples=12)
 @given(
     st.lists(
-        st.tuples(st.sampled_from(["enrol", "enrol", "remove", "rename", "sync", "reboot"]), st.sampled_from("abc")),
+        st.tuples(
+            st.sampled_from(["enrol", "enrol", "remove", "rename", "sync", "reboot"]),
+            st.sampled_from("abc"),
+        ),
         max_size=10,
     )
 )
@@ -70,17 +73,25 @@ def test_after_any_changes_a_box_holds_what_the_host_does(tmp_path_factory, step
         elif step == "reboot":
             box = site.boot("porch")
         elif person in held(site.gallery):
-            site.remove(person) if step == "remove" else site.change(person, display_name="é/#", groups=["x"])
+            site.remove(person) if step == "remove" else site.change(
+                person, display_name="é/#", groups=["x"]
+            )
     box.sync()
     assert box.gallery.read().people == site.gallery.read().people
-    assert len(list(box.gallery.folder.rglob("*.npz"))) == sum(map(len, held(site.gallery).values()))
+    assert len(list(box.gallery.folder.rglob("*.npz"))) == sum(
+        map(len, held(site.gallery).values())
+    )
 
 
 def test_published_files_show_nothing_and_a_box_gets_only_what_it_needs(site, porch):
     site.change("Anastasia", consent="signed form 12", sites=["annex"], groups=["family"])
     porch.sync()
     published = bytes_in(site.out)
-    assert not [each for each in (*traces_of(site.gallery, "Anastasia"), b"family", b"porch") if each in published]
+    assert not [
+        each
+        for each in (*traces_of(site.gallery, "Anastasia"), b"family", b"porch")
+        if each in published
+    ]
     record = porch.gallery.read().people["Anastasia"]
     assert (record.groups, record.consent, record.sites) == (["family"], None, [])
 
@@ -90,7 +101,9 @@ def test_a_named_site_has_its_own_people_and_keys(site, porch):
     site.change("Anastasia", sites=["annex"])
     annex.sync()
     assert list(held(annex.gallery)) == ["Anastasia"]
-    ours, theirs = ({path.name for path in (site.out / name / "blobs").iterdir()} for name in ("annex", "all"))
+    ours, theirs = (
+        {path.name for path in (site.out / name / "blobs").iterdir()} for name in ("annex", "all")
+    )
     assert not ours & theirs
     with pytest.raises(SyncError, match="no key for this box"):
         site.boot("shed", site="all").sync()
@@ -103,12 +116,20 @@ def test_adding_one_person_to_a_thousand_moves_under_a_hundredth(site):
     with site.gallery.changing() as manifest:
         for number in range(1000):
             site.gallery.stage(
-                content := pack_bodies([each.bodies[0] for n in range(2) for each in noise(2 * number + n)])
+                content := pack_bodies(
+                    [each.bodies[0] for n in range(2) for each in noise(2 * number + n)]
+                )
             )
             stored = PassRecord(
-                sha256=digest_of(content), camera="a", date="2030-01-01T00:00:00Z", frame_size=(1, 1), model=None
+                sha256=digest_of(content),
+                camera="a",
+                date="2030-01-01T00:00:00Z",
+                frame_size=(1, 1),
+                model=None,
             )
-            manifest.people[f"p{number}"] = PersonRecord(display_name=f"Person {number}", passes=[stored])
+            manifest.people[f"p{number}"] = PersonRecord(
+                display_name=f"Person {number}", passes=[stored]
+            )
     (box := site.add_box("porch")).sync()
     whole, box.source.fetched_bytes = box.source.fetched_bytes, 0
     before = set(site.out.rglob("*"))
@@ -147,17 +168,30 @@ def each_blob(change):
     [
         (forge, "forged, altered or from another host"),
         (edit_head, "forged, altered or from another host"),
-        (lambda site: shutil.copy(site.out / "ledger.json", site.out / "all" / "head.json"), "signature is wrong"),
-        (lambda site: (site.out / "all" / "head.json").write_text("<html>Log in</html>"), "cannot be parsed"),
+        (
+            lambda site: shutil.copy(site.out / "ledger.json", site.out / "all" / "head.json"),
+            "signature is wrong",
+        ),
+        (
+            lambda site: (site.out / "all" / "head.json").write_text("<html>Log in</html>"),
+            "cannot be parsed",
+        ),
         (lambda site: (site.out / "all" / "head.json").write_bytes(bytes(1 << 20)), "oversized"),
         (
-            each_blob(lambda path: path.stat().st_size > 9000 and path.write_bytes(bytes(path.stat().st_size))),
+            each_blob(
+                lambda path: (
+                    path.stat().st_size > 9000 and path.write_bytes(bytes(path.stat().st_size))
+                )
+            ),
             "altered",
         ),
         (each_blob(lambda path: path.write_bytes(path.read_bytes() * 9)), "oversized"),
         (lambda site: sign_head(site, size=10**10), "oversized"),
         (lambda site: sign_head(site, serial=5), "older than one that this box has seen"),
-        (lambda site: sign_head(site, format=2, release="9.0"), "from gaitwatch 9.0: upgrade this box"),
+        (
+            lambda site: sign_head(site, format=2, release="9.0"),
+            "from gaitwatch 9.0: upgrade this box",
+        ),
         (lambda site: sign_head(site, format=0), "upgrade the host"),
         (lambda site: shutil.rmtree(site.out), "cannot fetch the head"),
     ],
@@ -189,7 +223,9 @@ def test_a_removal_erases_everything_on_host_and_box_and_cannot_be_replayed(site
     site.remove("Anastasia")
     porch.sync()
     assert not [each for each in traces if each in bytes_in(site.folder)]
-    assert len(list((site.out / "all" / "blobs").iterdir())) == 4  # the listing, the keyring, a record and a pass
+    assert (
+        len(list((site.out / "all" / "blobs").iterdir())) == 4
+    )  # the listing, the keyring, a record and a pass
     assert (list(held(porch.gallery)), list(held(porch.local))) == (["Bartholomew"], ["Local"])
     with pytest.raises(SyncError, match="older"):
         site.boot("porch", url=str(old)).sync()
@@ -291,9 +327,16 @@ def test_a_revoked_box_erases_its_copy_and_could_read_nothing_new_anyway(site, p
     porch.sync()
     head = bundle.Head(**head_of(site))
     listing = porch._listing(head, porch.memory.generation)
-    dossiers = [keys.parsed(bundle.Dossier, porch._unlock(entry), "it") for entry in listing.people.values()]
-    sealed = keys.parsed(bundle.Keyring, porch.source.blob(head.keyring), "it").boxes[porch.key.public.id]
-    stolen = [keys.unsealed(porch.key.opens, sealed, "key").decode(), *(entry.key for entry in listing.people.values())]
+    dossiers = [
+        keys.parsed(bundle.Dossier, porch._unlock(entry), "it") for entry in listing.people.values()
+    ]
+    sealed = keys.parsed(bundle.Keyring, porch.source.blob(head.keyring), "it").boxes[
+        porch.key.public.id
+    ]
+    stolen = [
+        keys.unsealed(porch.key.opens, sealed, "key").decode(),
+        *(entry.key for entry in listing.people.values()),
+    ]
     stolen += [file.key for dossier in dossiers for file in dossier.files.values()]
     before = set((site.out / "all" / "blobs").iterdir())
     with site.host.changing() as record:
@@ -320,12 +363,16 @@ def test_after_a_rotation_boxes_follow_and_refuse_the_old_key(site, porch):
     porch.sync()
     assert "Cornelius" in held(porch.gallery)
     assert not blobs & {path.name for path in (site.out / "all" / "blobs").iterdir()}
-    (site.out / "all" / "head.json").write_bytes(old.signed(bundle.Head(**head_of(site) | {"serial": 1 << 60}), "head"))
+    (site.out / "all" / "head.json").write_bytes(
+        old.signed(bundle.Head(**head_of(site) | {"serial": 1 << 60}), "head")
+    )
     with pytest.raises(SyncError, match="older key"):
         porch.sync()
 
 
-@pytest.mark.parametrize("how", ["over the gallery", "in its place", "with the published files lost"])
+@pytest.mark.parametrize(
+    "how", ["over the gallery", "in its place", "with the published files lost"]
+)
 def test_a_restored_host_publishes_and_brings_no_one_back(site, porch, how):
     thief = site.add_box("thief")
     backup = shutil.copytree(site.gallery.folder, site.folder / "backup")
@@ -361,7 +408,11 @@ def test_a_box_can_keep_the_gallery_in_ram_only(site, porch):
         box.sync()
         assert held(box.gallery) == held(site.gallery)
         assert str(box.gallery.folder).startswith("/dev/shm/")
-        assert not [each for each in traces_of(site.gallery, "Anastasia") if each in bytes_in(site.folder / "porch")]
+        assert not [
+            each
+            for each in traces_of(site.gallery, "Anastasia")
+            if each in bytes_in(site.folder / "porch")
+        ]
     finally:
         box.close()
     assert not box.gallery.folder.exists()

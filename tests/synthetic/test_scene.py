@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from gaitwatch.synthetic import Scene, Walk, Walker, crossing
-from gaitwatch.synthetic.camera import Camera, Mount
+from gaitwatch.synthetic.camera import Mount, Pinhole
 from gaitwatch.types import GaitwatchError
 
 SMALL = (320, 180)
@@ -51,12 +51,19 @@ def test_a_crossing_starts_and_ends_out_of_view(gait, z):
 def test_a_walk_is_absent_outside_its_time():
     walk = Walk(Walker(), [(-1, 6), (1, 6)], start_s=1)
     scene = Scene([walk], SMALL)
-    assert [scene.masks(time_s)[0].any() for time_s in (0.9, 1, walk.end_s, walk.end_s + 0.1)] == [0, 1, 1, 0]
+    assert [scene.masks(time_s)[0].any() for time_s in (0.9, 1, walk.end_s, walk.end_s + 0.1)] == [
+        0,
+        1,
+        1,
+        0,
+    ]
 
 
 def test_the_mask_is_what_was_drawn_and_the_shadow_lies_outside_it():
     empty = first(Scene([], noise=0, duration_s=1).frames())
-    plain, shadowed = (first(Scene([standing()], noise=0, shadows=shadows).frames()) for shadows in (False, True))
+    plain, shadowed = (
+        first(Scene([standing()], noise=0, shadows=shadows).frames()) for shadows in (False, True)
+    )
     mask = Scene([standing()]).masks(0)[0]
     changed = np.abs(plain - empty).max(axis=2) > 30
     assert (changed & mask).sum() / (changed | mask).sum() > 0.9
@@ -91,7 +98,7 @@ def test_an_unwritable_clip_is_named(tmp_path):
 
 
 def test_a_tilted_camera_has_what_it_points_at_in_the_middle():
-    camera = Camera(640, 480, Mount(3, 45))
+    camera = Pinhole(640, 480, Mount(3, 45))
     middle, nearer = camera.project(np.array([[0, 1, 2], [0.5, 0, 1]]))
     assert middle == pytest.approx([320, 240])
     assert (nearer > middle).all()

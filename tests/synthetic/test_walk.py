@@ -13,7 +13,9 @@ def trace(walk, *names, step_s=0.02):
     """The times, then each named joint's (x, y, z) at those times."""
     times = np.arange(walk.start_s, walk.end_s, step_s)
     skeletons = [joints(walk, time_s) for time_s in times]
-    return times, *np.array([as_xyz({name: each[name] for name in names}) for each in skeletons]).swapaxes(0, 1)
+    return times, *np.array(
+        [as_xyz({name: each[name] for name in names}) for each in skeletons]
+    ).swapaxes(0, 1)
 
 
 def test_walkers_follow_their_seed_and_vary_like_adults():
@@ -42,7 +44,9 @@ def test_heels_strike_near_the_greatest_spread_of_the_feet(seed):
 
 
 @pytest.mark.parametrize("gait", ["walk", "run"])
-@pytest.mark.parametrize(("path", "pauses"), [(LINE, {}), (CORNER, {}), (THERE_AND_BACK, {}), (CORNER, {1: 2})])
+@pytest.mark.parametrize(
+    ("path", "pauses"), [(LINE, {}), (CORNER, {}), (THERE_AND_BACK, {}), (CORNER, {1: 2})]
+)
 def test_motion_is_smooth_and_bones_keep_their_length(gait, path, pauses):
     walk = Walk(Walker.random(1), path, gait=gait, pauses=pauses)
     _, hip, knee, ankle, wrist = trace(walk, "left_hip", "left_knee", "left_ankle", "right_wrist")
@@ -65,7 +69,9 @@ def test_a_flat_foot_does_not_slide(path):
 @pytest.mark.parametrize(("gait", "least", "most"), [("walk", 0, 0), ("run", 0.15, 0.45)])
 def test_only_runners_leave_the_ground(gait, least, most):
     walk = crossing(Walker(), gait=gait)
-    _, *feet = trace(walk, "left_heel", "left_ball", "left_toe", "right_heel", "right_ball", "right_toe")
+    _, *feet = trace(
+        walk, "left_heel", "left_ball", "left_toe", "right_heel", "right_ball", "right_toe"
+    )
     airborne = np.min(feet, axis=0)[:, 1] > SOLE * 1.75 + 0.005
     assert least <= airborne.mean() <= most
 

@@ -7,7 +7,11 @@ import pytest
 HERE = Path(__file__).parent
 INSTALL = HERE.parents[1] / "systemd" / "install.sh"
 # Not compiling halves the time of an install.
-ENVIRONMENT = {"PATH": "/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin", "LANG": "C.UTF-8", "PIP_COMPILE": "0"}
+ENVIRONMENT = {
+    "PATH": "/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin",
+    "LANG": "C.UTF-8",
+    "PIP_COMPILE": "0",
+}
 
 
 class Machine:
@@ -16,8 +20,22 @@ class Machine:
 
     def __call__(self, script, status=0):
         """Runs as root, with the strictest umask that sudo may pass on. Returns all that was printed."""
-        command = ["nsenter", "--target", self._pid, "--mount", "--pid", "--net", "bash", "-ec", f"umask 077\n{script}"]
-        pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+        command = [
+            "nsenter",
+            "--target",
+            self._pid,
+            "--mount",
+            "--pid",
+            "--net",
+            "bash",
+            "-ec",
+            f"umask 077\n{script}",
+        ]
+        pipes = {
+            "stdin": subprocess.DEVNULL,
+            "stdout": subprocess.PIPE,
+            "stderr": subprocess.STDOUT,
+        }
         done = subprocess.run(command, env=ENVIRONMENT, text=True, timeout=600, **pipes)
         assert done.returncode == status, done.stdout
         return done.stdout.strip()
@@ -31,7 +49,9 @@ def machine(tmp_path):
     (scratch := tmp_path / "changes").mkdir()
     command = ["unshare", "--mount", "--pid", "--net", "--fork", "--kill-child", "--mount-proc"]
     command += ["bash", HERE / "sandbox.sh", scratch]
-    with subprocess.Popen(command, env=ENVIRONMENT, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as holder:
+    with subprocess.Popen(
+        command, env=ENVIRONMENT, stdin=subprocess.PIPE, stdout=subprocess.PIPE
+    ) as holder:
         assert holder.stdout.readline() == b"ready\n"
         yield Machine(holder.pid)
 

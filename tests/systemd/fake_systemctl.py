@@ -15,7 +15,11 @@ UNITS, RUN = Path("/etc/systemd/system"), Path("/run/systemd")
 
 
 def values(unit, key):
-    return [line.partition("=")[2] for line in (UNITS / unit).read_text().splitlines() if line.startswith(f"{key}=")]
+    return [
+        line.partition("=")[2]
+        for line in (UNITS / unit).read_text().splitlines()
+        if line.startswith(f"{key}=")
+    ]
 
 
 def process(unit):
@@ -37,7 +41,10 @@ def start(unit):
     (user,), (command,), address = values(unit, "User"), values(unit, "ExecStart"), RUN / "notify"
     environment = dict(each.split("=", 1) for each in values(unit, "Environment"))
     address.unlink(missing_ok=True)
-    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as notify, Path("/run/journal").open("a") as journal:
+    with (
+        socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as notify,
+        Path("/run/journal").open("a") as journal,
+    ):
         notify.bind(str(address))
         address.chmod(0o666)
         child = subprocess.Popen(

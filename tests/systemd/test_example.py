@@ -9,7 +9,7 @@ import pytest
 from pydantic import BaseModel
 
 from gaitwatch.config import Config, load_config
-from gaitwatch.settings import Secret
+from gaitwatch.system.settings import Secret
 
 FOLDER = Path(__file__).parents[2] / "systemd"
 EXAMPLE = (FOLDER / "gaitwatch.toml").read_text()
@@ -19,7 +19,9 @@ COMMENTED_OUT = re.compile(r"^#(?=\S)", re.MULTILINE)  # prose has a space after
 @pytest.fixture
 def load(tmp_path):
     shutil.copy(FOLDER.parent / "models/energy-cnn.onnx", tmp_path / "site.onnx")
-    (tmp_path / "types.json").write_text('{"trait": "flight", "limit": 0.5, "under": "walk", "over": "run"}')
+    (tmp_path / "types.json").write_text(
+        '{"trait": "flight", "limit": 0.5, "under": "walk", "over": "run"}'
+    )
 
     def load(text):
         (tmp_path / "gaitwatch.toml").write_text(text)
@@ -32,7 +34,11 @@ def keys_of(kind, prefix=""):
     if BaseModel not in getattr(kind, "__mro__", ()):
         return {key for inner in get_args(kind) for key in keys_of(inner, prefix)}
     fields = {} if kind is Secret else kind.model_fields
-    return {key for name, field in fields.items() for key in {prefix + name, *keys_of(field.annotation, f"{name}.")}}
+    return {
+        key
+        for name, field in fields.items()
+        for key in {prefix + name, *keys_of(field.annotation, f"{name}.")}
+    }
 
 
 def given(value, prefix=""):
@@ -75,7 +81,8 @@ def test_the_installer_fills_in_a_camera_and_a_broker(load):
 
 
 @pytest.mark.parametrize(
-    ("words", "cause"), [(["usb:x"], "usb:N"), (["walk.mp4"], "loop:FILE"), (["usb:0", "far.example"], "TLS")]
+    ("words", "cause"),
+    [(["usb:x"], "usb:N"), (["walk.mp4"], "loop:FILE"), (["usb:0", "far.example"], "TLS")],
 )
 def test_the_installer_writes_no_config_that_would_not_run(words, cause):
     done = first_config(*words)

@@ -32,7 +32,11 @@ def broken(prepared, folder, module, code):
     shutil.copytree(prepared, folder, ignore=shutil.ignore_patterns("*.whl"))
     for wheel in (prepared / "wheels").iterdir():
         if wheel.name.startswith("gaitwatch-"):
-            rewrite(wheel, folder / "wheels" / wheel.name, lambda name, text: (name, text + ending * (name == module)))
+            rewrite(
+                wheel,
+                folder / "wheels" / wheel.name,
+                lambda name, text: (name, text + ending * (name == module)),
+            )
         else:
             (folder / "wheels" / wheel.name).symlink_to(wheel)
     with (folder / "gaitwatch.service").open("a") as unit:
@@ -79,7 +83,12 @@ def test_a_box_from_install_to_purge(machine, prepared, camera, tmp_path):
     assert "python3-picamera2" in said
     assert machine(f"stat -c '%a %U:%G' {CONFIG}") == "640 root:gaitwatch"
     assert "video" in machine("id -Gn gaitwatch").split()
-    assert machine("/opt/gaitwatch/current/venv/bin/python -c 'import numpy; print(numpy.__version__)'")[:2] == "1."
+    assert (
+        machine(
+            "/opt/gaitwatch/current/venv/bin/python -c 'import numpy; print(numpy.__version__)'"
+        )[:2]
+        == "1."
+    )
     assert "packages = true" in machine("cat /opt/gaitwatch/current/venv/pyvenv.cfg")
     assert "sudo" in machine("setpriv --reuid nobody gaitwatch status", status=2)
     problems = status(machine)["problems"]
@@ -89,15 +98,21 @@ def test_a_box_from_install_to_purge(machine, prepared, camera, tmp_path):
     assert not machine("find /var/lib/gaitwatch ! -user gaitwatch")
     (first,) = releases(machine)
 
-    machine(f"{prepared}/install.sh --source usb:0 --gpu-wheel {gpu_wheel(prepared, tmp_path)} --wait 12")
+    machine(
+        f"{prepared}/install.sh --source usb:0 --gpu-wheel {gpu_wheel(prepared, tmp_path)} --wait 12"
+    )
     second, previous = releases(machine)
     assert previous == first != second
     assert machine(f"tail -n 1 {CONFIG}") == "# mine"
-    assert machine(f"cd {second}/venv/lib/*/site-packages; ls -d onnxruntime*-info").startswith("onnxruntime_gpu-")
+    assert machine(f"cd {second}/venv/lib/*/site-packages; ls -d onnxruntime*-info").startswith(
+        "onnxruntime_gpu-"
+    )
     assert "MemoryMax" in machine(f"cat {GPU_DROP_IN}")
     assert status(machine)["people"] == 1
 
-    blind = broken(prepared, tmp_path / "blind", "gaitwatch/capture/camera.py", "Camera.frames = None")
+    blind = broken(
+        prepared, tmp_path / "blind", "gaitwatch/capture/camera.py", "Camera.frames = None"
+    )
     said = machine(f"{blind}/install.sh --wait 2", status=1)
     assert "new problem: frames from camera" in said
     assert "went back" in said
@@ -120,8 +135,12 @@ def test_a_box_from_install_to_purge(machine, prepared, camera, tmp_path):
 
 def test_a_host_provisions_a_box(machine, prepared, camera):
     machine(f"{prepared}/install.sh --host; test ! -e {UNIT}")
-    machine("gaitwatch gallery publish --out /srv/gaitwatch; gaitwatch enrol --person Ana /srv/walk.mp4")
-    machine(f"gaitwatch gallery provision porch --url /srv/gaitwatch --source {camera} --out /srv/porch")
+    machine(
+        "gaitwatch gallery publish --out /srv/gaitwatch; gaitwatch enrol --person Ana /srv/walk.mp4"
+    )
+    machine(
+        f"gaitwatch gallery provision porch --url /srv/gaitwatch --source {camera} --out /srv/porch"
+    )
     assert not machine("find /var/lib/gaitwatch-host ! -user gaitwatch")
     machine("systemctl restart gaitwatch-serve.service")
     assert "for a camera box" in machine(f"{prepared}/install.sh --settings /srv/porch", status=1)
@@ -136,9 +155,13 @@ def test_a_host_provisions_a_box(machine, prepared, camera):
     assert "uninstall" in machine(f"{prepared}/install.sh --host", status=1)
 
     before = releases(machine)
-    machine("cp -r /srv/porch /srv/wrong; echo wrong | tee /srv/wrong/box.key >>/srv/wrong/gaitwatch.toml")
+    machine(
+        "cp -r /srv/porch /srv/wrong; echo wrong | tee /srv/wrong/box.key >>/srv/wrong/gaitwatch.toml"
+    )
     assert "not valid TOML" in machine(f"{prepared}/install.sh --settings /srv/wrong", status=1)
-    machine(f"cmp /srv/porch/gaitwatch.toml {CONFIG}; cmp /srv/porch/box.key /etc/gaitwatch/box.key")
+    machine(
+        f"cmp /srv/porch/gaitwatch.toml {CONFIG}; cmp /srv/porch/box.key /etc/gaitwatch/box.key"
+    )
     assert releases(machine) == before
     assert status(machine)["box"] == "porch"
 
@@ -158,12 +181,16 @@ def test_new_keys_go_only_where_they_will_be_used(machine):
     machine("rm /srv/keys/unfinished")
     assert "no config file" in machine(f"{INSTALL} --settings /srv/keys", status=1)
     machine(f"install -D {INSTALL.parent}/gaitwatch.toml {CONFIG}")
-    assert "does not use /etc/gaitwatch/box.key" in machine(f"{INSTALL} --settings /srv/keys", status=1)
+    assert "does not use /etc/gaitwatch/box.key" in machine(
+        f"{INSTALL} --settings /srv/keys", status=1
+    )
 
     # The step alone, since a whole install takes long.
     parts = f"source {INSTALL.parent}/installer/common.sh; source {INSTALL.parent}/installer/settings.sh"
     step = f"{parts}; settings=/srv/keys; check_new_keys; place_settings; cd /etc/gaitwatch; cat gaitwatch.toml ca.pem"
-    machine(f"groupadd gaitwatch; rm {CONFIG}; cd /srv/keys; echo '\"box.key\"' >blank-box.toml; echo first >ca.pem")
+    machine(
+        f"groupadd gaitwatch; rm {CONFIG}; cd /srv/keys; echo '\"box.key\"' >blank-box.toml; echo first >ca.pem"
+    )
     assert machine(step).split() == ['"box.key"', "first"]
     machine("cd /srv/keys; echo second | tee blank-box.toml ca.pem box.key")
     assert machine(f"{step} box.key").split()[-3:] == ['"box.key"', "first", "second"]
@@ -197,5 +224,10 @@ def test_two_installers_do_not_run_at_once(machine):
 
 def test_the_scripts_pass_shellcheck():
     root = INSTALL.parents[1]
-    scripts = [INSTALL, root / "systemd/wrapper.sh", root / "tools/arm_smoke.sh", root / "tests/systemd/sandbox.sh"]
+    scripts = [
+        INSTALL,
+        root / "systemd/wrapper.sh",
+        root / "tools/arm_smoke.sh",
+        root / "tests/systemd/sandbox.sh",
+    ]
     subprocess.run(["shellcheck", "--external-sources", "--check-sourced", *scripts], check=True)

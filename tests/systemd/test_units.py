@@ -18,7 +18,9 @@ def analyze(*words):
 @pytest.mark.parametrize("name", [*SERVICES, "gaitwatch-publish.timer"])
 def test_a_unit_verifies_without_a_word(name, tmp_path):
     for unit in (*FOLDER.glob("*.service"), *FOLDER.glob("*.timer")):  # the command must exist
-        (tmp_path / unit.name).write_text(unit.read_text().replace("/opt/gaitwatch/current/venv", sys.prefix))
+        (tmp_path / unit.name).write_text(
+            unit.read_text().replace("/opt/gaitwatch/current/venv", sys.prefix)
+        )
     (tmp_path / "gaitwatch.service.d").mkdir()
     (tmp_path / "gaitwatch.service.d/gpu.conf").write_text((FOLDER / "gpu.conf").read_text())
     assert not analyze("verify", "--recursive-errors=no", tmp_path / name)
@@ -30,5 +32,7 @@ def test_the_exposure_is_at_most_3(name):
 
 
 def test_no_hardening_breaks_a_camera_or_the_gpu():
-    keys = {line.partition("=")[0] for line in (FOLDER / "gaitwatch.service").read_text().splitlines()}
+    keys = {
+        line.partition("=")[0] for line in (FOLDER / "gaitwatch.service").read_text().splitlines()
+    }
     assert not keys & set(BREAK_CAMERAS.split())

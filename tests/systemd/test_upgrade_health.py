@@ -21,7 +21,9 @@ def status(*problems, camera="ok", gallery=True, uptime_s=1, people=2):
 def is_accepted(old, *answers):
     """The daemon gives one answer a second, and then repeats the last."""
     settle, now = runpy.run_path(SCRIPT)["settle"], [1]
-    clock = SimpleNamespace(monotonic=lambda: now[0], sleep=lambda seconds: now.append(now.pop() + seconds))
+    clock = SimpleNamespace(
+        monotonic=lambda: now[0], sleep=lambda seconds: now.append(now.pop() + seconds)
+    )
     settle.__globals__.update(time=clock, ask=lambda: answers[min(now[0], len(answers)) - 1])
     return not settle(old, 60)
 

@@ -17,16 +17,16 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from gaitwatch.cli import hosting
-from gaitwatch.cli.common import open_estimator
 from gaitwatch.config import load_config
 from gaitwatch.gait.cycles import cycles_of
-from gaitwatch.gallery.index import Index
 from gaitwatch.gallery.store import Gallery
-from gaitwatch.release import RELEASE
-from gaitwatch.service.broker import Broker, MqttSettings
-from gaitwatch.service.courier import Courier
+from gaitwatch.inference.estimator import ModelSettings
+from gaitwatch.inference.loading import open_estimator
+from gaitwatch.recognition.index import Index
 from gaitwatch.service.health import Health, log
-from gaitwatch.service.outbox import Outbox
+from gaitwatch.service.mqtt.broker import Broker, MqttSettings
+from gaitwatch.service.mqtt.outbox import Outbox
+from gaitwatch.service.mqtt.publisher import MqttPublisher
 from gaitwatch.service.status import Status
 from gaitwatch.service.syncer import Syncer
 from gaitwatch.signatures import STRIPS
@@ -36,8 +36,8 @@ from gaitwatch.sync.host import Host, Outlet
 from gaitwatch.sync.replica import Replica
 from gaitwatch.sync.server import bundle_server
 from gaitwatch.synthetic import Scene
+from gaitwatch.system.release import RELEASE
 from gaitwatch.types import Box, Frame
-from gaitwatch.vision.model import ModelSettings
 from gaitwatch_lab import population, rig
 
 BOXES_A_PROCESS = 100  # paho waits with select(), which takes descriptors under 1024 only
@@ -56,9 +56,14 @@ def _site(people: int, boxes: int) -> Iterator[tuple[Host, list[Path], str]]:
         folder = Path(scratch).resolve()
         population.populate((host := Host(Gallery(folder / "host"))).gallery, range(people))
         server = bundle_server(folder / "published", "127.0.0.1", 0).start()
-        url, states = f"http://127.0.0.1:{server.server_address[1]}", [folder / f"box{n}" for n in range(boxes)]
+        url, states = (
+            f"http://127.0.0.1:{server.server_address[1]}",
+            [folder / f"box{n}" for n in range(boxes)],
+        )
         with host.changing() as record:
-            record.outlet = Outlet(folder=folder / "published", gallery=host.gallery.folder, mqtt={"broker": broker})
+            record.outlet = Outlet(
+                folder=folder / "published", gallery=host.gallery.folder, mqtt={"broker": broker}
+            )
             for state in states:
                 state.mkdir()
                 (state / "box.key").write_text(key := keys.new_key())
@@ -90,22 +95,41 @@ class _SimulatedBox:
         self._stamp: object = None
         self._syncer.start()
         self._syncer.opened.wait()
-        Courier(Broker(settings.mqtt), settings, Outbox(None, 1), self._health, self._status, self._syncer.hear).start()
+        MqttPublisher(
+            Broker(settings.mqtt),
+            settings,
+            Outbox(None, 1),
+            self._health,
+            self._status,
+            self._syncer.hear,
+        ).start()
 
     def _status(self) -> Status:
         gallery = self._syncer.replica.gallery
         if (stamp := gallery.stamp()) != self._stamp:
             self._version, self._stamp = gallery.read().version, stamp
-        problems, absent = self._health.problems, dict.fromkeys(["last_error", "temperature_c", "outbox"])
+        problems, absent = (
+            self._health.problems,
+            dict.fromkeys(["last_error", "temperature_c", "outbox"]),
+        )
         zeros = dict.fromkeys(["uptime_s", "people", "people_enrolled_here"], 0)
-        own = {"box": self._name, "problems": problems, "healthy": not problems, "sync": self._syncer.status()}
+        own = {
+            "box": self._name,
+            "problems": problems,
+            "healthy": not problems,
+            "sync": self._syncer.status(),
+        }
         rest = {"release": RELEASE, "provider": "none", "cameras": {}, "gallery_available": True}
-        return Status.model_validate({**absent, **zeros, **own, **rest, "gallery_version": self._version})
+        return Status.model_validate(
+            {**absent, **zeros, **own, **rest, "gallery_version": self._version}
+        )
 
 
 def _simulate(states: list[Path]) -> None:
     log.disabled = True
-    sys.setswitchinterval(0.5)  # or hundreds of threads, each polling for the interpreter, leave no time for work
+    sys.setswitchinterval(
+        0.5
+    )  # or hundreds of threads, each polling for the interpreter, leave no time for work
     os.nice(19)  # real boxes do not take the host's and the broker's processor
     boxes = [_SimulatedBox(state) for state in states]
     while boxes:
@@ -130,13 +154,18 @@ def convergence(boxes: int, people: int) -> dict[str, float]:
             heard[topic] = status["gallery_version"], status["sync"]["confirmed_s"]
 
         def all_have(version: int, since_s: float) -> bool:
-            return sum(has == version and at_s >= since_s for has, at_s in heard.copy().values()) == boxes
+            return (
+                sum(has == version and at_s >= since_s for has, at_s in heard.copy().values())
+                == boxes
+            )
 
         stack.enter_context(closing(Broker(MqttSettings(broker=broker)).connect(listen))).subscribe(
             ["gaitwatch/+/status"]
         )
         signed_s = time.time()
-        hosting.publish(host)  # so that a box which has not yet synced can be told from one that has
+        hosting.publish(
+            host
+        )  # so that a box which has not yet synced can be told from one that has
         for start in range(0, boxes, BOXES_A_PROCESS):
             process = multiprocessing.get_context("spawn").Process(
                 target=_simulate, args=[states[start:][:BOXES_A_PROCESS]]
@@ -165,21 +194,23 @@ def scale(people: int) -> dict[str, float]:
                 nonlocal peak
                 peak = max(peak, rig.megabytes(daemon))
                 return bool(
-                    (status := rig.status_or_none(state)) and status.gallery_available and status.people == count
+                    (status := rig.status_or_none(state))
+                    and status.gallery_available
+                    and status.people == count
                 )
 
             figures["first_sync_and_index_s"] = rig.seconds_until(partial(knows, people))
             population.populate(host.gallery, range(people, people + 1))
-            figures["enrolment_reaches_box_s"] = _timed(partial(hosting.publish, host)) + rig.seconds_until(
-                partial(knows, people + 1)
-            )
+            figures["enrolment_reaches_box_s"] = _timed(
+                partial(hosting.publish, host)
+            ) + rig.seconds_until(partial(knows, people + 1))
             status = rig.status_or_none(state)
             figures["frames_dropped"] = status.cameras["porch"].frames_dropped if status else np.nan
             erased = host.gallery.read().people["person 0"].passes[0].sha256
             host.gallery.remove("person 0")
-            figures["removal_erased_on_box_s"] = _timed(partial(hosting.publish, host)) + rig.seconds_until(
-                lambda: knows(people) and not any(state.rglob(f"{erased}*"))
-            )
+            figures["removal_erased_on_box_s"] = _timed(
+                partial(hosting.publish, host)
+            ) + rig.seconds_until(lambda: knows(people) and not any(state.rglob(f"{erased}*")))
         return figures | {"peak_mb": peak} | _matching(Gallery(state / "synced"), people)
 
 
@@ -193,7 +224,11 @@ def _matching(gallery: Gallery, people: int) -> dict[str, float]:
         match_s.append(_timed(partial(index.rank, description)))
         right += index.rank(description)[0].person == f"person {person}"
     match, run = statistics.median(match_s), statistics.median(model_s)
-    return {"match_ms": 1000 * match, "match_per_model_run": match / run, "rank_1": right / len(probed)}
+    return {
+        "match_ms": 1000 * match,
+        "match_per_model_run": match / run,
+        "rank_1": right / len(probed),
+    }
 
 
 def _timed(action: Callable[[], object]) -> float:

@@ -8,11 +8,11 @@ from pathlib import Path
 
 import cv2
 
-from gaitwatch.cli import common
 from gaitwatch.config import load_config
 from gaitwatch.gallery.store import Gallery
-from gaitwatch.service.broker import Session
-from gaitwatch.service.outbox_file import OutboxFile
+from gaitwatch.inference.loading import ready_model
+from gaitwatch.service.mqtt.broker import Session
+from gaitwatch.service.mqtt.outbox_file import OutboxFile
 from gaitwatch.sync import publishing
 from gaitwatch.sync.replica import Replica
 from gaitwatch.synthetic import Scene, Walker, crossing
@@ -45,7 +45,11 @@ class Site:
 
     def __init__(self, folder: Path) -> None:
         self.folder, self.gallery, self.log = folder, Gallery(folder / "gallery"), folder / "log"
-        self.accepted, self.confirmed, self.heard = folder / "accepted", folder / "confirmed", folder / "heard"
+        self.accepted, self.confirmed, self.heard = (
+            folder / "accepted",
+            folder / "confirmed",
+            folder / "heard",
+        )
         self.broker_log = folder / "broker.log"
         self.fault: Fault | None = None
         self._broker_port, self._server_port = rig.free_port(), rig.free_port()
@@ -54,7 +58,11 @@ class Site:
         """With the broker running."""
         # Even drawing is forked, since OpenCV's threads would not survive a later fork.
         self._require(self.fork(lambda _: self._draw()))
-        self._require(self.command("enrol", "--person", RESIDENT, self.folder / "1.mp4", self.folder / "2.mp4"))
+        self._require(
+            self.command(
+                "enrol", "--person", RESIDENT, self.folder / "1.mp4", self.folder / "2.mp4"
+            )
+        )
         outlet = "--out", self.folder / "published", "--broker", f"127.0.0.1:{self._broker_port}"
         self._require(self.command("gallery", "publish", *outlet))
         served, camera = f"http://127.0.0.1:{self._server_port}", f"loop:{self.folder / '3.mp4'}"
@@ -66,7 +74,7 @@ class Site:
             config.write_text(f'state = "state"\n{config.read_text()}{RULES}')
 
     def _draw(self) -> None:
-        common.ready_model(load_config(None).model)
+        ready_model(load_config(None).model)
         for take in (1, 2, 3):
             walk = crossing(Walker.random(1), take == 2, z=5.2, start_s=0.5, seed=take)
             Scene([walk], SIZE, FPS, seed=take).write(self.folder / f"{take}.mp4")
@@ -78,7 +86,9 @@ class Site:
 
     def _require(self, victim: Victim) -> None:
         if status := victim.wait():
-            raise GaitwatchError(f"setting up ended with status {status}: {self.log.read_text()[-500:]}")
+            raise GaitwatchError(
+                f"setting up ended with status {status}: {self.log.read_text()[-500:]}"
+            )
 
     def fork(self, work: Callable[[Jobs], object]) -> Victim:
         def in_child(jobs: Jobs) -> None:
@@ -98,9 +108,13 @@ class Site:
 
     def broker(self) -> "subprocess.Popen[bytes]":
         config = self.folder / "mosquitto.conf"
-        config.write_text(MOSQUITTO.format(user=getpass.getuser(), port=self._broker_port, folder=self.folder))
+        config.write_text(
+            MOSQUITTO.format(user=getpass.getuser(), port=self._broker_port, folder=self.folder)
+        )
         with self.broker_log.open("a") as log:
-            return subprocess.Popen([rig.program("mosquitto"), "-c", config], stdout=log, stderr=log)
+            return subprocess.Popen(
+                [rig.program("mosquitto"), "-c", config], stdout=log, stderr=log
+            )
 
     def subscriber(self) -> Victim:
         return self.fork(lambda _: victims.subscribe(self._broker_port, self.heard))
@@ -120,7 +134,9 @@ class Site:
             jobs.watch(Session, "deliver")
             deliveries.watch(Session, "deliver")
             options = "--config", self.folder / "porch" / "gaitwatch.toml"
-            victims.run_gaitwatch("run", *options, "--set", f"sync.ram_only={str(ram_only).lower()}")
+            victims.run_gaitwatch(
+                "run", *options, "--set", f"sync.ram_only={str(ram_only).lower()}"
+            )
 
         return self.fork(work)
 

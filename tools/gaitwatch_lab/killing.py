@@ -11,17 +11,27 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from gaitwatch.files import locked
 from gaitwatch.gallery.store import Gallery
+from gaitwatch.system.files import locked
 from gaitwatch.types import GaitwatchError
 from gaitwatch_lab import rig
 from gaitwatch_lab.kill_site import FPS, GUEST_WALKS, RESIDENT, Site
 from gaitwatch_lab.victims import Fault, Jobs, Victim
 
-TARGETS = {"command": 55, "syncing box": 15, "serve": 10, "broker": 10, "daemon": 5}  # shares of the kills
+TARGETS = {
+    "command": 55,
+    "syncing box": 15,
+    "serve": 10,
+    "broker": 10,
+    "daemon": 5,
+}  # shares of the kills
 DAEMON_IN_OUTAGE = 30  # its share while the broker is down, when it has events to lose
 AIMED = 0.8  # of the kills wait for work to begin; the rest come at any moment
-JOB_S = {"serve": 0.01, "broker": 0.001, "daemon": 0.01}  # about how long a piece of their work takes
+JOB_S = {
+    "serve": 0.01,
+    "broker": 0.001,
+    "daemon": 0.01,
+}  # about how long a piece of their work takes
 PASS_S = 6  # at most, from one event to the next
 LONGEST_OUTAGE = 8  # of the broker or the server, in kills
 RAM_ONLY = 0.2  # of the daemon's starts, which are then with no gallery
@@ -62,10 +72,14 @@ class Trial:
         self._site, self._chance = site, chance
         self._broker = site.broker()
         self._running: dict[str, Victim] = {}
-        self._down_until: dict[str, int] = {}  # by target: the count of kills at which it is started again
+        self._down_until: dict[
+            str, int
+        ] = {}  # by target: the count of kills at which it is started again
         self._deliveries, self._ram_only = Jobs(), False  # of the daemon that runs
         self._calm_since_s = 0.0  # when the daemon last started or lost its broker
-        self._work_s: dict[str, float] = defaultdict(lambda: 0.03)  # how long each command last spent writing
+        self._work_s: dict[str, float] = defaultdict(
+            lambda: 0.03
+        )  # how long each command last spent writing
         self._guests = 0
         self._resident: list[str] = []
         self._owed: set[str] | None = None  # the events accepted before the last kill
@@ -80,9 +94,13 @@ class Trial:
         self._start("daemon")
 
     def step(self) -> None:
-        for target in [each for each, until in self._down_until.items() if self.kills.total() >= until]:
+        for target in [
+            each for each, until in self._down_until.items() if self.kills.total() >= until
+        ]:
             self._start(target)
-        alive = {target: share for target, share in TARGETS.items() if target not in self._down_until}
+        alive = {
+            target: share for target, share in TARGETS.items() if target not in self._down_until
+        }
         if "broker" in self._down_until:
             alive["daemon"] = DAEMON_IN_OUTAGE
         (target,) = self._chance.choices(list(alive), list(alive.values()))
@@ -125,13 +143,23 @@ class Trial:
         if by_box := len(lost - confirmed):
             failures.append(f"{by_box} accepted events were lost by the box")
         if by_broker := len(lost & confirmed):
-            failures.append(f"{by_broker} accepted events were lost by the broker, after it confirmed them")
-        alerts = sum(event["type"] == "alert" and event["when"] == "stranger" for event in self._events().values())
+            failures.append(
+                f"{by_broker} accepted events were lost by the broker, after it confirmed them"
+            )
+        alerts = sum(
+            event["type"] == "alert" and event["when"] == "stranger"
+            for event in self._events().values()
+        )
         if outcomes["unknown"] or alerts:
-            failures.append(f"the resident was unknown in {outcomes['unknown']} passes and {alerts} stranger alerts")
+            failures.append(
+                f"the resident was unknown in {outcomes['unknown']} passes and {alerts} stranger alerts"
+            )
         if crashes := self._site.log.read_text().count("Traceback"):
             failures.append(f"{crashes} processes ended in a traceback")
-        targets = {name: {"kills": kills, "at_work": self.at_work[name]} for name, kills in sorted(self.kills.items())}
+        targets = {
+            name: {"kills": kills, "at_work": self.at_work[name]}
+            for name, kills in sorted(self.kills.items())
+        }
         return {
             "targets": targets,
             "kills": self.kills.total(),
@@ -175,7 +203,12 @@ class Trial:
     def _kill_daemon(self) -> None:
         # Or it would seldom see a whole pass, or have events waiting.
         if self._chance.random() < AIMED:
-            time.sleep(max(0, self._calm_since_s + self._chance.uniform(0.3, 1.2) * PASS_S - time.monotonic()))
+            time.sleep(
+                max(
+                    0,
+                    self._calm_since_s + self._chance.uniform(0.3, 1.2) * PASS_S - time.monotonic(),
+                )
+            )
         status = rig.status_or_none(self._site.folder / "porch" / "state")
         self._kill_service("daemon")
         waited = _lines(self._site.accepted) - _lines(self._site.confirmed)
@@ -189,7 +222,9 @@ class Trial:
         at_work = self._deliveries.are_under_way
         self._broker.kill()
         if self._broker.wait() >= 0:
-            raise DamageError(f"the broker ended by itself: {self._site.broker_log.read_text()[-300:]}")
+            raise DamageError(
+                f"the broker ended by itself: {self._site.broker_log.read_text()[-300:]}"
+            )
         self._count("broker", at_work=at_work)
         self._calm_since_s = time.monotonic()
         self._down_until["broker"] = self.kills.total() + self._chance.randrange(LONGEST_OUTAGE)
@@ -206,7 +241,9 @@ class Trial:
             self._work_s[target] *= 0.7
 
     def _kill_sync(self) -> None:
-        self._site.command(*self._some_command(_people(self._site.gallery))[1]).wait()  # something to fetch
+        self._site.command(
+            *self._some_command(_people(self._site.gallery))[1]
+        ).wait()  # something to fetch
         copy = self._site.copy_on("shed")
         if not copy.manifest_path.exists():
             self._site.replica("shed").sync()
@@ -215,18 +252,27 @@ class Trial:
         found = self._check("a box's gallery", partial(_people, copy))
         after = self._check("a box's next sync", partial(self._published, "shed"))
         # A removal is made before the rest, so each person is checked apart.
-        if any(found.get(person) not in (before.get(person), after.get(person)) for person in (*before, *found)):
-            raise DamageError("a killed sync left someone neither as they were nor as they should be")
+        if any(
+            found.get(person) not in (before.get(person), after.get(person))
+            for person in (*before, *found)
+        ):
+            raise DamageError(
+                "a killed sync left someone neither as they were nor as they should be"
+            )
 
     def _kill_command(self) -> None:
         before = _people(self._site.gallery)
         name, words = self._some_command(before)
         self._kill_job(name, self._site.command(*words))
-        found = self._check(f"after {name}, the host's gallery", partial(_people, self._site.gallery))
+        found = self._check(
+            f"after {name}, the host's gallery", partial(_people, self._site.gallery)
+        )
         self._check(f"after {name}, the bundle", self._published)
         is_retried = self._chance.random() < 0.5
         self._site.command(*(words if is_retried else ("gallery", "log"))).wait()
-        after = self._check(f"after {name}, the host's gallery", partial(_people, self._site.gallery))
+        after = self._check(
+            f"after {name}, the host's gallery", partial(_people, self._site.gallery)
+        )
         if self._check(f"after {name}, the bundle", self._published) != _with_passes(after):
             raise DamageError(f"after {name} and the next command, the change is not published")
         if found != before and found != after:
@@ -238,7 +284,9 @@ class Trial:
         """Its name and its words. It changes guests alone."""
         guests, self._guests = sorted(people.keys() - {RESIDENT}), self._guests + 1
         new, listed = f"guest {self._guests}", self._site.folder / "list.csv"
-        listed.write_text("person,groups\n" + "".join(f"{each},g{self._guests}\n" for each in guests[:2] or [new]))
+        listed.write_text(
+            "person,groups\n" + "".join(f"{each},g{self._guests}\n" for each in guests[:2] or [new])
+        )
         choices: list[list[object]] = [["publish"], ["rotate-keys"], ["import", listed]]
         if guests:
             guest = self._chance.choice(guests)
@@ -248,7 +296,15 @@ class Trial:
         if len(guests) < 4 and self._chance.random() < 0.35:
             masks = self._site.folder / f"guest{self._guests % GUEST_WALKS}"
             # Another frame rate makes another pass of the same pictures.
-            return "enrol", ["enrol", "--person", new, "--silhouettes", "--fps", FPS + self._guests / 1e4, masks]
+            return "enrol", [
+                "enrol",
+                "--person",
+                new,
+                "--silhouettes",
+                "--fps",
+                FPS + self._guests / 1e4,
+                masks,
+            ]
         words = self._chance.choice(choices)
         return f"gallery {words[0]}", ["gallery", *words]
 

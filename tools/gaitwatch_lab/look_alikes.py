@@ -3,12 +3,11 @@
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from gaitwatch.events import Event
-from gaitwatch.gallery.index import Index
-from gaitwatch.gallery.store import Gallery, Observation
-from gaitwatch.pipeline import Ended, Pipeline, PipelineSettings
+from gaitwatch.gallery.store import Gallery, NewPass
+from gaitwatch.inference.given_masks import GivenMasks
+from gaitwatch.pipeline import Controls, Pipeline, PipelineSettings, Watched
+from gaitwatch.recognition.index import Index
 from gaitwatch.synthetic import Scene, Walker, crossing
-from gaitwatch.vision.model import GivenMasks
 
 
 def open_set(enrolled: int, others: int) -> dict[str, float]:
@@ -16,25 +15,29 @@ def open_set(enrolled: int, others: int) -> dict[str, float]:
     settings = PipelineSettings()
     method = settings.method
 
-    def watch(person: int, take: int, index: Index) -> tuple[list[Event], list[Ended]]:
-        walk = crossing(Walker.random(person), leftwards=(person + take) % 2 == 0, seed=3 * person + take)
-        pipeline = Pipeline(settings, GivenMasks(), index, camera="synthetic", source="", keep_passes=take < 2)
-        return pipeline.watch(Scene([walk], fps=15).silhouettes())
+    def watch(person: int, take: int, index: Index) -> Watched:
+        walk = crossing(
+            Walker.random(person), leftwards=(person + take) % 2 == 0, seed=3 * person + take
+        )
+        controls = Controls(index, settings.model.max_rate, keep_bodies=take < 2)
+        return Pipeline(settings, GivenMasks()).watch(Scene([walk], fps=15).silhouettes(), controls)
 
     with TemporaryDirectory() as folder:
         gallery = Gallery(Path(folder))
         for person in range(enrolled):
             walks = [each.walk for take in (0, 1) for each in watch(person, take, Index(method))[1]]
-            gallery.add(str(person), [Observation(walk.bodies, "synthetic", walk.frame_size) for walk in walks])
+            gallery.add(
+                str(person), [NewPass(walk.bodies, "synthetic", walk.frame_size) for walk in walks]
+            )
         index = Index.load([gallery], method)
     figures = dict.fromkeys(["named", "wrong_name", "strangers_named", "strangers_noticed"], 0.0)
     for person in range(enrolled + others):
-        events, _ = watch(person, 2, index)
+        events, ended = watch(person, 2, index)
         names = {event.person for event in events if event.person}
         if person < enrolled:
-            figures["named"] += (events[-1].person == str(person)) / enrolled
+            figures["named"] += (ended[-1].event.person == str(person)) / enrolled
             figures["wrong_name"] += bool(names - {str(person)}) / enrolled
         else:
             figures["strangers_named"] += bool(names) / others
-            figures["strangers_noticed"] += (events[-1].outcome == "unknown") / others
+            figures["strangers_noticed"] += (ended[-1].event.outcome == "unknown") / others
     return figures

@@ -7,11 +7,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
-from gaitwatch.cli.common import open_estimator
-from gaitwatch.events import Event
-from gaitwatch.gallery.index import Index
-from gaitwatch.gallery.store import Gallery, Observation
-from gaitwatch.pipeline import Ended, Pipeline, PipelineSettings
+from gaitwatch.gallery.store import Gallery, NewPass
+from gaitwatch.inference.loading import open_estimator
+from gaitwatch.pipeline import Controls, Pipeline, PipelineSettings, Watched
+from gaitwatch.recognition.index import Index
 from gaitwatch.synthetic import Scene, Walk, Walker
 from gaitwatch.synthetic.camera import Mount
 
@@ -45,32 +44,52 @@ PLACEMENTS = {
 }
 
 
-def measure(placement: Placement, enrolled: int, others: int, settings: PipelineSettings) -> dict[str, float]:
+def measure(
+    placement: Placement, enrolled: int, others: int, settings: PipelineSettings
+) -> dict[str, float]:
     """Each person is enrolled from two passes there, and tried on a third, in clothes of other colours."""
     method, model = settings.method, open_estimator(settings.model)
 
-    def watch(person: int, take: int, index: Index | None = None) -> tuple[list[Event], list[Ended]]:
+    def watch(person: int, take: int, index: Index | None = None) -> Watched:
         clothes, (start, end) = Walker.random(1000 + 2 * person + take // 2), placement.path
         walker = replace(Walker.random(person), shirt=clothes.shirt, trousers=clothes.trousers)
         path = [end, start] if start[1] == end[1] and (person + take) % 2 else [start, end]
-        scene = Scene([Walk(walker, path, 0.7, seed=3 * person + take)], SIZE, FPS, mount=placement.mount)
-        if not index:
-            return Pipeline.for_enrolment(settings, model).watch(scene.frames())
-        return Pipeline(settings, model, index, camera="synthetic", source="", candidates=1).watch(scene.frames())
+        scene = Scene(
+            [Walk(walker, path, 0.7, seed=3 * person + take)], SIZE, FPS, mount=placement.mount
+        )
+        controls = (
+            Controls(index, settings.model.max_rate) if index else Controls.for_enrolment(settings)
+        )
+        return Pipeline(settings, model, camera="synthetic", candidates=1).watch(
+            scene.frames(), controls
+        )
 
     with TemporaryDirectory() as folder:
         gallery = Gallery(Path(folder))
         for person in range(enrolled):
-            walks = [each.walk for take in (0, 1) for each in watch(person, take)[1] if not each.walk.fault]
-            gallery.add(str(person), [Observation(walk.bodies, "synthetic", SIZE) for walk in walks])
+            walks = [
+                each.walk
+                for take in (0, 1)
+                for each in watch(person, take)[1]
+                if not each.walk.fault
+            ]
+            gallery.add(str(person), [NewPass(walk.bodies, "synthetic", SIZE) for walk in walks])
         index = Index.load([gallery], method)
-    counts = Counter(dict.fromkeys(["with_signature", "ranked_first", "named", "wrong_names", "strangers_noticed"], 0))
+    counts = Counter(
+        dict.fromkeys(
+            ["with_signature", "ranked_first", "named", "wrong_names", "strangers_noticed"], 0
+        )
+    )
     for person in range(enrolled + others):
-        events, _ = watch(person, 2, index)
-        passes = [event for event in events if event.type == "pass"]
+        events, ended = watch(person, 2, index)
+        passes = [each.event for each in ended]
         counts["with_signature"] += any(event.candidates for event in passes)
-        counts["ranked_first"] += any(each.person == str(person) for event in passes for each in event.candidates)
+        counts["ranked_first"] += any(
+            each.person == str(person) for event in passes for each in event.candidates
+        )
         counts["named"] += any(event.person == str(person) for event in passes)
         counts["wrong_names"] += any(event.person not in (None, str(person)) for event in events)
-        counts["strangers_noticed"] += person >= enrolled and any(event.outcome == "unknown" for event in passes)
+        counts["strangers_noticed"] += person >= enrolled and any(
+            event.outcome == "unknown" for event in passes
+        )
     return dict(counts)

@@ -17,14 +17,14 @@ import numpy as np
 from platformdirs import user_cache_path
 
 from gaitwatch.capture.video import read_video
-from gaitwatch.cli import speed
-from gaitwatch.cli.common import open_estimator
 from gaitwatch.config import load_config
-from gaitwatch.events import Event
+from gaitwatch.diagnostics import timing
+from gaitwatch.events import Event, Fall
 from gaitwatch.gallery.store import Gallery
-from gaitwatch.service.broker import Broker, MqttSettings
+from gaitwatch.inference.loading import open_estimator
+from gaitwatch.inference.model_cache import MANIFEST
+from gaitwatch.service.mqtt.broker import Broker, MqttSettings
 from gaitwatch.types import Frame, GaitwatchError
-from gaitwatch.vision.model_cache import MANIFEST
 from gaitwatch_lab.population import populate
 from gaitwatch_lab.rig import GAITWATCH, megabytes, mosquitto, started, status_or_none
 
@@ -39,19 +39,25 @@ def peer_python() -> Path:
     if not (done := folder / "installed").exists():
         print(f"Installing {MANIFEST.requirement} in {folder}", file=sys.stderr)
         venv.create(folder, clear=True, with_pip=True)
-        subprocess.run([folder / "bin/python", "-m", "pip", "install", "--quiet", MANIFEST.requirement], check=True)
+        subprocess.run(
+            [folder / "bin/python", "-m", "pip", "install", "--quiet", MANIFEST.requirement],
+            check=True,
+        )
         done.touch()
     return folder / "bin/python"
 
 
 def _decoding_ms(video: Path) -> float:
     started_s = time.process_time()
-    frames = sum(1 for _ in read_video(str(video), speed.FPS))
+    frames = sum(1 for _ in read_video(str(video), timing.FPS))
     return 1e3 * (time.process_time() - started_s) / frames
 
 
 def bench(
-    overrides: Sequence[str], peer: Path | None, people: int, sizes: Sequence[tuple[int, int]] = SIZES
+    overrides: Sequence[str],
+    peer: Path | None,
+    people: int,
+    sizes: Sequence[tuple[int, int]] = SIZES,
 ) -> Iterator[dict[str, object]]:
     """A line for each scene, and one for the daemon. The delay runs until a subscriber of Mosquitto has the event."""
     settings, heard = load_config(None, overrides), SimpleQueue[bytes]()
@@ -61,7 +67,7 @@ def bench(
     with TemporaryDirectory() as scratch, mosquitto() as address:
         gallery = Gallery(Path(scratch, "gallery"))
         populate(gallery, range(max(0, people - DRAWN_PEOPLE)))
-        index = speed.enrolled(gallery, min(people, DRAWN_PEOPLE), settings, model)
+        index = timing.enrolled(gallery, min(people, DRAWN_PEOPLE), settings, model)
         broker = Broker(MqttSettings(broker=address))
         with (
             closing(broker.connect()) as sender,
@@ -69,49 +75,75 @@ def bench(
         ):
             listener.subscribe(["bench"])
 
-            def deliver(event: Event) -> None:
+            def deliver(event: Event | Fall) -> None:
                 sender.send("bench", event.model_dump_json())
                 heard.get(timeout=10)
 
             for size in sizes:
                 totals = {}
                 for name in SCENES:
-                    (scene := speed.scene_of(name, size)).write(video := Path(scratch, f"{name}-{size[1]}.mp4"))
-                    frames = (Frame(each.image, each.time_s) for each in read_video(str(video), speed.FPS))
-                    run = speed.run(frames, scene.walks, settings, model, index, deliver)
+                    (scene := timing.scene_of(name, size)).write(
+                        video := Path(scratch, f"{name}-{size[1]}.mp4")
+                    )
+                    frames = (
+                        Frame(each.image, each.time_s)
+                        for each in read_video(str(video), timing.FPS)
+                    )
+                    run = timing.run(frames, scene.walks, settings, model, index, deliver)
                     totals[name] = total = sum(run.ms.values())
-                    line = {"decoding_ms": _decoding_ms(video), **{f"{stage}_ms": ms for stage, ms in run.ms.items()}}
+                    line = {
+                        "decoding_ms": _decoding_ms(video),
+                        **{f"{stage}_ms": ms for stage, ms in run.ms.items()},
+                    }
                     line |= (
-                        {"gaitwatch_ms": total} | _against_peer(peer, video, total) | _outcomes(run, len(scene.walks))
+                        {"gaitwatch_ms": total}
+                        | _against_peer(peer, video, total)
+                        | _outcomes(run, len(scene.walks))
                     )
                     line |= {"over_one_walker": total / totals["walker"]} if name == "crowd" else {}
                     yield {"scene": name, "size": "{}x{}".format(*size)} | {
                         key: round(each, 2) for key, each in line.items()
                     }
-        yield _daemon(gallery, Path(scratch, f"walker-{sizes[0][1]}.mp4"), address, overrides) | {"people": people}
+        yield _daemon(gallery, Path(scratch, f"walker-{sizes[0][1]}.mp4"), address, overrides) | {
+            "people": people
+        }
 
 
 def _against_peer(peer: Path | None, video: Path, own_ms: float) -> dict[str, float]:
     if not peer:
         return {}
     command: list[str | Path] = [peer, "-I", Path(__file__).with_name("peer.py"), video]
-    peer_ms = json.loads(subprocess.run(command, check=True, capture_output=True).stdout)[str(video)]
+    peer_ms = json.loads(subprocess.run(command, check=True, capture_output=True).stdout)[
+        str(video)
+    ]
     return {"mediapipe_ms": peer_ms, "ratio": peer_ms / own_ms}
 
 
-def _outcomes(run: speed.Run, walks: int) -> dict[str, float]:
+def _outcomes(run: timing.Run, walks: int) -> dict[str, float]:
     passes = [each for each in run.events if each.type == "pass"]
     counts = {"walks": walks, "with_signature": sum(each.score is not None for each in passes)}
     counts["named"] = sum(each.person is not None for each in passes)
-    return {**counts, "delay_frames_p95": float(np.quantile(run.delays, 0.95))} if run.delays else {}
+    return (
+        {**counts, "delay_frames_p95": float(np.quantile(run.delays, 0.95))} if run.delays else {}
+    )
 
 
-def _daemon(gallery: Gallery, video: Path, broker: str, overrides: Sequence[str]) -> dict[str, object]:
+def _daemon(
+    gallery: Gallery, video: Path, broker: str, overrides: Sequence[str]
+) -> dict[str, object]:
     """From outside, with the gallery's fit already cached, as at every start but the first."""
     state, started_s = gallery.folder.with_name("state"), time.monotonic()
     options = [word for each in (*overrides, f"state={state}") for word in ("--set", each)]
     with started(
-        *GAITWATCH, "run", "--source", f"loop:{video}", "--gallery", gallery.folder, "--broker", broker, *options
+        *GAITWATCH,
+        "run",
+        "--source",
+        f"loop:{video}",
+        "--gallery",
+        gallery.folder,
+        "--broker",
+        broker,
+        *options,
     ) as box:
         start_up_s, peaks = 0.0, np.zeros(3)
         while not start_up_s or time.monotonic() - started_s < start_up_s + WATCHED_S:
@@ -126,4 +158,7 @@ def _daemon(gallery: Gallery, video: Path, broker: str, overrides: Sequence[str]
             peaks = np.maximum(peaks, [own, own + decoder, megabytes(box)])
             time.sleep(0.1)
     names = "peak_mb", "with_decoder_mb", "with_shared_libraries_twice_mb"
-    return {"start_up_s": round(start_up_s, 1), **dict(zip(names, peaks.round().tolist(), strict=True))}
+    return {
+        "start_up_s": round(start_up_s, 1),
+        **dict(zip(names, peaks.round().tolist(), strict=True)),
+    }

@@ -21,11 +21,11 @@ from paho.mqtt.enums import CallbackAPIVersion
 from gaitwatch.cli import hosting
 from gaitwatch.cli.main import main as gaitwatch
 from gaitwatch.events import Message
-from gaitwatch.files import append_privately
 from gaitwatch.gallery import store
-from gaitwatch.gallery.index import Index
+from gaitwatch.recognition.index import Index
 from gaitwatch.service.daemon import Daemon
-from gaitwatch.service.outbox import Outbox, Waiting
+from gaitwatch.service.mqtt.outbox import Outbox, Waiting
+from gaitwatch.system.files import append_privately
 from gaitwatch.types import GaitwatchError
 
 FORK = multiprocessing.get_context("fork")
@@ -146,7 +146,9 @@ def note_events(jobs: Jobs, accepted: Path, confirmed: Path) -> None:
         with lock:
             put(outbox, event)
             handed.append(event.id)
-            threading.Thread(target=note_once_accepted, args=(outbox, event, len(handed) - 1)).start()
+            threading.Thread(
+                target=note_once_accepted, args=(outbox, event, len(handed) - 1)
+            ).start()
 
     def noted_confirm(outbox: Outbox, sent: Waiting) -> None:
         _note(confirmed, sent.payload()["id"])
@@ -195,7 +197,11 @@ class Fault(str, Enum):
         else:
             index, until_s = Daemon.index, time.monotonic() + 10
             _replace(
-                Daemon, "index", lambda box: index(box) if time.monotonic() > until_s else Index(box.settings.method)
+                Daemon,
+                "index",
+                lambda box: (
+                    index(box) if time.monotonic() > until_s else Index(box.settings.method)
+                ),
             )
 
 

@@ -8,15 +8,17 @@ from typing import Any
 
 import numpy as np
 
-from gaitwatch.gallery.index import Index
-from gaitwatch.gallery.store import Gallery, Observation
-from gaitwatch.pipeline import Ended, Pipeline, PipelineSettings
+from gaitwatch.gallery.store import Gallery, NewPass
+from gaitwatch.geometry.floor import Floor
+from gaitwatch.geometry.places import Places
+from gaitwatch.inference.estimator import Estimator
+from gaitwatch.inference.given_masks import GivenMasks
+from gaitwatch.pipeline import Controls, Pipeline, PipelineSettings
+from gaitwatch.recognition.index import Index
+from gaitwatch.recognition.open_pass import EndedPass
 from gaitwatch.signatures import STRIPS
 from gaitwatch.synthetic import Scene, Walk, Walker, crossing
 from gaitwatch.types import Frame, GaitType
-from gaitwatch.vision.floor import Floor
-from gaitwatch.vision.model import Estimator, GivenMasks
-from gaitwatch.vision.places import Places
 
 # Each type as factors on a walker's own cadence and stride, and other changes.
 TYPES: dict[GaitType, tuple[float, float, dict[str, Any]]] = {
@@ -36,7 +38,9 @@ CORNERS = (-1.5, 5), (1.5, 5), (1.5, 8), (-1.5, 8)
 def walk_of_type(kind: GaitType, person: int) -> Walk:
     cadence, stride, changes = TYPES[kind]
     usual = Walker.random(person)
-    walker = replace(usual, cadence=usual.cadence * cadence, stride=usual.stride * stride, **changes)
+    walker = replace(
+        usual, cadence=usual.cadence * cadence, stride=usual.stride * stride, **changes
+    )
     if kind in ("jog", "run", "sprint"):
         return Walk(walker, [(-5, 8), (5, 8)][:: (-1) ** person], 0.3, "run", person)
     reach = 1.3 if stride < 0.8 else 3.4
@@ -56,22 +60,21 @@ def watched(
     index: Index | None = None,
     camera: str = "lab",
     **places: Any,
-) -> list[Ended]:
+) -> list[EndedPass]:
     """Without an estimator, the frames are masks. Without an index, the passes keep their bodies."""
-    options: dict[str, Any] = {
-        "camera": camera,
-        "source": "",
-        "places": Places(scene="lab", **places),
-        "keep_passes": index is None,
-    }
-    pipeline = Pipeline(PipelineSettings(), estimator or GivenMasks(), index or Index(STRIPS), **options)
-    return sorted(pipeline.watch(frames)[1], key=lambda each: (-each.walk.cycles, each.walk.start_s - each.walk.end_s))
+    settings = PipelineSettings()
+    pipeline = Pipeline(
+        settings, estimator or GivenMasks(), camera=camera, places=Places(scene="lab", **places)
+    )
+    controls = Controls(index or Index(STRIPS), settings.model.max_rate, keep_bodies=index is None)
+    _, ended = pipeline.watch(frames, controls)
+    return sorted(ended, key=lambda each: (-each.walk.cycles, each.walk.start_s - each.walk.end_s))
 
 
-def enrol(gallery: Gallery, person: object, passes: Iterable[list[Ended]]) -> None:
+def enrol(gallery: Gallery, person: object, passes: Iterable[list[EndedPass]]) -> None:
     """The longest pass of each clip, if it can be used."""
     walks = [ended[0].walk for ended in passes if ended and not ended[0].walk.fault]
-    gallery.add(str(person), [Observation(walk.bodies, "lab", walk.frame_size) for walk in walks])
+    gallery.add(str(person), [NewPass(walk.bodies, "lab", walk.frame_size) for walk in walks])
 
 
 def enrol_walkers(
@@ -79,11 +82,20 @@ def enrol_walkers(
 ) -> None:
     """From a side-on pass each way."""
     for person in people:
-        scenes = (stage(crossing(Walker.random(person), take == 1, seed=3 * person + take)) for take in (0, 1))
-        enrol(gallery, person, [watched(each.frames() if model else each.silhouettes(), model) for each in scenes])
+        scenes = (
+            stage(crossing(Walker.random(person), take == 1, seed=3 * person + take))
+            for take in (0, 1)
+        )
+        enrol(
+            gallery,
+            person,
+            [watched(each.frames() if model else each.silhouettes(), model) for each in scenes],
+        )
 
 
-def gallery_of(people: Iterable[int], stage: Callable[[Walk], Scene], model: Estimator | None) -> Index:
+def gallery_of(
+    people: Iterable[int], stage: Callable[[Walk], Scene], model: Estimator | None
+) -> Index:
     with TemporaryDirectory() as folder:
         enrol_walkers(gallery := Gallery(Path(folder)), people, stage, model)
         return Index.load([gallery], STRIPS)

@@ -19,12 +19,16 @@ STREAM_WORDS = (
     "amp|av|axis|cam|camera|ch|channels?|h26[45]|high|live|low|main|media|onvif|preview|profile"
     "|realmonitor|sdp|stream|streaming|sub|unicast|video"
 )
-PLAIN_STEP = re.compile(rf"(?i)(?:[-_.]?(?:{STREAM_WORDS})(?:[-_.]?[0-9]{{1,3}})?){{1,5}}|[0-9]{{0,3}}")
+PLAIN_STEP = re.compile(
+    rf"(?i)(?:[-_.]?(?:{STREAM_WORDS})(?:[-_.]?[0-9]{{1,3}})?){{1,5}}|[0-9]{{0,3}}"
+)
 NOT_A_CLIP = re.compile(r":/|^(usb|picamera|jetson):|:.*@|^[\w-]+(\.[\w-]+)+:\d+/")
 
 
 def kind_of(source: str) -> Kind:
-    return next((kind for kind, pattern in PATTERNS.items() if re.fullmatch(pattern, source)), "clip")
+    return next(
+        (kind for kind, pattern in PATTERNS.items() if re.fullmatch(pattern, source)), "clip"
+    )
 
 
 def check(source: str) -> None:
@@ -36,9 +40,13 @@ def check(source: str) -> None:
         except ValueError:
             valid = False
         if not valid:
-            raise ValueError("write an RTSP camera as rtsp://HOST/PATH, or rtsp://USER:PASSWORD@HOST:PORT/PATH")
+            raise ValueError(
+                "write an RTSP camera as rtsp://HOST/PATH, or rtsp://USER:PASSWORD@HOST:PORT/PATH"
+            )
     elif kind_of(source) == "clip" and (not source or NOT_A_CLIP.search(source)):
-        raise ValueError("write usb:N, picamera:N, jetson:N, rtsp://…, loop:FILE, or the path of a clip")
+        raise ValueError(
+            "write usb:N, picamera:N, jetson:N, rtsp://…, loop:FILE, or the path of a clip"
+        )
 
 
 def public(source: str) -> str:
@@ -59,14 +67,23 @@ def rtsp_urls(source: str, username: str | None, password: str | None) -> list[s
     typed_username, _, typed_password = login.partition(":")
     if not (login or username):
         return [f"{scheme}://{rest}"]
-    logins = ((username or read(typed_username), password or read(typed_password)) for read in (unquote, str))
-    return list(dict.fromkeys(f"{scheme}://{quote(who, '')}:{quote(secret, '')}@{rest}" for who, secret in logins))
+    logins = (
+        (username or read(typed_username), password or read(typed_password))
+        for read in (unquote, str)
+    )
+    return list(
+        dict.fromkeys(
+            f"{scheme}://{quote(who, '')}:{quote(secret, '')}@{rest}" for who, secret in logins
+        )
+    )
 
 
 def _parts(source: str) -> tuple[str, str, str]:
     """The login ends at the last @, since people type passwords as they are."""
     scheme, _, rest = source.partition("://")
-    if re.match(r"[\w.-]+(:\d+)?/[^@]*=", rest):  # a host and a path, so any @ is in a password given there
+    if re.match(
+        r"[\w.-]+(:\d+)?/[^@]*=", rest
+    ):  # a host and a path, so any @ is in a password given there
         return scheme.lower(), "", rest
     login, _, rest = rest.rpartition("@")
     return scheme.lower(), login, rest

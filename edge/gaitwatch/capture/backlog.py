@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 import cv2
 
-from gaitwatch.capture.shelf import SHELF
+from gaitwatch.capture.frame_pool import POOL
 from gaitwatch.capture.wire import Picture
 from gaitwatch.types import Array
 
@@ -54,4 +54,4 @@ def buffered(camera: Iterator[Picture], rotation: int) -> Iterator[Picture]:
 
 def _turned(image: Array, rotation: int) -> Array:
     sides = image.shape[:2] if rotation == 180 else image.shape[1::-1]
-    return cv2.rotate(image, TURNS[rotation], SHELF.blank(*sides, 3))
+    return cv2.rotate(image, TURNS[rotation], POOL.blank(*sides, 3))

@@ -27,7 +27,11 @@ class Mode(NamedTuple):
 
 class Camera:
     def __init__(
-        self, source: str, mode: Mode | None = None, username: str | None = None, password: str | None = None
+        self,
+        source: str,
+        mode: Mode | None = None,
+        username: str | None = None,
+        password: str | None = None,
     ) -> None:
         self.dropped = 0  # frames that came while the caller was busy, over all openings
         self.lag_s = 0.0  # how long the latest frame waited for the caller
@@ -65,7 +69,9 @@ class Camera:
         previous = None
         try:
             decoder.ask(**self._job)
-            while not self._interrupted and (picture := decoder.receive(STALL_S if previous else first_frame_s)):
+            while not self._interrupted and (
+                picture := decoder.receive(STALL_S if previous else first_frame_s)
+            ):
                 self.dropped += picture.number - previous.number - 1 if previous else 0
                 self.lag_s = time.monotonic() - picture.arrival_s
                 self._advance_clock(picture, previous)
@@ -73,7 +79,9 @@ class Camera:
                 yield Frame(picture.image, self._time_s)
                 decoder.ask(hold=self.hold_exposure)
         except SourceError as error:
-            if decoder is self._decoder and not self._interrupted:  # otherwise it was we who closed it
+            if (
+                decoder is self._decoder and not self._interrupted
+            ):  # otherwise it was we who closed it
                 raise named(self._name, error) from None
         finally:
             decoder.close()
@@ -92,7 +100,10 @@ def _job(source: str, mode: Mode, username: str | None, password: str | None) ->
     job: dict[str, Any] = {"kind": kind, "rotation": mode.rotation}
     if kind == "rtsp":
         longest = max(mode.width or 0, mode.height or 0) or LONGEST_STREAM_SIDE
-        return job | {"urls": address.rtsp_urls(source, username, password), "longest_side": longest}
+        return job | {
+            "urls": address.rtsp_urls(source, username, password),
+            "longest_side": longest,
+        }
     if kind == "loop":
         return job | {"path": str(Path(rest).resolve()), "fps": mode.fps}
     job |= {"width": mode.width, "height": mode.height, "fps": mode.fps}

@@ -17,10 +17,10 @@ from gaitwatch.capture import wire
 from gaitwatch.capture.backlog import buffered
 from gaitwatch.capture.errors import SourceError
 from gaitwatch.capture.folder import read_folder
+from gaitwatch.capture.frame_pool import POOL
 from gaitwatch.capture.jetson import read_jetson, stop_gstreamer
 from gaitwatch.capture.picamera import hold_exposure, read_picamera
 from gaitwatch.capture.rtsp import read_rtsp
-from gaitwatch.capture.shelf import SHELF
 from gaitwatch.capture.v4l2 import read_usb
 from gaitwatch.capture.video import read_looped, read_video
 
@@ -43,12 +43,14 @@ def exit_with(parent: int, link: socket.socket) -> None:
         if hangup.poll(500):
             break
     stop_gstreamer()
-    os.killpg(0, signal.SIGKILL)  # this process leads its own group, which holds any helper that it started
+    os.killpg(
+        0, signal.SIGKILL
+    )  # this process leads its own group, which holds any helper that it started
 
 
 def serve(link: socket.socket) -> None:
     pictures: Iterator[wire.Picture] = iter(())
-    lender = wire.Lender(SHELF)
+    lender = wire.Lender(POOL)
     for request in link.makefile("rb"):
         job = json.loads(request)
         lender.take_back(job.pop("returns"))
@@ -79,7 +81,7 @@ if __name__ == "__main__":
     to_parent = socket.socket(fileno=0)
     ending = threading.Thread(target=exit_with, args=(int(sys.argv[1]), to_parent), daemon=True)
     ending.start()
-    SHELF.attach(int(sys.argv[2]))
+    POOL.attach(int(sys.argv[2]))
     with suppress(ConnectionError):
         serve(to_parent)
     ending.join()

@@ -42,7 +42,8 @@ class ClipReader:
         if url := re.match(r"[A-Za-z][A-Za-z0-9+.-]*://", clip):
             # A password can be in any later part, the path and the query included.
             raise named(
-                f"{url[0]}…", "give a video file or a folder of numbered images; only `run` takes an RTSP camera"
+                f"{url[0]}…",
+                "give a video file or a folder of numbered images; only `run` takes an RTSP camera",
             )
         try:
             kind = _kind(clip)

@@ -40,19 +40,27 @@ def _read(file: BinaryIO, offset: int, length: int) -> bytes:
 
 
 def _is_avi(head: bytes) -> bool:
-    return head[:4] == b"RIFF" and head[8:11] == b"AVI"  # "AVI ", and "AVIX" for each further gigabyte
+    return (
+        head[:4] == b"RIFF" and head[8:11] == b"AVI"
+    )  # "AVI ", and "AVIX" for each further gigabyte
 
 
 def _mp4_is_cut(file: BinaryIO, size: int) -> bool:
     offset, seen = 0, set()
     while offset + 8 <= size:
-        length, kind, long_length = struct.unpack(">I4sQ", _read(file, offset, 16).ljust(16, b"\xff"))
+        length, kind, long_length = struct.unpack(
+            ">I4sQ", _read(file, offset, 16).ljust(16, b"\xff")
+        )
         length = long_length if length == 1 else length
         seen.add(kind)
         if length < 8:  # 0 stands for the rest of the file
             break
         offset += length
-        if offset > size and kind in (b"moov", b"moof", b"mdat"):  # anything else may be a phone's own trailer
+        if offset > size and kind in (
+            b"moov",
+            b"moof",
+            b"mdat",
+        ):  # anything else may be a phone's own trailer
             return True
     return not {b"moov", b"mdat"} <= seen
 

@@ -28,7 +28,11 @@ class SourceError(Exception):
 def named(source: str, cause: object) -> CaptureError:
     # A file name may hold line breaks, or bytes that no terminal can print.
     text = "".join(c if c.isprintable() else repr(c)[1:-1] for c in f"{source}: {cause}")
-    return StalledError(text) if isinstance(cause, SourceError) and cause.stalled else CaptureError(text)
+    return (
+        StalledError(text)
+        if isinstance(cause, SourceError) and cause.stalled
+        else CaptureError(text)
+    )
 
 
 def check_size(width: int, height: int) -> None:

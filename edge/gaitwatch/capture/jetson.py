@@ -16,8 +16,8 @@ import cv2
 import numpy as np
 
 from gaitwatch.capture.errors import FAREWELL_S, SourceError
+from gaitwatch.capture.frame_pool import POOL
 from gaitwatch.capture.sensors import SensorMode, even, picture_size, widest_mode
-from gaitwatch.capture.shelf import SHELF
 from gaitwatch.capture.wire import Picture
 
 LISTED_MODE = re.compile(rb"GST_ARGUS: (\d+) x (\d+) FR = (\d+)[.,](\d+) fps")
@@ -27,7 +27,9 @@ _launched: list[subprocess.Popen[bytes]] = []
 _launching = threading.Lock()
 
 
-def read_jetson(number: int, width: int | None, height: int | None, fps: float) -> Iterator[Picture]:
+def read_jetson(
+    number: int, width: int | None, height: int | None, fps: float
+) -> Iterator[Picture]:
     """The sensor's whole view; or its middle, if the size asked for has another shape."""
     mode = widest_mode(_sensor_modes(number), width, fps)
     width, height = picture_size(mode, width, height)
@@ -36,7 +38,9 @@ def read_jetson(number: int, width: int | None, height: int | None, fps: float) 
     scale = max(width / mode.width, height / mode.height)
     columns = max(even(scale * mode.width), width + width % 2)
     rows = max(even(scale * mode.height), height + height % 2)
-    ours, theirs = os.pipe()  # not stdout, to which the camera's plug-in writes messages even under -q
+    ours, theirs = (
+        os.pipe()
+    )  # not stdout, to which the camera's plug-in writes messages even under -q
     gstreamer = _launch(
         f"nvarguscamerasrc sensor-id={number} ! video/x-raw(memory:NVMM),width={mode.width},"
         f"height={mode.height},framerate={rate.numerator}/{rate.denominator} ! nvvidconv"
@@ -49,9 +53,11 @@ def read_jetson(number: int, width: int | None, height: int | None, fps: float) 
     middle = pixels[top : top + height, left : left + width]
     with gstreamer, os.fdopen(ours, "rb") as pipe:
         while pipe.readinto(pixels.data) == pixels.nbytes:
-            image = cv2.cvtColor(middle, cv2.COLOR_BGRA2BGR, SHELF.blank(height, width, 3))
+            image = cv2.cvtColor(middle, cv2.COLOR_BGRA2BGR, POOL.blank(height, width, 3))
             yield Picture(image, time.monotonic())
-    raise SourceError("the camera gives no frames; check its cable, and `systemctl status nvargus-daemon`")
+    raise SourceError(
+        "the camera gives no frames; check its cable, and `systemctl status nvargus-daemon`"
+    )
 
 
 def stop_gstreamer() -> None:
@@ -68,10 +74,14 @@ def _launch(pipeline: str, **options: Any) -> subprocess.Popen[bytes]:
     try:
         with _launching:
             # SIGPIPE stays ignored, so that it also ends in order if this process crashes.
-            gstreamer = subprocess.Popen(command, stdin=subprocess.DEVNULL, restore_signals=False, **options)
+            gstreamer = subprocess.Popen(
+                command, stdin=subprocess.DEVNULL, restore_signals=False, **options
+            )
             _launched.append(gstreamer)
     except FileNotFoundError:
-        raise SourceError("gst-launch-1.0 is missing: apt install gstreamer1.0-tools nvidia-l4t-gstreamer") from None
+        raise SourceError(
+            "gst-launch-1.0 is missing: apt install gstreamer1.0-tools nvidia-l4t-gstreamer"
+        ) from None
     return gstreamer
 
 
@@ -84,7 +94,9 @@ def _sensor_modes(number: int) -> list[SensorMode]:
         for width, height, whole, decimals in LISTED_MODE.findall(messages)
     ] or [USUAL_MODE]
     full = max((mode[:2] for mode in listed), key=math.prod)
-    return [SensorMode(width, height, fps, _view(width, height, full)) for width, height, fps in listed]
+    return [
+        SensorMode(width, height, fps, _view(width, height, full)) for width, height, fps in listed
+    ]
 
 
 def _view(width: int, height: int, full: tuple[int, int]) -> int:

@@ -7,7 +7,19 @@ from pathlib import PurePath
 
 from gaitwatch.capture.errors import SourceError
 
-SUFFIXES = {".bmp", ".jpeg", ".jpg", ".pbm", ".pgm", ".png", ".pnm", ".ppm", ".tif", ".tiff", ".webp"}
+SUFFIXES = {
+    ".bmp",
+    ".jpeg",
+    ".jpg",
+    ".pbm",
+    ".pgm",
+    ".png",
+    ".pnm",
+    ".ppm",
+    ".tif",
+    ".tiff",
+    ".webp",
+}
 NUMBER = re.compile(r"[0-9]+")
 
 
@@ -17,11 +29,21 @@ def number_images(names: Iterable[str]) -> list[tuple[int, str]]:
     for (numbers, name), (next_numbers, next_name) in pairwise(images):
         if numbers == next_numbers or _words(name) != _words(next_name):
             raise SourceError(f"holds more than one sequence of images: {name} and {next_name}")
-    return list(zip(_positions([numbers for numbers, _ in images]), (name for _, name in images), strict=True))
+    return list(
+        zip(
+            _positions([numbers for numbers, _ in images]),
+            (name for _, name in images),
+            strict=True,
+        )
+    )
 
 
 def _is_frame(name: str) -> bool:
-    return not name.startswith(".") and PurePath(name).suffix.lower() in SUFFIXES and bool(_numbers(name))
+    return (
+        not name.startswith(".")
+        and PurePath(name).suffix.lower() in SUFFIXES
+        and bool(_numbers(name))
+    )
 
 
 def _numbers(name: str) -> list[int]:

@@ -24,7 +24,9 @@ def started_s(clip: str, seen_s: float) -> float | None:
     path = Path(clip)
     try:
         if path.is_dir():
-            return min(each.stat().st_mtime for each in path.iterdir() if any(map(str.isdigit, each.stem)))
+            return min(
+                each.stat().st_mtime for each in path.iterdir() if any(map(str.isdigit, each.stem))
+            )
         with path.open("rb") as file:
             tagged_s, length_s = _tags(file)
         # A tag that was never filled in holds its format's epoch, or 1970.

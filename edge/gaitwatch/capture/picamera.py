@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from typing import Any
 
 from gaitwatch.capture.errors import SourceError
+from gaitwatch.capture.frame_pool import POOL
 from gaitwatch.capture.sensors import SensorMode, picture_size, widest_mode
-from gaitwatch.capture.shelf import SHELF
 from gaitwatch.capture.v4l2 import read_usb, webcams
 from gaitwatch.capture.wire import Picture
-from gaitwatch.stillness import Stillness
+from gaitwatch.foreground.motion_gate import MotionGate
 from gaitwatch.types import Array
 
 WAIT_S = 2.0
@@ -21,7 +21,9 @@ SHORT_EXPOSURES = 1  # libcamera's AeExposureModeEnum.Short; the normal curve sm
 hold_exposure = threading.Event()
 
 
-def read_picamera(number: int, width: int | None, height: int | None, fps: float) -> Iterator[Picture]:
+def read_picamera(
+    number: int, width: int | None, height: int | None, fps: float
+) -> Iterator[Picture]:
     """A camera module; or a webcam, since picamera2 numbers those too."""
     camera = _open(number)
     if "ColorFilterArrangement" in camera.camera_properties:  # picamera2's own test for a module
@@ -39,9 +41,11 @@ def _only_webcam() -> str:
     return found[0]
 
 
-def _read_module(camera: Any, width: int | None, height: int | None, fps: float) -> Iterator[Picture]:
+def _read_module(
+    camera: Any, width: int | None, height: int | None, fps: float
+) -> Iterator[Picture]:
     """While its low-resolution stream shows nothing new, the large picture is not read: the last one stands for it."""
-    stillness, image = Stillness(PREVIEW_CONTRAST), None
+    gate, image = MotionGate(PREVIEW_CONTRAST), None
     try:
         columns, rows = _configure(camera, width, height, fps)
         camera.start()
@@ -53,14 +57,16 @@ def _read_module(camera: Any, width: int | None, height: int | None, fps: float)
             request = camera.capture_request(wait=WAIT_S)
             try:
                 time_s = request.get_metadata()["SensorTimestamp"] / 1e9
-                is_still = stillness.holds(request.make_array("lores")[:rows, :columns], time_s)
+                is_still = gate.is_still(request.make_array("lores")[:rows, :columns], time_s)
                 if image is None or held or not is_still:
                     image = _large_picture(request)
             finally:
                 request.release()
             yield Picture(image, time_s)
     except concurrent.futures.TimeoutError:  # not the builtin one, on Python 3.10
-        raise SourceError(f"stalled: no frame for {WAIT_S:g} s; check the ribbon cable", stalled=True) from None
+        raise SourceError(
+            f"stalled: no frame for {WAIT_S:g} s; check the ribbon cable", stalled=True
+        ) from None
     except RuntimeError as error:
         raise SourceError(f"the camera failed: {error}") from None
     finally:
@@ -80,10 +86,15 @@ def _configure(camera: Any, width: int | None, height: int | None, fps: float) -
     width, height = picture_size(mode, width, height)
     columns, rows = (2 * int(side * min(1, PREVIEW_WIDTH / width) / 2) for side in (width, height))
     period_us = round(1e6 / fps)
-    controls = _supported(camera, FrameDurationLimits=(period_us, period_us), AeExposureMode=SHORT_EXPOSURES)
+    controls = _supported(
+        camera, FrameDurationLimits=(period_us, period_us), AeExposureMode=SHORT_EXPOSURES
+    )
     configuration = camera.create_video_configuration(
         main={"size": (width, height), "format": "RGB888"},  # which is BGR in memory
-        lores={"size": (columns, rows), "format": "YUV420"},  # the only format that a Pi 4 has for it
+        lores={
+            "size": (columns, rows),
+            "format": "YUV420",
+        },  # the only format that a Pi 4 has for it
         sensor={"output_size": (mode.width, mode.height), "bit_depth": mode.bit_depth},
         controls=controls,
     )
@@ -100,7 +111,7 @@ def _large_picture(request: Any) -> Array:
     from picamera2 import MappedArray
 
     with MappedArray(request, "main") as mapped:
-        image = SHELF.blank(*mapped.array.shape)
+        image = POOL.blank(*mapped.array.shape)
         image[:] = mapped.array
     return image
 
@@ -119,6 +130,10 @@ def _open(number: int) -> Any:
     try:
         return Picamera2(number)
     except IndexError:
-        raise SourceError("no such camera; `rpicam-hello --list-cameras` shows what is connected") from None
+        raise SourceError(
+            "no such camera; `rpicam-hello --list-cameras` shows what is connected"
+        ) from None
     except RuntimeError as error:
-        raise SourceError(f"the camera cannot be opened; is another program using it? ({error})") from None
+        raise SourceError(
+            f"the camera cannot be opened; is another program using it? ({error})"
+        ) from None

@@ -3,7 +3,7 @@
 import cv2
 
 from gaitwatch.capture.errors import check_size
-from gaitwatch.capture.shelf import SHELF
+from gaitwatch.capture.frame_pool import POOL
 from gaitwatch.types import Array
 
 
@@ -29,4 +29,4 @@ def squared(image: Array, aspect: float, longest_side: int | None = None) -> Arr
         return image
     check_size(*size)
     interpolation = cv2.INTER_AREA if scale < 1 else cv2.INTER_LINEAR
-    return cv2.resize(image, size, SHELF.blank(size[1], size[0], 3), interpolation=interpolation)
+    return cv2.resize(image, size, POOL.blank(size[1], size[0], 3), interpolation=interpolation)

@@ -11,7 +11,7 @@ from io import BufferedReader
 from pathlib import Path
 from typing import Any
 
-from gaitwatch.capture import shelf, wire
+from gaitwatch.capture import frame_pool, wire
 from gaitwatch.capture.errors import MAX_PIXELS, SourceError
 
 
@@ -23,15 +23,23 @@ class DecoderProcess:
 
     def __init__(self, grace_s: float = 0) -> None:
         self._link, far_end = socket.socketpair()
-        with far_end, os.fdopen(shelf.new_file(), "rb") as shared:
-            (pictures := shelf.Shelf()).attach(shared.fileno())
+        with far_end, os.fdopen(frame_pool.new_file(), "rb") as shared:
+            (pictures := frame_pool.FramePool()).attach(shared.fileno())
             self._child = subprocess.Popen(
-                [sys.executable, "-m", "gaitwatch.capture.child", str(os.getpid()), str(shared.fileno())],
+                [
+                    sys.executable,
+                    "-m",
+                    "gaitwatch.capture.child",
+                    str(os.getpid()),
+                    str(shared.fileno()),
+                ],
                 pass_fds=[shared.fileno()],
                 stdin=far_end.fileno(),
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,
-                cwd=Path(__file__).parents[2],  # -m imports from here: this very package, and nothing of the user's
+                cwd=Path(__file__).parents[
+                    2
+                ],  # -m imports from here: this very package, and nothing of the user's
                 env={
                     **os.environ,
                     "OPENCV_IO_MAX_IMAGE_PIXELS": str(MAX_PIXELS),
@@ -40,7 +48,9 @@ class DecoderProcess:
                 start_new_session=True,  # out of reach of the terminal's Ctrl-C
             )
         self._replies, self._borrower = self._link.makefile("rb"), wire.Borrower(pictures)
-        self._finalizer = weakref.finalize(self, _stop, self._child, self._replies, self._link, grace_s)
+        self._finalizer = weakref.finalize(
+            self, _stop, self._child, self._replies, self._link, grace_s
+        )
         self.owes_reply = False
 
     @property
@@ -84,7 +94,9 @@ class DecoderProcess:
         self._finalizer()
 
 
-def _stop(child: subprocess.Popen[bytes], replies: BufferedReader, link: socket.socket, grace_s: float) -> None:
+def _stop(
+    child: subprocess.Popen[bytes], replies: BufferedReader, link: socket.socket, grace_s: float
+) -> None:
     with suppress(OSError, subprocess.TimeoutExpired):
         link.shutdown(socket.SHUT_RDWR)
         child.wait(grace_s)

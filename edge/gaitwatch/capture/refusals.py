@@ -56,7 +56,9 @@ def _first_line(link: socket.socket, method: str, address: SplitResult) -> bytes
     url = address._replace(netloc=address.netloc.rpartition("@")[2]).geturl()
     target = quote(url, safe="%/:?=&;@[]+,")
     with link, link.makefile("rb") as reply:
-        link.sendall(f"{method} {target} RTSP/1.0\r\nCSeq: 1\r\nUser-Agent: gaitwatch\r\n\r\n".encode())
+        link.sendall(
+            f"{method} {target} RTSP/1.0\r\nCSeq: 1\r\nUser-Agent: gaitwatch\r\n\r\n".encode()
+        )
         return reply.readline(100)
 
 

@@ -7,9 +7,9 @@ from collections.abc import Iterator
 import cv2
 
 from gaitwatch.capture.errors import KEY_FRAME_S, SourceError
+from gaitwatch.capture.frame_pool import POOL
 from gaitwatch.capture.pixels import pixel_aspect, squared
 from gaitwatch.capture.refusals import check_answers, why_no_video
-from gaitwatch.capture.shelf import SHELF
 from gaitwatch.capture.wire import Picture
 
 REOPEN_S = 0.1
@@ -45,7 +45,7 @@ def read_rtsp(urls: list[str], longest_side: int) -> Iterator[Picture]:
         decoded = frame[1]
         image = squared(decoded, aspect, longest_side)
         if image is decoded:
-            decoded = SHELF.blank(*image.shape)
+            decoded = POOL.blank(*image.shape)
         yield Picture(image, capture.get(cv2.CAP_PROP_POS_MSEC) / 1000)
         if not capture.grab():
             break
@@ -72,6 +72,10 @@ def _grab_first_whole_frame(capture: cv2.VideoCapture, until_s: float) -> None:
     while failures < MAX_FAILED_GRABS:
         if not capture.grab():
             failures += 1
-        elif is_h264 or capture.get(cv2.CAP_PROP_FRAME_TYPE) == ord("I") or time.monotonic() > until_s:
+        elif (
+            is_h264
+            or capture.get(cv2.CAP_PROP_FRAME_TYPE) == ord("I")
+            or time.monotonic() > until_s
+        ):
             return
     raise SourceError("the stream has ended")

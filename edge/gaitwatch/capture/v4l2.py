@@ -8,8 +8,8 @@ from pathlib import Path
 import cv2
 
 from gaitwatch.capture.errors import SourceError
+from gaitwatch.capture.frame_pool import POOL
 from gaitwatch.capture.sensors import DEFAULT_SIZE
-from gaitwatch.capture.shelf import SHELF
 from gaitwatch.capture.wire import Picture
 
 
@@ -31,7 +31,7 @@ def read_usb(device: str, width: int | None, height: int | None, fps: float) -> 
     shape = height, width, 3
     while capture.grab():
         with suppress(cv2.error):
-            decoded, image = capture.retrieve(SHELF.blank(*shape))
+            decoded, image = capture.retrieve(POOL.blank(*shape))
             if decoded:  # cheap cameras send a broken JPEG now and then
                 shape = image.shape  # the driver may have picked another
                 yield Picture(image, capture.get(cv2.CAP_PROP_POS_MSEC) / 1000)

@@ -13,13 +13,15 @@ import cv2
 
 from gaitwatch.capture.containers import bottom_up_channels, is_cut_short
 from gaitwatch.capture.errors import SourceError, check_size
+from gaitwatch.capture.frame_pool import POOL
 from gaitwatch.capture.pixels import pixel_aspect, squared
-from gaitwatch.capture.shelf import SHELF
 from gaitwatch.capture.timeline import Timeline
 from gaitwatch.capture.wire import Picture
 from gaitwatch.types import Array
 
-MAX_FAILED_READS = 250  # in a row: OpenCV reports a damaged packet just as it does the end of the file
+MAX_FAILED_READS = (
+    250  # in a row: OpenCV reports a damaged packet just as it does the end of the file
+)
 
 
 def read_video(path: str, fps: float) -> Iterator[Picture]:
@@ -32,7 +34,9 @@ def read_video(path: str, fps: float) -> Iterator[Picture]:
             opening = list(islice(pictures, 2))
             found = len(opening)
             if found < 2 and cv2.haveImageReader(alias):
-                raise SourceError("is a still picture; give a video file, or a folder of numbered images")
+                raise SourceError(
+                    "is a still picture; give a video file, or a folder of numbered images"
+                )
             while opening:
                 yield opening.pop(0)
             yield from pictures
@@ -57,10 +61,15 @@ def read_looped(path: str, fps: float) -> Iterator[Picture]:
 def _decode(capture: cv2.VideoCapture, fps: float, raw_channels: int | None) -> Iterator[Picture]:
     if not capture.isOpened():
         return
-    width, height = int(capture.get(cv2.CAP_PROP_FRAME_WIDTH)), int(capture.get(cv2.CAP_PROP_FRAME_HEIGHT))
+    width, height = (
+        int(capture.get(cv2.CAP_PROP_FRAME_WIDTH)),
+        int(capture.get(cv2.CAP_PROP_FRAME_HEIGHT)),
+    )
     check_size(width, height)
     capture.set(cv2.CAP_PROP_ORIENTATION_AUTO, 1)
-    if raw_channels:  # OpenCV 5 corrupts its heap on these, so take the packets: they are the pixels
+    if (
+        raw_channels
+    ):  # OpenCV 5 corrupts its heap on these, so take the packets: they are the pixels
         capture.set(cv2.CAP_PROP_FORMAT, -1)
     header_fps = capture.get(cv2.CAP_PROP_FPS)
     # A bare stream has no frame count, and its rate may be FFmpeg's default.
@@ -69,7 +78,7 @@ def _decode(capture: cv2.VideoCapture, fps: float, raw_channels: int | None) -> 
     aspect = pixel_aspect(capture)
     failures, shape = 0, (height, width, 3)
     while failures < MAX_FAILED_READS:
-        decoded, image = capture.read(None if raw_channels else SHELF.blank(*shape))
+        decoded, image = capture.read(None if raw_channels else POOL.blank(*shape))
         if not decoded or (raw_channels and image.size < height * width * raw_channels):
             failures += 1
             continue
@@ -82,5 +91,7 @@ def _decode(capture: cv2.VideoCapture, fps: float, raw_channels: int | None) -> 
 
 
 def _from_bitmap(packet: Array, width: int, height: int, channels: int) -> Array:
-    rows = packet.ravel()[: packet.size // height * height].reshape(height, -1)  # each may end in padding
+    rows = packet.ravel()[: packet.size // height * height].reshape(
+        height, -1
+    )  # each may end in padding
     return rows[::-1, : width * channels].reshape(height, width, channels)[..., :3]

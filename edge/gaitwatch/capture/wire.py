@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gaitwatch.capture.errors import SourceError
-from gaitwatch.capture.shelf import Shelf
+from gaitwatch.capture.frame_pool import FramePool
 from gaitwatch.types import Array
 
 
@@ -18,7 +18,9 @@ class Picture(NamedTuple):
     image: Array
     time_s: float
     number: int = 0  # a camera's count of frames, those never sent included
-    arrival_s: float = 0.0  # when a camera gave it, on the monotonic clock, which all processes share
+    arrival_s: float = (
+        0.0  # when a camera gave it, on the monotonic clock, which all processes share
+    )
 
 
 def send(link: socket.socket, **fields: Any) -> None:
@@ -28,7 +30,7 @@ def send(link: socket.socket, **fields: Any) -> None:
 class Lender:
     """The child's side. It keeps each picture's place on the shelf until the reader has done with it."""
 
-    def __init__(self, shelf: Shelf) -> None:
+    def __init__(self, shelf: FramePool) -> None:
         self._shelf, self._loans = shelf, itertools.count()
         self._lent: dict[int, Array] = {}
 
@@ -49,12 +51,14 @@ class Lender:
 class Borrower:
     """The reader's side. A picture stays as it is for as long as anything refers to it."""
 
-    def __init__(self, shelf: Shelf) -> None:
+    def __init__(self, shelf: FramePool) -> None:
         self._shelf = shelf
         self._done: list[int] = []
 
     def returns(self) -> list[int]:
-        return [self._done.pop() for _ in range(len(self._done))]  # any thread may add one meanwhile
+        return [
+            self._done.pop() for _ in range(len(self._done))
+        ]  # any thread may add one meanwhile
 
     def receive(self, stream: BufferedReader) -> Picture | SourceError | None:
         """The child's next reply; None at the end of a clip. Raises EOFError if the child is gone."""
@@ -63,7 +67,9 @@ class Borrower:
             raise EOFError
         reply = json.loads(line)
         if "shape" not in reply:
-            return SourceError(reply["error"], stalled=reply.get("stalled", False)) if reply else None
+            return (
+                SourceError(reply["error"], stalled=reply.get("stalled", False)) if reply else None
+            )
         if "place" in reply:
             image = self._shelf.at(reply["place"], reply["shape"])
             weakref.finalize(image, self._done.append, reply["loan"])

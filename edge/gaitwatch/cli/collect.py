@@ -7,22 +7,23 @@ from typing import Annotated
 
 import typer
 
-from gaitwatch import clock
 from gaitwatch.cli import common, hosting
 from gaitwatch.cli.boxes import BoxName
-from gaitwatch.cli.enrolment import source_text
-from gaitwatch.cli.summaries import summary
 from gaitwatch.config import load_config
-from gaitwatch.gallery.index import Index
-from gaitwatch.gallery.matching import MatchingSettings
+from gaitwatch.enrolment.clips import source_text
+from gaitwatch.enrolment.summaries import summary
+from gaitwatch.enrolment.vetting import Lookalikes, Take, disagreements
 from gaitwatch.gallery.records import PersonRecord, clean_text
 from gaitwatch.gallery.store import Gallery
-from gaitwatch.gallery.vetting import Lookalikes, Take, disagreements
-from gaitwatch.service.broker import Broker
+from gaitwatch.recognition.decision import MatchingSettings
+from gaitwatch.recognition.index import Index
+from gaitwatch.service.mqtt.broker import Broker
 from gaitwatch.sync.bundle import EVERYONE
 from gaitwatch.sync.host import Host
 from gaitwatch.sync.keys import decoded
 from gaitwatch.sync.offers import Collection, Sample
+from gaitwatch.system import clock
+from gaitwatch.system.text import counted, printable
 from gaitwatch.types import GaitwatchError
 
 PATIENCE_S = 20
@@ -31,7 +32,9 @@ PATIENCE_S = 20
 def collect(
     name: BoxName,
     folder: common.MaybeGalleryFolder = None,
-    yes: Annotated[bool, typer.Option("--yes", help="Confirm, unasked, everyone who raises no doubt.")] = False,
+    yes: Annotated[
+        bool, typer.Option("--yes", help="Confirm, unasked, everyone who raises no doubt.")
+    ] = False,
     broker: common.BrokerAddress = None,
     config: common.ConfigFile = None,
     overrides: common.Overrides = None,
@@ -51,8 +54,12 @@ def collect(
             if new := _new_samples(gallery, offered_as, samples):
                 takes = {Take(sample.observation()): sample for sample in new}
                 print(f"{person} ({'already enrolled' if person in index.people else 'new'}):")
-                doubt = _review(lookalikes, settings.matching, person, takes, is_known=person in index.people)
-                question = f"{'Add these passes to' if person in index.records else 'Enrol'} {person}?"
+                doubt = _review(
+                    lookalikes, settings.matching, person, takes, is_known=person in index.people
+                )
+                question = (
+                    f"{'Add these passes to' if person in index.records else 'Enrol'} {person}?"
+                )
                 if not (not doubt if yes else common.confirmed(question)):
                     raise GaitwatchError("not confirmed, so left at the box")
                 _store(gallery, person, new, name, box.site)
@@ -61,7 +68,7 @@ def collect(
         except GaitwatchError as error:
             common.complain(f"{person}: {error}")
             failed += 1
-    print(f"Collected {common.counted(taken, 'person')} from {name}.")
+    print(f"Collected {counted(taken, 'person')} from {name}.")
     hosting.publish_again(gallery)
     raise common.exit_for(taken, failed)
 
@@ -78,22 +85,32 @@ def _ask(broker: Broker, box: str, collection: Collection) -> dict[str, list[Sam
             if collection.received > received:
                 received, until_s = collection.received, time.monotonic() + PATIENCE_S
             if time.monotonic() > until_s:
-                raise GaitwatchError(f"{box} gave no whole answer; see `gaitwatch fleet`, and check the broker's ACL")
+                raise GaitwatchError(
+                    f"{box} gave no whole answer; see `gaitwatch fleet`, and check the broker's ACL"
+                )
     return collection.by_person()
 
 
 def _new_samples(gallery: Gallery, person: str, samples: list[Sample]) -> list[Sample]:
     held = gallery.read().digests()
     removed_s = max(
-        (clock.seconds_of(each.time) for each in gallery.history.removals() if each.is_of(person)), default=-1
+        (clock.seconds_of(each.time) for each in gallery.history.removals() if each.is_of(person)),
+        default=-1,
     )
     if any(clock.seconds_of(sample.stored.date) <= removed_s for sample in samples):
-        raise GaitwatchError("they were removed after the box enrolled them, and are not brought back")
+        raise GaitwatchError(
+            "they were removed after the box enrolled them, and are not brought back"
+        )
     return [sample for sample in samples if sample.stored.sha256 not in held]
 
 
 def _review(
-    lookalikes: Lookalikes, thresholds: MatchingSettings, person: str, takes: dict[Take, Sample], *, is_known: bool
+    lookalikes: Lookalikes,
+    thresholds: MatchingSettings,
+    person: str,
+    takes: dict[Take, Sample],
+    *,
+    is_known: bool,
 ) -> bool:
     """Prints what the operator needs to know, and says whether there is a doubt."""
     notes = _unlike_each_other(takes)
@@ -102,14 +119,18 @@ def _review(
             notes[take] = f"it looks like {other}"
         elif is_known and take not in notes:
             best = lookalikes.verdict(take).ranking[:1]
-            if not any(each.person == person and each.score >= thresholds.unknown_score for each in best):
+            if not any(
+                each.person == person and each.score >= thresholds.unknown_score for each in best
+            ):
                 notes[take] = "it is unlike their enrolled passes, though other clothes can do that"
         stored = sample.stored
         place = f"{(stored.recorded or stored.date)[:16]} UTC at {stored.camera}"
         if stored.source:
             place += f", from {source_text(stored.source)}"
         note = f"; {notes[take]}" if take in notes else ""
-        print(common.printable(f"  {stored.label}, {place}: {summary(list(take.stretches.values()))}{note}"))
+        print(
+            printable(f"  {stored.label}, {place}: {summary(list(take.segments.values()))}{note}")
+        )
     return bool(notes)
 
 

@@ -1,7 +1,6 @@
 """Options and steps that several commands share."""
 
 import sys
-import unicodedata
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Annotated
@@ -9,22 +8,36 @@ from typing import Annotated
 import typer
 
 from gaitwatch.events import Message
-from gaitwatch.files import write_atomically
 from gaitwatch.gallery.records import Manifest, Removal
+from gaitwatch.system.files import write_atomically
+from gaitwatch.system.text import printable
 from gaitwatch.types import GaitwatchError
-from gaitwatch.vision import model_cache
-from gaitwatch.vision.model import Estimator, GivenMasks, ModelSettings, PoseModel
 
-MaybeGalleryFolder = Annotated[Path | None, typer.Option("--gallery", metavar="DIR", help="The gallery's folder.")]
-ConfigFile = Annotated[
-    Path | None, typer.Option("--config", metavar="FILE", envvar="GAITWATCH_CONFIG", help="A TOML file of settings.")
+MaybeGalleryFolder = Annotated[
+    Path | None, typer.Option("--gallery", metavar="DIR", help="The gallery's folder.")
 ]
-Overrides = Annotated[list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Override one setting.")]
+ConfigFile = Annotated[
+    Path | None,
+    typer.Option(
+        "--config", metavar="FILE", envvar="GAITWATCH_CONFIG", help="A TOML file of settings."
+    ),
+]
+Overrides = Annotated[
+    list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Override one setting.")
+]
 Fps = Annotated[float, typer.Option(help="The frame rate of image folders.")]
-Silhouettes = Annotated[bool, typer.Option("--silhouettes", help="The images are masks already: white on black.")]
-Candidates = Annotated[int, typer.Option(min=0, metavar="N", help="List the N likeliest people in each event.")]
-Source = Annotated[str | None, typer.Option(help="usb:N, picamera:N, jetson:N, rtsp://…, loop:FILE, or a clip.")]
-BrokerAddress = Annotated[str | None, typer.Option("--broker", help="HOST, HOST:PORT or mqtts://HOST:PORT.")]
+Silhouettes = Annotated[
+    bool, typer.Option("--silhouettes", help="The images are masks already: white on black.")
+]
+Candidates = Annotated[
+    int, typer.Option(min=0, metavar="N", help="List the N likeliest people in each event.")
+]
+SourceOption = Annotated[
+    str | None, typer.Option(help="usb:N, picamera:N, jetson:N, rtsp://…, loop:FILE, or a clip.")
+]
+BrokerAddress = Annotated[
+    str | None, typer.Option("--broker", help="HOST, HOST:PORT or mqtts://HOST:PORT.")
+]
 CameraName = Annotated[str | None, typer.Option("--camera", metavar="NAME", help="Which camera.")]
 Person = Annotated[str, typer.Argument(metavar="PERSON")]
 CLIP_HELP = "Video files, or folders of numbered images."
@@ -33,14 +46,11 @@ CLIP_HELP = "Video files, or folders of numbered images."
 CLIP_CAMERA = "clip"
 
 
-def with_options(overrides: Sequence[str] | None, gallery: Path | None = None, broker: str | None = None) -> list[str]:
+def with_options(
+    overrides: Sequence[str] | None, gallery: Path | None = None, broker: str | None = None
+) -> list[str]:
     options = {"gallery": gallery, "mqtt.broker": broker}
     return [*(overrides or ()), *(f"{key}={value}" for key, value in options.items() if value)]
-
-
-def printable(text: str) -> str:
-    """Text from a broker must not steer the terminal."""
-    return "".join(" " if unicodedata.category(letter) in ("Cc", "Zl", "Zp") else letter for letter in text)
 
 
 def complain(message: object) -> None:
@@ -48,13 +58,10 @@ def complain(message: object) -> None:
 
 
 def print_json(event: Message) -> None:
-    sys.stdout.write(f"{event.model_dump_json()}\n")  # in one piece, since cameras have a thread each
+    sys.stdout.write(
+        f"{event.model_dump_json()}\n"
+    )  # in one piece, since cameras have a thread each
     sys.stdout.flush()
-
-
-def counted(number: int, noun: str) -> str:
-    plural = "people" if noun == "person" else f"{noun}{'es' if noun.endswith(('s', 'x')) else 's'}"
-    return f"{number} {noun if number == 1 else plural}"
 
 
 def confirmed(question: str) -> bool:
@@ -77,7 +84,11 @@ def ids_meant(people: Iterable[str], enrolled: Iterable[str]) -> dict[str, str]:
         if person in known or other == person:
             continue
         try:
-            if typer.confirm(f"{person!r} differs from {other!r} only by case. Is this {other!r}?", None, err=True):
+            if typer.confirm(
+                f"{person!r} differs from {other!r} only by case. Is this {other!r}?",
+                None,
+                err=True,
+            ):
                 meant[person] = other
         except typer.Abort:
             raise GaitwatchError("not answered, so nothing is changed") from None
@@ -91,12 +102,16 @@ def exit_for(done: int, failed: int) -> typer.Exit:
 def require_not_erased(person: str, manifest: Manifest, removals: Sequence[Removal]) -> None:
     """For lists, which may be older than a removal."""
     if person not in manifest.people and any(removal.is_of(person) for removal in removals):
-        raise GaitwatchError(f"{person!r} was erased, and no list brings them back; use `enrol --person` if they agree")
+        raise GaitwatchError(
+            f"{person!r} was erased, and no list brings them back; use `enrol --person` if they agree"
+        )
 
 
 def require_new(path: Path, suffix: str) -> None:
     if path.suffix.lower() != suffix or path.exists() or not path.parent.is_dir():
-        raise GaitwatchError(f"{path}: give the name of a new {suffix} file, in a folder that exists")
+        raise GaitwatchError(
+            f"{path}: give the name of a new {suffix} file, in a folder that exists"
+        )
 
 
 def save_new(path: Path, content: bytes, suffix: str) -> None:
@@ -115,27 +130,6 @@ def show_table(columns: list[str], rows: list[list[str]], *, hide_empty: bool = 
         table.add_column(columns[n], overflow="fold")
     for row in rows:
         table.add_row(*(printable(row[n]) for n in shown))
-    Console(markup=False, emoji=False, highlight=False, width=None if sys.stdout.isatty() else 1000).print(table)
-
-
-def fetch_model(cache: Path, copy: Path | None = None) -> None:
-    if model_cache.is_ready(cache):
-        return
-    from rich.console import Console
-    from rich.progress import Progress
-
-    with Progress(console=Console(stderr=True)) as bar:
-        task = bar.add_task("Waiting for the model", total=1)
-        model_cache.fetch(cache, lambda step, share: bar.update(task, description=step, completed=share), copy)
-
-
-def ready_model(settings: ModelSettings) -> None:
-    if settings.download:
-        fetch_model(settings.cache)
-
-
-def open_estimator(settings: ModelSettings, *, silhouettes: bool = False) -> Estimator:
-    if silhouettes:
-        return GivenMasks()
-    ready_model(settings)
-    return PoseModel(settings.cache, settings.provider)
+    Console(
+        markup=False, emoji=False, highlight=False, width=None if sys.stdout.isatty() else 1000
+    ).print(table)

@@ -9,16 +9,19 @@ from typing import Annotated
 
 import typer
 
-from gaitwatch import clock
-from gaitwatch.cli import common, drawing, roster
-from gaitwatch.cli.common import ConfigFile, MaybeGalleryFolder, Person, counted
+from gaitwatch.cli import common
+from gaitwatch.cli.common import ConfigFile, MaybeGalleryFolder, Person
 from gaitwatch.cli.hosting import find_gallery, finish_earlier_work, open_gallery, publish_again
 from gaitwatch.cli.reading import gallery_to_read
 from gaitwatch.config import load_config
+from gaitwatch.diagnostics import drawing
+from gaitwatch.gallery import roster
 from gaitwatch.gallery.records import PassRecord, PersonRecord, person_id
 from gaitwatch.gallery.store import Gallery
-from gaitwatch.settings import suggestion
 from gaitwatch.sync.host import Host
+from gaitwatch.system import clock
+from gaitwatch.system.settings import suggestion
+from gaitwatch.system.text import counted
 from gaitwatch.types import GaitwatchError
 
 MaybeText = str | None
@@ -30,11 +33,21 @@ def set_details(
     folder: MaybeGalleryFolder = None,
     display_name: Annotated[MaybeText, typer.Option("--name", help="The name to show.")] = None,
     groups: Annotated[MaybeText, typer.Option(metavar="A,B", help="For alert rules.")] = None,
-    sites: Annotated[MaybeText, typer.Option(metavar="A,B", help="The named sites whose boxes know them.")] = None,
-    consent: Annotated[MaybeText, typer.Option(help="How they agreed, such as 'signed form 12'.")] = None,
-    consent_date: Annotated[MaybeText, typer.Option(metavar="YYYY-MM-DD", help="When, if not today.")] = None,
-    expires: Annotated[MaybeText, typer.Option(metavar="YYYY-MM-DD", help="Their last day, or 'never'.")] = None,
-    gait_notices: Annotated[MaybeText, typer.Option(metavar="yes|no", help="Whether they opt in to them.")] = None,
+    sites: Annotated[
+        MaybeText, typer.Option(metavar="A,B", help="The named sites whose boxes know them.")
+    ] = None,
+    consent: Annotated[
+        MaybeText, typer.Option(help="How they agreed, such as 'signed form 12'.")
+    ] = None,
+    consent_date: Annotated[
+        MaybeText, typer.Option(metavar="YYYY-MM-DD", help="When, if not today.")
+    ] = None,
+    expires: Annotated[
+        MaybeText, typer.Option(metavar="YYYY-MM-DD", help="Their last day, or 'never'.")
+    ] = None,
+    gait_notices: Annotated[
+        MaybeText, typer.Option(metavar="yes|no", help="Whether they opt in to them.")
+    ] = None,
     config: ConfigFile = None,
 ) -> None:
     """Change a person's details. An empty value clears one."""
@@ -52,12 +65,17 @@ def set_details(
 
 def _warn_of_unknown_sites(gallery: Gallery) -> None:
     if (host := Host(gallery)).exists:
-        known, used = host.read().sites, {site for each in gallery.read().people.values() for site in each.sites}
+        known, used = (
+            host.read().sites,
+            {site for each in gallery.read().people.values() for site in each.sites},
+        )
         for site in sorted(used - known.keys()):
             common.complain(f"no box is in the site {site} yet{suggestion(site, known)}")
 
 
-def rename(name: Person, new_name: str, folder: MaybeGalleryFolder = None, config: ConfigFile = None) -> None:
+def rename(
+    name: Person, new_name: str, folder: MaybeGalleryFolder = None, config: ConfigFile = None
+) -> None:
     """Change the name that is shown. The id, which rules and subscribers rely on, stays."""
     set_details(name, folder, display_name=new_name, config=config)
 
@@ -75,7 +93,10 @@ def merge(
         gone, kept = manifest.people.pop(person), manifest.people[heir]
         kept.passes += gone.passes
         kept.former_ids += [person, *gone.former_ids]
-        kept.groups, kept.sites = sorted({*kept.groups, *gone.groups}), sorted({*kept.sites, *gone.sites})
+        kept.groups, kept.sites = (
+            sorted({*kept.groups, *gone.groups}),
+            sorted({*kept.sites, *gone.sites}),
+        )
         kept.expires = min(filter(None, (kept.expires, gone.expires)), default=None)
         kept.gait_notices &= gone.gait_notices
         if not kept.consent:
@@ -87,13 +108,17 @@ def merge(
 def remove(
     name: Person,
     folder: MaybeGalleryFolder = None,
-    label: Annotated[MaybeText, typer.Option("--pass", help="Only this pass, as `gallery show` labels it.")] = None,
+    label: Annotated[
+        MaybeText, typer.Option("--pass", help="Only this pass, as `gallery show` labels it.")
+    ] = None,
     yes: Yes = False,
     config: ConfigFile = None,
 ) -> None:
     """Erase one person, and everything derived from them, here and on every box."""
     gallery, person = find_gallery(folder, config), person_id(name)
-    if finish_earlier_work(gallery) and _was_erased(gallery, person):  # the retry of a removal that was cut short
+    if finish_earlier_work(gallery) and _was_erased(
+        gallery, person
+    ):  # the retry of a removal that was cut short
         print(f"Removed {person}.")
         return
     # Not while the gallery is locked, or the boxes would wait for the answer too.
@@ -109,7 +134,9 @@ def remove(
     publish_again(gallery)
 
 
-def erase_expired(folder: MaybeGalleryFolder = None, yes: Yes = False, config: ConfigFile = None) -> None:
+def erase_expired(
+    folder: MaybeGalleryFolder = None, yes: Yes = False, config: ConfigFile = None
+) -> None:
     """Vouch for this machine's clock, and erase everyone who has expired by it."""
     own = find_gallery(folder, config)
     galleries = [own] if folder else list(map(Gallery, load_config(config).galleries()))
@@ -128,7 +155,9 @@ def _is_at_terminal() -> bool:
 
 
 def _was_erased(gallery: Gallery, person: str) -> bool:
-    return person not in gallery.read().people and any(each.is_of(person) for each in gallery.history.removals())
+    return person not in gallery.read().people and any(
+        each.is_of(person) for each in gallery.history.removals()
+    )
 
 
 def _ask_before_removal(gallery: Gallery, person: str, label: str | None) -> None:
@@ -172,7 +201,9 @@ def import_list(
             try:
                 cells = roster.cells_of(row)
                 if (person := meant[person_id(cells.pop("person"))]) in seen:
-                    raise GaitwatchError(f"{person!r} is in the list twice; the first row was taken")
+                    raise GaitwatchError(
+                        f"{person!r} is in the list twice; the first row was taken"
+                    )
                 common.require_not_erased(person, manifest, removals)
                 manifest.people[person] = roster.updated(manifest.people.get(person), person, cells)
                 seen.add(person)
@@ -181,7 +212,9 @@ def import_list(
     for fault in failed:
         common.complain(fault)
     print(f"Imported {counted(len(seen), 'person')}.")
-    if ignored := [name for name in rows[0].header if name and name not in ("person", *roster.DETAILS)]:
+    if ignored := [
+        name for name in rows[0].header if name and name not in ("person", *roster.DETAILS)
+    ]:
         common.complain(f"these columns were not used: {', '.join(ignored)}")
     publish_again(gallery)
     _warn_of_unknown_sites(gallery)
@@ -189,9 +222,13 @@ def import_list(
 
 
 def export(
-    out: Annotated[Path, typer.Argument(metavar="OUT", help="A .csv file, or with --person a .zip file.")],
+    out: Annotated[
+        Path, typer.Argument(metavar="OUT", help="A .csv file, or with --person a .zip file.")
+    ],
     folder: MaybeGalleryFolder = None,
-    name: Annotated[MaybeText, typer.Option("--person", help="Save all that is held on this person.")] = None,
+    name: Annotated[
+        MaybeText, typer.Option("--person", help="Save all that is held on this person.")
+    ] = None,
     config: ConfigFile = None,
 ) -> None:
     """Save the list of people, which holds no biometric data, or all that is held on one person."""
@@ -201,14 +238,23 @@ def export(
         return
     with gallery.reading() as manifest:
         record = manifest.people[person := gallery.find(manifest, name)]
-        changes = (f"{each.model_dump_json()}\n" for each in gallery.history.changes() if each.key == record.key)
+        changes = (
+            f"{each.model_dump_json()}\n"
+            for each in gallery.history.changes()
+            if each.key == record.key
+        )
         with zipfile.ZipFile(content := io.BytesIO(), "w") as archive:
             archive.writestr(
-                "person.json", manifest.model_copy(update={"people": {person: record}}).model_dump_json(indent=1)
+                "person.json",
+                manifest.model_copy(update={"people": {person: record}}).model_dump_json(indent=1),
             )
             archive.writestr("changes.log", "".join(changes))
             for stored in record.passes:
-                archive.writestr(f"passes/{stored.sha256}.npz", gallery.content(stored.sha256, person))
+                archive.writestr(
+                    f"passes/{stored.sha256}.npz", gallery.content(stored.sha256, person)
+                )
             if walks := [gallery.bodies(stored.sha256, person) for stored in record.passes]:
-                archive.writestr("passes.png", drawing.as_png(walks, [stored.label for stored in record.passes]))
+                archive.writestr(
+                    "passes.png", drawing.as_png(walks, [stored.label for stored in record.passes])
+                )
     common.save_new(out, content.getvalue(), ".zip")

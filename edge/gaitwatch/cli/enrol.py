@@ -9,37 +9,73 @@ import typer
 
 from gaitwatch.capture import CaptureError, ClipReader
 from gaitwatch.cli import common
-from gaitwatch.cli.common import counted
-from gaitwatch.cli.enrolment import FAULTS, Sighting, choose, find_sightings, require_one_person, takes_of
 from gaitwatch.cli.hosting import open_gallery, publish_again
-from gaitwatch.cli.lists import Request, read_list
 from gaitwatch.cli.live import enrol_live
-from gaitwatch.cli.summaries import advice, stored_passes, summary
 from gaitwatch.config import Config, load_config
+from gaitwatch.enrolment.clips import (
+    FAULTS,
+    Sighting,
+    choose,
+    find_sightings,
+    require_one_person,
+    takes_of,
+)
+from gaitwatch.enrolment.lists import Request, read_list
+from gaitwatch.enrolment.summaries import advice, stored_passes, summary
+from gaitwatch.enrolment.vetting import Lookalikes
 from gaitwatch.gallery.combined import Combined
-from gaitwatch.gallery.index import Index
-from gaitwatch.gallery.matching import thresholds_for
-from gaitwatch.gallery.records import Manifest, clean_text, digest_of, pack_bodies, person_id, usual_model
+from gaitwatch.gallery.records import (
+    Manifest,
+    clean_text,
+    digest_of,
+    pack_bodies,
+    person_id,
+    usual_model,
+)
 from gaitwatch.gallery.store import Gallery, GalleryError
-from gaitwatch.gallery.vetting import Lookalikes
-from gaitwatch.pipeline import Pipeline
+from gaitwatch.inference.loading import open_estimator
+from gaitwatch.pipeline import Controls, Pipeline
+from gaitwatch.recognition.decision import thresholds_for
+from gaitwatch.recognition.index import Index
+from gaitwatch.system.text import counted
 from gaitwatch.types import GaitwatchError
 
 
 def enrol(
-    clips: Annotated[list[str] | None, typer.Argument(metavar="[CLIP]...", help=common.CLIP_HELP)] = None,
-    folder: common.MaybeGalleryFolder = None,
-    person: Annotated[str | None, typer.Option(metavar="NAME", help="Who walks in the clips.")] = None,
-    listed: Annotated[
-        Path | None, typer.Option("--from", metavar="LIST.csv", help="Columns file, person; optional start_s, end_s.")
+    clips: Annotated[
+        list[str] | None, typer.Argument(metavar="[CLIP]...", help=common.CLIP_HELP)
     ] = None,
-    track: Annotated[list[int] | None, typer.Option(metavar="N", help="Which of several people in the clip.")] = None,
-    force: Annotated[bool, typer.Option("--force", help="Even if it looks like someone else, or like two.")] = False,
-    live: Annotated[bool, typer.Option("--live", help="From the box's camera, in place of clips.")] = False,
-    camera: Annotated[str | None, typer.Option(metavar="NAME", help="Which camera watches, or took the clips.")] = None,
-    source: Annotated[str | None, typer.Option(help="With --live and no config file: the camera.")] = None,
-    cycles: Annotated[int, typer.Option(min=1, max=100, help="With --live: how many to gather.")] = 8,
-    seconds: Annotated[float, typer.Option(min=1, max=1200, help="With --live: the time limit.")] = 120,
+    folder: common.MaybeGalleryFolder = None,
+    person: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Who walks in the clips.")
+    ] = None,
+    listed: Annotated[
+        Path | None,
+        typer.Option(
+            "--from", metavar="LIST.csv", help="Columns file, person; optional start_s, end_s."
+        ),
+    ] = None,
+    track: Annotated[
+        list[int] | None, typer.Option(metavar="N", help="Which of several people in the clip.")
+    ] = None,
+    force: Annotated[
+        bool, typer.Option("--force", help="Even if it looks like someone else, or like two.")
+    ] = False,
+    live: Annotated[
+        bool, typer.Option("--live", help="From the box's camera, in place of clips.")
+    ] = False,
+    camera: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Which camera watches, or took the clips.")
+    ] = None,
+    source: Annotated[
+        str | None, typer.Option(help="With --live and no config file: the camera.")
+    ] = None,
+    cycles: Annotated[
+        int, typer.Option(min=1, max=100, help="With --live: how many to gather.")
+    ] = 8,
+    seconds: Annotated[
+        float, typer.Option(min=1, max=1200, help="With --live: the time limit.")
+    ] = 120,
     fps: common.Fps = 25,
     silhouettes: common.Silhouettes = False,
     config: common.ConfigFile = None,
@@ -51,7 +87,9 @@ def enrol(
     if live:
         if person is None or clips or listed:
             raise GaitwatchError("--live goes with --person NAME, and no clips or list")
-        (person,) = common.ids_meant([person_id(person)], _everyone(gallery, settings).people).values()
+        (person,) = common.ids_meant(
+            [person_id(person)], _everyone(gallery, settings).people
+        ).values()
         gallery.add(person, enrol_live(settings, person, camera, cycles, seconds, force=force))
         _report_totals(gallery, [person])
         publish_again(gallery)
@@ -70,9 +108,20 @@ def enrol(
         if not isinstance(row, Request):
             common.complain(row)
     camera = clean_text(camera or common.CLIP_CAMERA, "camera")
-    meant = common.ids_meant((each.person for each in requests), _everyone(gallery, settings).people)
+    meant = common.ids_meant(
+        (each.person for each in requests), _everyone(gallery, settings).people
+    )
     requests = [replace(each, person=meant[each.person]) for each in requests]
-    done = enrol_all(gallery, settings, requests, track or [], fps, silhouettes=silhouettes, camera=camera, force=force)
+    done = enrol_all(
+        gallery,
+        settings,
+        requests,
+        track or [],
+        fps,
+        silhouettes=silhouettes,
+        camera=camera,
+        force=force,
+    )
     if done:
         publish_again(gallery)
     raise common.exit_for(done, len(rows) - done)
@@ -97,7 +146,9 @@ def _lookalikes(gallery: Gallery, settings: Config, people: set[str], camera: st
     return Lookalikes(index, thresholds_for(settings.matching, index, settings.mqtt.box, camera)[0])
 
 
-def _without_erased(gallery: Gallery, rows: list[Request | GaitwatchError]) -> list[Request | GaitwatchError]:
+def _without_erased(
+    gallery: Gallery, rows: list[Request | GaitwatchError]
+) -> list[Request | GaitwatchError]:
     if gallery.folder.exists():
         manifest, removals = gallery.read(), gallery.history.removals()
         for number, row in enumerate(rows):
@@ -124,9 +175,13 @@ def enrol_all(
     if gallery.folder.exists():
         with gallery.reading() as manifest:
             gallery.verify(manifest)
-    estimator = common.open_estimator(settings.model, silhouettes=silhouettes)
+    estimator = open_estimator(settings.model, silhouettes=silhouettes)
     model = usual_model(each.read() for each in _galleries(gallery, settings))
-    lookalikes = None if force else _lookalikes(gallery, settings, {each.person for each in requests}, camera)
+    lookalikes = (
+        None
+        if force
+        else _lookalikes(gallery, settings, {each.person for each in requests}, camera)
+    )
     held = _everyone(gallery, settings).digests()
     by_clip: dict[str, list[Request]] = {}
     for request in requests:
@@ -134,9 +189,17 @@ def enrol_all(
     enrolled = []
     with ClipReader(fps) as reader:
         for clip, wanted in by_clip.items():
-            pipeline = Pipeline.for_enrolment(settings, estimator, model)
+            pipeline, controls = (
+                Pipeline(settings, estimator),
+                Controls.for_enrolment(settings, model),
+            )
             try:
-                sightings = find_sightings(pipeline, reader.frames(clip), max(request.end_s for request in wanted))
+                sightings = find_sightings(
+                    pipeline,
+                    controls,
+                    reader.frames(clip),
+                    max(request.end_s for request in wanted),
+                )
             except CaptureError as error:
                 common.complain(error)
                 continue
@@ -168,13 +231,15 @@ def _store(
     if not usable:
         raise GaitwatchError(f"nothing to enrol; {left_out}")
     takes = takes_of(request.clip, usable, camera)
-    if lookalikes and not all(held and digest_of(pack_bodies(each.walk.bodies)) in held for each in usable):
+    if lookalikes and not all(
+        held and digest_of(pack_bodies(each.walk.bodies)) in held for each in usable
+    ):
         require_one_person(request.person, takes, lookalikes)
     new = gallery.add(request.person, [take.observation for take in takes])
     if lookalikes:
         lookalikes.add(request.person, list(takes))
-    stretches = [stretch for take in takes for stretch in take.stretches.values()]
-    notes = [f"{counted(len(takes), 'pass')}, {summary(stretches)}"]
+    segments = [segment for take in takes for segment in take.segments.values()]
+    notes = [f"{counted(len(takes), 'pass')}, {summary(segments)}"]
     if not new:
         notes.append("already enrolled")
     if left_out:

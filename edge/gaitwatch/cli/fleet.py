@@ -8,11 +8,11 @@ from typing import Annotated, Any
 import typer
 from pydantic import BaseModel
 
-from gaitwatch import clock
 from gaitwatch.cli import common, hosting
 from gaitwatch.config import load_config
-from gaitwatch.service.broker import MAX_MESSAGE_BYTES, Broker, MqttSettings
+from gaitwatch.service.mqtt.broker import MAX_MESSAGE_BYTES, Broker, MqttSettings
 from gaitwatch.sync.host import Host, HostRecord
+from gaitwatch.system import clock
 
 QUIET_S, LONGEST_WAIT_S = 0.5, 15
 
@@ -37,7 +37,9 @@ class _Report(BaseModel):
 def fleet(
     folder: common.MaybeGalleryFolder = None,
     broker: common.BrokerAddress = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print each box as a line of JSON.")] = False,
+    as_json: Annotated[
+        bool, typer.Option("--json", help="Print each box as a line of JSON.")
+    ] = False,
     config: common.ConfigFile = None,
     overrides: common.Overrides = None,
 ) -> None:
@@ -46,7 +48,11 @@ def fleet(
     host = Host(hosting.open_gallery(settings.gallery, None)) if settings.gallery else None
     record = host.read() if host and host.exists else None
     heard = _retained(hosting.mqtt_of(record, settings.mqtt) if record else settings.mqtt)
-    removed = {each.key: clock.seconds_of(each.time) for each in host.gallery.history.removals()} if host else {}
+    removed = (
+        {each.key: clock.seconds_of(each.time) for each in host.gallery.history.removals()}
+        if host
+        else {}
+    )
     boxes, restored = [], set()
     for name in sorted({name for name, _ in heard} | set(record.boxes if record else ())):
         report = _Report()
@@ -63,14 +69,26 @@ def fleet(
         print("No box is known.")
     for person, each in host.gallery.read().people.items() if host and restored else ():
         if each.key in restored:
-            common.complain(f"a box reports that {person} was removed, and a backup has brought them back; remove them")
+            common.complain(
+                f"a box reports that {person} was removed, and a backup has brought them back; remove them"
+            )
 
 
 def _row(
-    name: str, availability: bytes | None, report: _Report, record: HostRecord | None, removed: dict[str, float]
+    name: str,
+    availability: bytes | None,
+    report: _Report,
+    record: HostRecord | None,
+    removed: dict[str, float],
 ) -> dict[str, object]:
     box = record.boxes.get(name) if record else None
-    state = "never seen" if availability is None else "online" if availability == b"online" else "offline"
+    state = (
+        "never seen"
+        if availability is None
+        else "online"
+        if availability == b"online"
+        else "offline"
+    )
     confirmed_s = report.sync.confirmed_s if report.sync else 0
     held = record.held_by(name) if record and box else None
     return {
@@ -79,7 +97,9 @@ def _row(
         "state": f"revoked, {state}" if box and box.revoked_s else state,
         "release": report.release,
         "gallery_version": report.gallery_version,
-        "unconfirmed_removals": None if held is None else sum(removed.get(key, 0) > confirmed_s for key in held),
+        "unconfirmed_removals": None
+        if held is None
+        else sum(removed.get(key, 0) > confirmed_s for key in held),
         "to_collect": report.people_enrolled_here if report.sync else None,
         "cameras": {camera: each.get("state") for camera, each in report.cameras.items()},
         "problems": list(report.problems),

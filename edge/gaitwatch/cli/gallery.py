@@ -7,19 +7,21 @@ from typing import Annotated
 
 import typer
 
-from gaitwatch import clock
-from gaitwatch.cli import common, drawing
-from gaitwatch.cli.common import ConfigFile, MaybeGalleryFolder, Person, counted, show_table
+from gaitwatch.cli import common
+from gaitwatch.cli.common import ConfigFile, MaybeGalleryFolder, Person, show_table
 from gaitwatch.cli.hosting import open_gallery
 from gaitwatch.cli.reading import gallery_to_read
-from gaitwatch.cli.summaries import ADVISED_CYCLES, advice, stored_passes, summary
 from gaitwatch.config import load_config
+from gaitwatch.diagnostics import drawing
+from gaitwatch.enrolment.summaries import ADVISED_CYCLES, advice, stored_passes, summary
 from gaitwatch.gait.cycles import cycles_of
-from gaitwatch.gait.stretches import stretches_of
-from gaitwatch.gallery.index import Index
-from gaitwatch.gallery.likeness import confusions
+from gaitwatch.gait.segments import segments_of
 from gaitwatch.gallery.records import Manifest, PersonRecord
 from gaitwatch.gallery.store import Gallery
+from gaitwatch.recognition.index import Index
+from gaitwatch.recognition.likeness import confusions
+from gaitwatch.system import clock
+from gaitwatch.system.text import counted
 
 WARN_DAYS = 30
 OLD_DAYS = 365
@@ -61,7 +63,9 @@ def list_people(folder: MaybeGalleryFolder = None, config: ConfigFile = None) ->
 def show(
     name: Person,
     folder: MaybeGalleryFolder = None,
-    picture: Annotated[Path | None, typer.Option(metavar="OUT.png", help="Also save silhouettes and joints.")] = None,
+    picture: Annotated[
+        Path | None, typer.Option(metavar="OUT.png", help="Also save silhouettes and joints.")
+    ] = None,
     config: ConfigFile = None,
 ) -> None:
     """Show and draw what is held on one person, and say what is missing."""
@@ -69,10 +73,14 @@ def show(
     with gallery.reading() as manifest:
         record = manifest.people[person := gallery.find(manifest, name)]
         walks = [gallery.bodies(stored.sha256, person) for stored in record.passes]
-    passes = [list(stretches_of(cycles_of(bodies)).values()) for bodies in walks]
+    passes = [list(segments_of(cycles_of(bodies)).values()) for bodies in walks]
     print(f"{person}: {advice(passes)}")
     consent = f"{record.consent} ({record.consent_date})" if record.consent else "not recorded"
-    details = {"name": record.display_name, "groups": ", ".join(record.groups), "sites": ", ".join(record.sites)}
+    details = {
+        "name": record.display_name,
+        "groups": ", ".join(record.groups),
+        "sites": ", ".join(record.sites),
+    }
     details |= {
         "consent": consent,
         "expires": str(record.expires or "never"),
@@ -89,33 +97,49 @@ def show(
             stored.camera,
             "{}×{}".format(*stored.frame_size),
             stored.model or "given masks",
-            ", ".join(stretch.view for stretch in stretches),
-            f"{sum(stretch.quality for stretch in stretches):.1f}",
-            summary(stretches),
+            ", ".join(segment.view for segment in segments),
+            f"{sum(segment.quality for segment in segments):.1f}",
+            summary(segments),
         ]
-        for stored, stretches in zip(record.passes, passes, strict=True)
+        for stored, segments in zip(record.passes, passes, strict=True)
     ]
     if rows:
         labels = [stored.label for stored in record.passes]
-        columns = ["pass", "enrolled", "walked (UTC)", "source", "camera", "frame", "model", "view", "quality", "holds"]
+        columns = [
+            "pass",
+            "enrolled",
+            "walked (UTC)",
+            "source",
+            "camera",
+            "frame",
+            "model",
+            "view",
+            "quality",
+            "holds",
+        ]
         show_table(columns, rows, hide_empty=True)
         print(drawing.as_text(walks, labels))
         if picture:
             common.save_new(picture, drawing.as_png(walks, labels), ".png")
 
 
-def check(folder: MaybeGalleryFolder = None, config: ConfigFile = None, overrides: common.Overrides = None) -> None:
+def check(
+    folder: MaybeGalleryFolder = None, config: ConfigFile = None, overrides: common.Overrides = None
+) -> None:
     """Find doubtful passes, look-alikes, thin enrolments and lapsing consent. Exits with 1 if there are any."""
     settings, gallery = load_config(config, overrides or []), gallery_to_read(folder, config)
     index = Index.load([gallery], settings.method)
     with gallery.reading() as manifest:
         doubtful, pairs = confusions(gallery, manifest, index, settings.matching)
-        cameras = sorted({stored.camera for record in manifest.people.values() for stored in record.passes})
+        cameras = sorted(
+            {stored.camera for record in manifest.people.values() for stored in record.passes}
+        )
         cells = {person: _coverage(gallery, manifest, person) for person in sorted(manifest.people)}
     if cells:
         print("Cycles enrolled at each camera:")
         show_table(
-            ["person", *cameras], [[person, *(row.get(each, "-") for each in cameras)] for person, row in cells.items()]
+            ["person", *cameras],
+            [[person, *(row.get(each, "-") for each in cameras)] for person, row in cells.items()],
         )
     findings = [
         f"pass {each.stored.label} of {each.person} looks like {each.other} (score {each.score:.1f}); "
@@ -132,7 +156,11 @@ def check(folder: MaybeGalleryFolder = None, config: ConfigFile = None, override
         for person, row in cells.items()
         if not any(cell.isdigit() for cell in row.values())
     ]
-    findings += [f"{person} has no record of consent" for person, each in manifest.people.items() if not each.consent]
+    findings += [
+        f"{person} has no record of consent"
+        for person, each in manifest.people.items()
+        if not each.consent
+    ]
     findings += expiry_warnings(manifest)
     print("\n".join(findings) or "Nothing needs attention.")
     raise typer.Exit(int(bool(findings)))
@@ -140,12 +168,19 @@ def check(folder: MaybeGalleryFolder = None, config: ConfigFile = None, override
 
 def _coverage(gallery: Gallery, manifest: Manifest, person: str) -> dict[str, str]:
     record: PersonRecord = manifest.people[person]
-    passes, cells = list(zip(record.passes, stored_passes(gallery, manifest, person), strict=True)), {}
+    passes, cells = (
+        list(zip(record.passes, stored_passes(gallery, manifest, person), strict=True)),
+        {},
+    )
     for camera in {stored.camera for stored in record.passes}:
-        there = [(stored, stretches) for stored, stretches in passes if stored.camera == camera]
-        cycles = sum(stretch.cycles for _, stretches in there for stretch in stretches)
-        age_days = (time.time() - max(clock.seconds_of(stored.date) for stored, _ in there)) / 86_400
-        cells[camera] = f"{cycles}{' few' * (cycles < ADVISED_CYCLES)}{' old' * (age_days > OLD_DAYS)}"
+        there = [(stored, segments) for stored, segments in passes if stored.camera == camera]
+        cycles = sum(segment.cycles for _, segments in there for segment in segments)
+        age_days = (
+            time.time() - max(clock.seconds_of(stored.date) for stored, _ in there)
+        ) / 86_400
+        cells[camera] = (
+            f"{cycles}{' few' * (cycles < ADVISED_CYCLES)}{' old' * (age_days > OLD_DAYS)}"
+        )
     return cells
 
 

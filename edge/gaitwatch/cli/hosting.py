@@ -13,11 +13,12 @@ from gaitwatch.cli import common
 from gaitwatch.config import load_config
 from gaitwatch.gallery.store import Gallery, GalleryError
 from gaitwatch.gallery.trusted_clock import UNTRUSTED_EXPIRY
-from gaitwatch.service.broker import Broker, MqttSettings
+from gaitwatch.service.mqtt.broker import Broker, MqttSettings
 from gaitwatch.service.status import Nudge
 from gaitwatch.sync import publishing
 from gaitwatch.sync.host import Host, HostRecord, Outlet
 from gaitwatch.sync.receipt import Receipt, is_published
+from gaitwatch.system.text import counted
 from gaitwatch.types import GaitwatchError
 
 
@@ -57,7 +58,9 @@ def finish_earlier_work(gallery: Gallery) -> bool:
     try:
         sites = publish(host)
     except (GaitwatchError, OSError) as error:
-        common.complain(f"the boxes still lack an earlier change, which cannot be published: {error}")
+        common.complain(
+            f"the boxes still lack an earlier change, which cannot be published: {error}"
+        )
         return False
     if any(site.changed for site in sites):
         common.complain("an earlier change had not been published, and now is")
@@ -71,7 +74,9 @@ def outlet_of(host: Host) -> Outlet | None:
 
 def required_outlet(host: Host) -> Outlet:
     if not (outlet := outlet_of(host)):
-        raise GaitwatchError(f"{host.gallery.folder}: first publish this gallery, with `gallery publish --out DIR`")
+        raise GaitwatchError(
+            f"{host.gallery.folder}: first publish this gallery, with `gallery publish --out DIR`"
+        )
     return outlet
 
 
@@ -82,12 +87,16 @@ def mqtt_of(record: HostRecord, given: MqttSettings | None = None) -> MqttSettin
     try:
         return MqttSettings.model_validate(record.outlet.mqtt if record.outlet else {})
     except ValidationError:
-        raise GaitwatchError("the host's broker settings are damaged; give them to `gallery publish` again") from None
+        raise GaitwatchError(
+            "the host's broker settings are damaged; give them to `gallery publish` again"
+        ) from None
 
 
 def storable(mqtt: MqttSettings) -> dict[str, Any]:
     """It says where the secrets are, and holds none. Paths are made absolute, for commands run from elsewhere."""
-    text = json.dumps(mqtt.model_dump(exclude_unset=True), default=lambda path: str(path.absolute()))
+    text = json.dumps(
+        mqtt.model_dump(exclude_unset=True), default=lambda path: str(path.absolute())
+    )
     return dict(json.loads(text))
 
 
@@ -98,7 +107,10 @@ def publish(host: Host) -> list[publishing.Published]:
         sites = publishing.publish(host, record, folder)
     news = dict.fromkeys(record.boxes, "revoked")
     news |= {box: f"{site.site} {site.version}" for site in sites for box in site.boxes}
-    told, changed = Receipt.of(host).news, {box for site in sites if site.changed for box in site.boxes}
+    told, changed = (
+        Receipt.of(host).news,
+        {box for site in sites if site.changed for box in site.boxes},
+    )
     _nudge(record, [box for box in news if box in changed or news[box] != told.get(box)])
     if sites:
         Receipt(state=sites[0].state, news=news).save(host)
@@ -111,7 +123,9 @@ def _nudge(record: HostRecord, boxes: Sequence[str]) -> None:
             with closing(Broker(mqtt).connect()) as session:
                 for box in boxes[1:]:
                     session.send(f"gaitwatch/{box}/sync", Nudge().model_dump_json())
-                session.deliver(f"gaitwatch/{boxes[0]}/sync", Nudge().model_dump_json())  # it waits for them all
+                session.deliver(
+                    f"gaitwatch/{boxes[0]}/sync", Nudge().model_dump_json()
+                )  # it waits for them all
     except GaitwatchError as error:
         common.complain(f"{error}; the boxes were not nudged, and will sync on their timers")
 
@@ -122,14 +136,18 @@ def publish_again(gallery: Gallery) -> None:
     try:
         sites = publish(host) if outlet_of(host) else None
     except (GaitwatchError, OSError) as error:
-        common.complain(f"the change is saved, but the boxes will not get it until it is published: {error}")
+        common.complain(
+            f"the change is saved, but the boxes will not get it until it is published: {error}"
+        )
         raise typer.Exit(1) from None
     if sites is not None:
         for site in (each for each in sites if each.changed):
             print(describe(site))
         warn_of_damage(sites)
     elif host.exists:
-        common.complain("this gallery has been moved or copied, so it is not published; see `gallery publish --out`")
+        common.complain(
+            "this gallery has been moved or copied, so it is not published; see `gallery publish --out`"
+        )
 
 
 def warn_of_damage(sites: Sequence[publishing.Published]) -> bool:
@@ -143,5 +161,5 @@ def warn_of_damage(sites: Sequence[publishing.Published]) -> bool:
 
 
 def describe(site: publishing.Published) -> str:
-    holds = f"{common.counted(site.people, 'person')}, for {common.counted(len(site.boxes), 'box')}"
+    holds = f"{counted(site.people, 'person')}, for {counted(len(site.boxes), 'box')}"
     return f"Site {site.site}: {'published' if site.changed else 'signed again'} version {site.version}, with {holds}."

@@ -9,29 +9,40 @@ import typer
 
 from gaitwatch.capture import CaptureError, ClipReader
 from gaitwatch.cli import common
-from gaitwatch.cli.annotate import Annotator
 from gaitwatch.config import Config, load_config
+from gaitwatch.diagnostics.annotate import Annotator
 from gaitwatch.events import Event, Fall
-from gaitwatch.gallery.hearsay import Report
-from gaitwatch.gallery.index import Index
 from gaitwatch.gallery.records import person_id
 from gaitwatch.gallery.store import Gallery
-from gaitwatch.pipeline import Pipeline
-from gaitwatch.settings import suggestion
+from gaitwatch.geometry.places import Places
+from gaitwatch.inference.loading import open_estimator
+from gaitwatch.pipeline import Controls, Pipeline
+from gaitwatch.recognition.fusion import Report
+from gaitwatch.recognition.index import Index
+from gaitwatch.system.settings import suggestion
+from gaitwatch.system.text import printable
 from gaitwatch.types import GaitwatchError
-from gaitwatch.vision.places import Places
 
 
 def identify(
     clips: Annotated[list[str], typer.Argument(metavar="CLIP...", help=common.CLIP_HELP)],
     folder: common.MaybeGalleryFolder = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print every event as a line of JSON.")] = False,
+    as_json: Annotated[
+        bool, typer.Option("--json", help="Print every event as a line of JSON.")
+    ] = False,
     candidates: common.Candidates = 0,
-    annotate: Annotated[Path | None, typer.Option(metavar="OUT.mp4", help="Save a video of what was seen.")] = None,
+    annotate: Annotated[
+        Path | None, typer.Option(metavar="OUT.mp4", help="Save a video of what was seen.")
+    ] = None,
     camera: Annotated[
-        str, typer.Option(metavar="NAME", help="Which camera took the clips, for its thresholds and floor.")
+        str,
+        typer.Option(
+            metavar="NAME", help="Which camera took the clips, for its thresholds and floor."
+        ),
     ] = common.CLIP_CAMERA,
-    claim: Annotated[str | None, typer.Option(metavar="PERSON", help="Verify that each walker is this one.")] = None,
+    claim: Annotated[
+        str | None, typer.Option(metavar="PERSON", help="Verify that each walker is this one.")
+    ] = None,
     fps: common.Fps = 25,
     silhouettes: common.Silhouettes = False,
     config: common.ConfigFile = None,
@@ -39,14 +50,22 @@ def identify(
 ) -> None:
     """Say who walks in each clip."""
     settings = load_config(config, overrides or [])
-    if annotate and annotate.exists() and any(Path(clip).exists() and annotate.samefile(clip) for clip in clips):
-        raise GaitwatchError(f"{annotate}: the annotated video would overwrite a clip that is being read")
+    if (
+        annotate
+        and annotate.exists()
+        and any(Path(clip).exists() and annotate.samefile(clip) for clip in clips)
+    ):
+        raise GaitwatchError(
+            f"{annotate}: the annotated video would overwrite a clip that is being read"
+        )
     events: list[Event | Fall] = []
     report = common.print_json if as_json else events.append
     done = 0
     try:
         folders = [folder] if folder else settings.galleries()
-        done = identify_all(folders, settings, clips, report, annotate, candidates, fps, silhouettes, camera, claim)
+        done = identify_all(
+            folders, settings, clips, report, annotate, candidates, fps, silhouettes, camera, claim
+        )
     finally:
         if events or (done and not as_json):
             show_passes(events)
@@ -71,15 +90,18 @@ def identify_all(
     silhouettes: bool = False,
     camera: str = common.CLIP_CAMERA,
     claim: str | None = None,
-    every_look: bool = False,
+    decides_early: bool = True,
 ) -> int:
     """Returns how many of the clips were read to their end."""
     index = _index_of(list(map(Gallery, folders)), settings)
     claims = [Report("claim", person_id(claim), None)] if claim is not None else []
     if claims and claims[0].person not in index.people:
-        raise GaitwatchError(f"no one is enrolled as {claim!r}{suggestion(claim or '', index.people)}")
+        raise GaitwatchError(
+            f"no one is enrolled as {claim!r}{suggestion(claim or '', index.people)}"
+        )
     places = Places(floor=settings.cameras[camera].floor if camera in settings.cameras else None)
-    estimator = common.open_estimator(settings.model, silhouettes=silhouettes)
+    estimator = open_estimator(settings.model, silhouettes=silhouettes)
+    controls = Controls(index, settings.model.max_rate, decides_early=decides_early)
     done = 0
     with ClipReader(fps) as reader, ExitStack() as stack:
         annotator = stack.enter_context(closing(Annotator(annotate))) if annotate else None
@@ -87,29 +109,27 @@ def identify_all(
             pipeline = Pipeline(
                 settings,
                 estimator,
-                index,
                 camera=camera,
                 source=clip,
                 places=places,
                 candidates=candidates,
-                every_look=every_look,
-                hearsay=lambda *_: claims,
+                reports=lambda *_: claims,
             )
             try:
                 for frame in reader.frames(clip):
-                    for event in (events := pipeline.process(frame)):
+                    result = pipeline.step(frame, controls)
+                    for event in result.events:
                         report(event)
-                    for fall in pipeline.falls:
-                        report(fall)
                     if annotator:
-                        annotator.add(frame, pipeline, events)
+                        annotator.add(frame, result)
                 done += 1
             except CaptureError as error:
                 common.complain(error)
-            for event in (events := pipeline.finish()):
+            result = pipeline.finish(controls)
+            for event in result.events:
                 report(event)
             if annotator:
-                annotator.end_clip(events)
+                annotator.end_clip(result.ended)
     return done
 
 
@@ -132,8 +152,22 @@ def show_passes(events: Sequence[Event | Fall]) -> None:
     if not rows:
         print("No one was seen.")
         return
-    columns = ["clip", "seconds", "cycles", "gait", "outcome", "person", "score", "candidates", "claim"]
-    shown = [n for n, name in enumerate(columns) if name not in ("candidates", "claim") or any(row[n] for row in rows)]
+    columns = [
+        "clip",
+        "seconds",
+        "cycles",
+        "gait",
+        "outcome",
+        "person",
+        "score",
+        "candidates",
+        "claim",
+    ]
+    shown = [
+        n
+        for n, name in enumerate(columns)
+        if name not in ("candidates", "claim") or any(row[n] for row in rows)
+    ]
     common.show_table([columns[n] for n in shown], [[row[n] for n in shown] for row in rows])
     for fall in (event for event in events if event.type == "fall"):
-        print(common.printable(f"{fall.source}: a fall at {fall.start_s:.1f} s"))
+        print(printable(f"{fall.source}: a fall at {fall.start_s:.1f} s"))

@@ -28,10 +28,15 @@ from gaitwatch.cli import (
     watch,
 )
 from gaitwatch.cli.common import complain
-from gaitwatch.release import RELEASE
+from gaitwatch.system.release import RELEASE
 from gaitwatch.types import GaitwatchError
 
-app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
 for command in (
     demo.demo,
     enrol.enrol,
@@ -45,7 +50,9 @@ for command in (
     fleet.fleet,
 ):
     app.command()(command)
-gallery_app = typer.Typer(no_args_is_help=True, help="Manage enrolled people, and publish them to boxes.")
+gallery_app = typer.Typer(
+    no_args_is_help=True, help="Manage enrolled people, and publish them to boxes."
+)
 GALLERY_COMMANDS: dict[str, Callable[..., None]] = {
     "list": gallery.list_people,
     "show": gallery.show,
@@ -81,7 +88,9 @@ def _print_version(wanted: bool) -> None:
 @app.callback()
 def _about(
     context: typer.Context,
-    _: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
+    _: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
 ) -> None:
     """Recognise enrolled people by their walk."""
     if context.invoked_subcommand in ("run", "watch", "identify"):

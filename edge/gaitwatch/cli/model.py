@@ -5,20 +5,25 @@ from typing import Annotated
 
 import typer
 
-from gaitwatch.cli.common import ConfigFile, Overrides, fetch_model
+from gaitwatch.cli.common import ConfigFile, Overrides
 from gaitwatch.config import load_config
-from gaitwatch.vision.model_cache import original_path
+from gaitwatch.inference.loading import fetch_model
+from gaitwatch.inference.model_cache import original_path
 
 app = typer.Typer(no_args_is_help=True, help="The silhouette and pose model.")
 
 
 @app.command()
 def fetch(
-    copy: Annotated[Path | None, typer.Option("--from", metavar="FILE", help="A copied .tflite file or wheel.")] = None,
+    copy: Annotated[
+        Path | None, typer.Option("--from", metavar="FILE", help="A copied .tflite file or wheel.")
+    ] = None,
     config: ConfigFile = None,
     overrides: Overrides = None,
 ) -> None:
     """Download and convert the model now, not on first use."""
     cache = load_config(config, overrides or []).model.cache
     fetch_model(cache, copy)
-    print(f"The model is ready. For a box with no network, copy {original_path(cache)} and give it to --from.")
+    print(
+        f"The model is ready. For a box with no network, copy {original_path(cache)} and give it to --from."
+    )

@@ -8,14 +8,14 @@ from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from gaitwatch.cli import common
 from gaitwatch.config import Config
-from gaitwatch.service.broker import MqttSettings
+from gaitwatch.inference.loading import ready_model
 from gaitwatch.service.control import NotRunningError, status_of
 from gaitwatch.service.daemon import Daemon
+from gaitwatch.service.mqtt.broker import MqttSettings
 from gaitwatch.service.settings import WebSettings
 from gaitwatch.service.status import Status
-from gaitwatch.settings import suggestion
+from gaitwatch.system.settings import suggestion
 from gaitwatch.types import GaitwatchError
 
 OPENING_S = 85  # a stream may take 80 to send a key frame
@@ -29,14 +29,25 @@ def running(settings: Config) -> Iterator[Path]:
         return
     cameras = {name: camera for name, camera in settings.cameras.items() if camera.is_live}
     if not cameras:
-        raise GaitwatchError("no gaitwatch is running, and no camera is set; give --config FILE or --source CAMERA")
-    common.ready_model(settings.model)
-    logging.getLogger("gaitwatch").setLevel(logging.ERROR)  # the command says it all in its own words
+        raise GaitwatchError(
+            "no gaitwatch is running, and no camera is set; give --config FILE or --source CAMERA"
+        )
+    ready_model(settings.model)
+    logging.getLogger("gaitwatch").setLevel(
+        logging.ERROR
+    )  # the command says it all in its own words
     with TemporaryDirectory() as folder:
         local = settings.local_gallery
-        quiet = {"mqtt": MqttSettings(), "web": WebSettings(), "sync": None, "alerts": {}, "cameras": cameras}
+        quiet = {
+            "mqtt": MqttSettings(),
+            "web": WebSettings(),
+            "sync": None,
+            "alerts": {},
+            "cameras": cameras,
+        }
         own = settings.model_copy(
-            update=quiet | {"state": Path(folder), "gallery": local if local and local.is_dir() else None}
+            update=quiet
+            | {"state": Path(folder), "gallery": local if local and local.is_dir() else None}
         )
         daemon, failures = Daemon(lambda: own, lambda _: None), list[Exception]()
 
@@ -71,7 +82,8 @@ def settled_status(state: Path) -> Status:
     while True:
         status = status_of(state)
         opening = any(
-            each.state == "starting" or (each.state == "ok" and each.frames < 20) for each in status.cameras.values()
+            each.state == "starting" or (each.state == "ok" and each.frames < 20)
+            for each in status.cameras.values()
         )
         if not opening or time.monotonic() > until_s:
             return status

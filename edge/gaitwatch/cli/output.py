@@ -27,7 +27,9 @@ class _Outlet(io.FileIO):
 def _end_the_command() -> None:
     if not callable(signal.getsignal(signal.SIGTERM)):
         sys.exit(CLOSED_STATUS)
-    signal.raise_signal(signal.SIGTERM)  # the daemon, which prints from other threads, stops in good order
+    signal.raise_signal(
+        signal.SIGTERM
+    )  # the daemon, which prints from other threads, stops in good order
 
 
 def _reopened(stream: TextIO | None, errors: str) -> TextIO:
@@ -41,7 +43,10 @@ def _reopened(stream: TextIO | None, errors: str) -> TextIO:
 def outlast_readers() -> None:
     """Call once, before anything is printed."""
     # A file's name need not be valid in any encoding.
-    sys.stdout, sys.stderr = _reopened(sys.stdout, "replace"), _reopened(sys.stderr, "backslashreplace")
+    sys.stdout, sys.stderr = (
+        _reopened(sys.stdout, "replace"),
+        _reopened(sys.stderr, "backslashreplace"),
+    )
 
 
 def end_with_reader() -> None:

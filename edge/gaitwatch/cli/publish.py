@@ -18,6 +18,7 @@ from gaitwatch.sync import publishing
 from gaitwatch.sync.bundle import EVERYONE
 from gaitwatch.sync.host import Host, Outlet, checked_name
 from gaitwatch.sync.server import bundle_server
+from gaitwatch.system.text import counted
 from gaitwatch.types import GaitwatchError
 
 POLL_S = 0.5
@@ -26,8 +27,12 @@ RETRY_S = 30
 
 def publish(
     folder: MaybeGalleryFolder = None,
-    out: Annotated[Path | None, typer.Option(metavar="DIR", help="Where the files go. It is remembered.")] = None,
-    site: Annotated[str | None, typer.Option(help="Also publish this named site, from now on.")] = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Where the files go. It is remembered.")
+    ] = None,
+    site: Annotated[
+        str | None, typer.Option(help="Also publish this named site, from now on.")
+    ] = None,
     broker: BrokerAddress = None,
     config: ConfigFile = None,
     overrides: Overrides = None,
@@ -44,12 +49,16 @@ def publish(
     with host.changing() as record:
         publishing.catch_up(host, record, target)
         old = record.outlet
-        record.outlet = Outlet(folder=target, gallery=gallery.folder.resolve(), url=old.url if old else None)
+        record.outlet = Outlet(
+            folder=target, gallery=gallery.folder.resolve(), url=old.url if old else None
+        )
         record.outlet.mqtt = hosting.storable(mqtt) if mqtt.broker else old.mqtt if old else {}
         if site or not record.sites:
             record.sites.setdefault(site or EVERYONE, {})
     if old and old.folder != target and old.folder.exists():
-        common.complain(f"delete {old.folder}: removals will no longer reach what was published there")
+        common.complain(
+            f"delete {old.folder}: removals will no longer reach what was published there"
+        )
     sites = hosting.publish(host)
     for published in sites:
         print(hosting.describe(published))
@@ -60,9 +69,13 @@ def publish(
 
 def serve(
     folder: MaybeGalleryFolder = None,
-    bind: Annotated[str, typer.Option(help="The address to listen on; 0.0.0.0 for every one.")] = "127.0.0.1",
+    bind: Annotated[
+        str, typer.Option(help="The address to listen on; 0.0.0.0 for every one.")
+    ] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=1, max=65535)] = 8420,
-    every: Annotated[float, typer.Option(min=1, metavar="SECONDS", help="How often to sign again.")] = 3600,
+    every: Annotated[
+        float, typer.Option(min=1, metavar="SECONDS", help="How often to sign again.")
+    ] = 3600,
     config: ConfigFile = None,
 ) -> None:
     """Serve the published files over HTTP, and keep them fresh."""
@@ -87,7 +100,10 @@ def serve(
 def _warn_of_expiry(gallery: Gallery) -> None:
     """Without ids, since a timer's log outlives enrolments."""
     if lapsing := len(list(expiry_warnings(gallery.read()))):
-        log.warning("%s will expire soon; `gaitwatch gallery list` says who", common.counted(lapsing, "person"))
+        log.warning(
+            "%s will expire soon; `gaitwatch gallery list` says who",
+            counted(lapsing, "person"),
+        )
 
 
 def _publish_quietly(host: Host) -> bool:
@@ -100,14 +116,18 @@ def _publish_quietly(host: Host) -> bool:
         hosting.warn_of_damage(sites)
         _warn_of_expiry(host.gallery)
     except (GaitwatchError, OSError):
-        log.error("cannot publish, so the boxes will go stale; `gaitwatch gallery publish` says why")
+        log.error(
+            "cannot publish, so the boxes will go stale; `gaitwatch gallery publish` says why"
+        )
         return False
     return True
 
 
 def rotate_keys(
     folder: MaybeGalleryFolder = None,
-    root_key: Annotated[Path | None, typer.Option(metavar="FILE", help="If it is kept off this machine.")] = None,
+    root_key: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="If it is kept off this machine.")
+    ] = None,
     config: ConfigFile = None,
 ) -> None:
     """Sign with a new key, and encrypt everything again. The boxes follow by themselves, and refuse the old key."""

@@ -9,15 +9,17 @@ import typer
 
 from gaitwatch.cli import common
 from gaitwatch.config import Config, load_config
+from gaitwatch.inference.loading import ready_model
 from gaitwatch.service.control import status_of
 from gaitwatch.service.daemon import Daemon
 from gaitwatch.service.status import ReportsStatus
+from gaitwatch.system.text import counted, printable
 from gaitwatch.types import GaitwatchError
 
 
 def run(
     config: common.ConfigFile = None,
-    source: common.Source = None,
+    source: common.SourceOption = None,
     folder: common.MaybeGalleryFolder = None,
     broker: common.BrokerAddress = None,
     candidates: common.Candidates = 0,
@@ -27,18 +29,24 @@ def run(
     signal.signal(signal.SIGHUP, signal.SIG_IGN)  # until there is something to reload
 
     def load() -> Config:
-        settings = load_config(config, common.with_options(overrides, gallery=folder, broker=broker), source)
+        settings = load_config(
+            config, common.with_options(overrides, gallery=folder, broker=broker), source
+        )
         if not settings.cameras:
-            raise GaitwatchError("say what to watch, with --source or a [cameras.NAME] table in the config file")
+            raise GaitwatchError(
+                "say what to watch, with --source or a [cameras.NAME] table in the config file"
+            )
         return settings
 
     daemon = Daemon(load, common.print_json, candidates)
-    common.ready_model(daemon.settings.model)
+    ready_model(daemon.settings.model)
     # In a terminal, SIGHUP may also mean that the terminal has closed.
     on_terminal = sys.stderr.isatty()
     signal.signal(
         signal.SIGHUP,
-        lambda *_: setattr(daemon, "stopping" if on_terminal > sys.stderr.isatty() else "reloading", True),
+        lambda *_: setattr(
+            daemon, "stopping" if on_terminal > sys.stderr.isatty() else "reloading", True
+        ),
     )
     run_until_stopped(daemon)
 
@@ -47,13 +55,17 @@ def run_until_stopped(daemon: Daemon) -> None:
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: setattr(daemon, "stopping", True))
     if lost := daemon.run():
-        common.complain(f"{common.counted(lost, 'event')} had not reached the broker or the disk, and cannot be kept")
+        common.complain(
+            f"{counted(lost, 'event')} had not reached the broker or the disk, and cannot be kept"
+        )
         raise typer.Exit(1)
 
 
 def status(
     config: common.ConfigFile = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print the whole status as JSON.")] = False,
+    as_json: Annotated[
+        bool, typer.Option("--json", help="Print the whole status as JSON.")
+    ] = False,
     overrides: common.Overrides = None,
 ) -> None:
     """Ask the running daemon how it is. Exits with 0 if it is healthy, 1 if not, and 2 if it is not running."""
@@ -66,18 +78,26 @@ def status(
     if as_json:
         print(json.dumps(found.model_dump(), ensure_ascii=False))
     else:
-        print(f"{found.box}: {'healthy' if found.healthy else 'not healthy'}; release {found.release}")
-        print(f"model: on {found.provider}; gallery: {common.counted(found.people, 'person')}")
+        print(
+            f"{found.box}: {'healthy' if found.healthy else 'not healthy'}; release {found.release}"
+        )
+        print(f"model: on {found.provider}; gallery: {counted(found.people, 'person')}")
         for name, camera in found.cameras.items():
-            print(f"camera {name}: {camera.state}, {camera.fps:.0f} fps, {camera.frames_dropped} frames dropped")
+            print(
+                f"camera {name}: {camera.state}, {camera.fps:.0f} fps, {camera.frames_dropped} frames dropped"
+            )
             if camera.threshold == "outdated":
-                print(f"camera {name}: its calibration is outdated, so the default applies; run `gaitwatch calibrate`")
+                print(
+                    f"camera {name}: its calibration is outdated, so the default applies; run `gaitwatch calibrate`"
+                )
         if found.outbox:
             print(f"outbox: {found.outbox.waiting} waiting")
             if found.outbox.damaged:
-                print(f"outbox: {common.counted(found.outbox.damaged, 'event')} lost to damage")
+                print(f"outbox: {counted(found.outbox.damaged, 'event')} lost to damage")
         for name in found.unmatched_rules:
-            print(f"alert {name}: it names a person or group that is not enrolled; `gaitwatch doctor` says which")
+            print(
+                f"alert {name}: it names a person or group that is not enrolled; `gaitwatch doctor` says which"
+            )
         for source, reports in found.fusion.items():
             _print_reports(source, reports)
         for subject, problem in found.problems.items():
@@ -91,4 +111,4 @@ def _print_reports(source: str, reports: ReportsStatus) -> None:
         line += f" ({', '.join(f'{count} {reason}' for reason, count in reports.ignored_because.items())})"
     if reports.unmapped_cameras:
         line += f"; cameras not mapped: {', '.join(reports.unmapped_cameras)}"
-    print(common.printable(line))
+    print(printable(line))

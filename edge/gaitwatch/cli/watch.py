@@ -11,11 +11,12 @@ from typing import Annotated
 import typer
 from pydantic import BaseModel
 
-from gaitwatch import clock
 from gaitwatch.cli import common
 from gaitwatch.config import load_config
-from gaitwatch.service.broker import Broker, BrokerError, RefusedError, Session
 from gaitwatch.service.health import log
+from gaitwatch.service.mqtt.broker import Broker, BrokerError, RefusedError, Session
+from gaitwatch.system import clock
+from gaitwatch.system.text import counted, printable
 
 REMEMBERED = 10_000
 
@@ -46,28 +47,44 @@ class _Said(BaseModel):
 
 def watch(
     broker: common.BrokerAddress = None,
-    box: Annotated[str, typer.Option(metavar="NAME", help="Follow one box only.", show_default=False)] = "+",
+    box: Annotated[
+        str, typer.Option(metavar="NAME", help="Follow one box only.", show_default=False)
+    ] = "+",
     cycles: Annotated[bool, typer.Option("--cycles", help="Show cycle events too.")] = False,
-    as_json: Annotated[bool, typer.Option("--json", help="Print each event as a line of JSON, with its box.")] = False,
+    as_json: Annotated[
+        bool, typer.Option("--json", help="Print each event as a line of JSON, with its box.")
+    ] = False,
     config: common.ConfigFile = None,
     overrides: common.Overrides = None,
 ) -> None:
     """Follow the events, alerts and health of every box on a broker."""
     settings = load_config(
-        config, [*common.with_options(overrides, broker=broker), *[f"mqtt.box={box}"] * (box != "+")]
+        config,
+        [*common.with_options(overrides, broker=broker), *[f"mqtt.box={box}"] * (box != "+")],
     )
-    topics = [f"gaitwatch/{box}/+/{kind}" for kind in ("pass", "fall", "change", "alert", *["cycle"] * cycles)]
-    topics += [] if as_json else [f"gaitwatch/{box}/{level}" for level in ("availability", "status")]
+    topics = [
+        f"gaitwatch/{box}/+/{kind}"
+        for kind in ("pass", "fall", "change", "alert", *["cycle"] * cycles)
+    ]
+    topics += (
+        [] if as_json else [f"gaitwatch/{box}/{level}" for level in ("availability", "status")]
+    )
     latest: dict[tuple[str, str], str] = {}  # by topic and event
     for topic, payload in _messages(Broker(settings.mqtt), topics):
         _, name, *_, kind = topic.split("/")
         with suppress(ValueError, TypeError, OverflowError):  # not everything on a broker is ours
             event, text = _described(kind, payload.decode())
-            if latest.get((topic, event)) != text:  # an event may come twice, and a status says the same again
+            if (
+                latest.get((topic, event)) != text
+            ):  # an event may come twice, and a status says the same again
                 latest[topic, event] = text
                 late = " (late)" * bool(event and json.loads(payload).get("late"))
-                line = json.dumps({"box": name, **json.loads(payload)}) if as_json else f"{name}: {text}{late}"
-                print(common.printable(line), flush=True)
+                line = (
+                    json.dumps({"box": name, **json.loads(payload)})
+                    if as_json
+                    else f"{name}: {text}{late}"
+                )
+                print(printable(line), flush=True)
         if len(latest) > REMEMBERED:
             del latest[next(iter(latest))]
 
@@ -80,7 +97,9 @@ def _messages(broker: Broker, topics: list[str]) -> Iterator[tuple[str, bytes]]:
             heard.put_nowait((topic, payload))
 
     broker.connect().close()  # a wrong address is an error; a broker that goes away later is waited for
-    for session in broker.sessions(threading.Event(), lambda error: log.warning("%s", error), listen):
+    for session in broker.sessions(
+        threading.Event(), lambda error: log.warning("%s", error), listen
+    ):
         try:
             _subscribe(session, topics)
         except RefusedError:
@@ -123,7 +142,12 @@ def _described(kind: str, payload: str) -> tuple[str, str]:
         what = f"change in the {said.measure} of {said.person or 'someone'}, from {said.usual:g} to {said.today:g}"
     else:
         who = said.person or (f"{said.outcome} ({said.reason})" if said.reason else said.outcome)
-        what = f"{kind} {who}, {common.counted(said.cycles, 'cycle')}" + ", overturns its alert" * said.overturned
+        what = (
+            f"{kind} {who}, {counted(said.cycles, 'cycle')}"
+            + ", overturns its alert" * said.overturned
+        )
     moment = datetime.fromtimestamp(clock.seconds_of(said.time)).astimezone()
     when = f"{moment:%Y-%m-%d %H:%M:%S}" if said.clock_set else "clock not set"
-    return said.id, ", ".join(filter(None, [f"{when} {said.camera} {what}", *said.zones, said.direction]))
+    return said.id, ", ".join(
+        filter(None, [f"{when} {said.camera} {what}", *said.zones, said.direction])
+    )

@@ -34,7 +34,7 @@ class _Sample:
 
 @dataclass(frozen=True)
 class _Walk:
-    """A stretch of steady travel."""
+    """A segment of steady travel."""
 
     bodies: list[Body]
     rhythm: Rhythm
@@ -58,9 +58,17 @@ class CycleFinder:
             return remainder
         if walk := _steady_walk(self._samples):
             first = self._first_strike(walk)
-            return self._take(walk, first, 2) if walk.rhythm.time_of(first + 2) <= body.time_s else None
+            return (
+                self._take(walk, first, 2)
+                if walk.rhythm.time_of(first + 2) <= body.time_s
+                else None
+            )
         if body.time_s - self._samples[0].body.time_s > GIVE_UP_S:
-            self._samples = [sample for sample in self._samples[1:] if body.time_s - sample.body.time_s <= GIVE_UP_S]
+            self._samples = [
+                sample
+                for sample in self._samples[1:]
+                if body.time_s - sample.body.time_s <= GIVE_UP_S
+            ]
         return remainder
 
     def finish(self) -> Cycle | None:
@@ -73,7 +81,9 @@ class CycleFinder:
             if walk.bodies[0].time_s <= self._used_s:
                 cycle = self._take(walk, first, int(last >= first + 1))
             elif last - walk.rhythm.phase(walk.bodies[0].time_s) >= 1:
-                cycle = self._take(walk, first, 1)  # any whole step shows every pose, wherever it starts
+                cycle = self._take(
+                    walk, first, 1
+                )  # any whole step shows every pose, wherever it starts
         self._samples = []
         return cycle
 
@@ -113,17 +123,25 @@ def cycles_of(bodies: Iterable[Body]) -> list[Cycle]:
 def _steady_walk(samples: list[_Sample]) -> _Walk | None:
     if len(samples) < MIN_SAMPLES:
         return None
-    times, heights = np.array([(sample.body.time_s, math.log(sample.body.box.height)) for sample in samples]).T
+    times, heights = np.array(
+        [(sample.body.time_s, math.log(sample.body.box.height)) for sample in samples]
+    ).T
     growth, errors = _trend(times, heights)
-    whole = abs(errors - statistics.median(errors.tolist())) < MAX_HEIGHT_ERROR  # the rest have lost their head or legs
+    whole = (
+        abs(errors - statistics.median(errors.tolist())) < MAX_HEIGHT_ERROR
+    )  # the rest have lost their head or legs
     if whole.sum() < max(MIN_SAMPLES, 0.6 * len(samples)):
         return None
     samples = [sample for sample, kept in zip(samples, whole, strict=True) if kept]
     times, heights = times[whole], heights[whole]
-    places, spreads, sways = np.array([(sample.body.x, sample.spread, sample.sway) for sample in samples]).T
+    places, spreads, sways = np.array(
+        [(sample.body.x, sample.spread, sample.sway) for sample in samples]
+    ).T
     growth, _ = _trend(times, heights)
     # Summed in the heights of the moment, so that perspective does not read as a change of speed.
-    travel = np.concatenate([[0], np.cumsum(np.diff(places) / np.exp(heights[0] + growth * (times[1:] - times[0])))])
+    travel = np.concatenate(
+        [[0], np.cumsum(np.diff(places) / np.exp(heights[0] + growth * (times[1:] - times[0])))]
+    )
     velocity, wander = _trend(times, travel)
     if np.ptp(wander) > 0.09 + 0.08 * abs(velocity):  # a stop or a turn
         return None
@@ -133,8 +151,13 @@ def _steady_walk(samples: list[_Sample]) -> _Walk | None:
     if rhythm.amplitude > MIN_SPREAD and rhythm.is_clear and crossing:
         return _Walk(bodies, rhythm, "side", velocity, growth)
     # Coming nearer makes a body larger all round. Raising the arms or straightening up makes it only taller.
-    swelling, _ = _trend(times, np.log([body.silhouette.sum() * body.scale**2 for body in bodies]) / 2)
-    nearing = max(MIN_GROWTH, abs(velocity) / 2) < abs(growth) < MAX_GROWTH and 0.55 < swelling / growth < 1.6
+    swelling, _ = _trend(
+        times, np.log([body.silhouette.sum() * body.scale**2 for body in bodies]) / 2
+    )
+    nearing = (
+        max(MIN_GROWTH, abs(velocity) / 2) < abs(growth) < MAX_GROWTH
+        and 0.55 < swelling / growth < 1.6
+    )
     if nearing and times[-1] - times[0] > 0.9 and np.ptp(spreads) < MAX_FRONTAL_SPREAD:
         rhythm = fit_rhythm(times, sways, steps_per_wave=2)
         if rhythm.amplitude > MIN_SWAY and rhythm.is_clear:

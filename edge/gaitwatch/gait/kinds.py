@@ -20,7 +20,11 @@ def gait_of(bodies: Sequence[Body], rhythm: Rhythm, facing: Facing, speed: float
     if Posture(bodies).is_wheeled:
         return "other"
     if facing != "side":
-        return "run" if rhythm.step_s < LONGEST_RUNNING_STEP_S and _bounces_in_time(bodies, rhythm) else "walk"
+        return (
+            "run"
+            if rhythm.step_s < LONGEST_RUNNING_STEP_S and _bounces_in_time(bodies, rhythm)
+            else "walk"
+        )
     rise = _rise_at_full_stride(bodies, rhythm)
     least = LEAST_SCISSORING if speed < FASTEST_WALK else LEAST_SCISSORING_AT_SPEED
     if speed > 0.75 and (rise < -LEAP or rhythm.amplitude < least * speed * rhythm.step_s):
@@ -30,15 +34,25 @@ def gait_of(bodies: Sequence[Body], rhythm: Rhythm, facing: Facing, speed: float
 
 def _bounces_in_time(bodies: Sequence[Body], rhythm: Rhythm) -> bool:
     """Head-on, the feet alone often give too quick a beat."""
-    times, tops, heights = np.array([(body.time_s, body.box.top, body.box.height) for body in bodies]).T
+    times, tops, heights = np.array(
+        [(body.time_s, body.box.top, body.box.height) for body in bodies]
+    ).T
     times -= times[0]
-    bounce = fit_rhythm(times, (tops - np.polyval(np.polyfit(times, tops, 1), times)) / heights, steps_per_wave=1)
-    return bounce.is_clear and bounce.step_s < LONGEST_RUNNING_STEP_S and abs(bounce.step_s / rhythm.step_s - 1) < 0.12
+    bounce = fit_rhythm(
+        times, (tops - np.polyval(np.polyfit(times, tops, 1), times)) / heights, steps_per_wave=1
+    )
+    return (
+        bounce.is_clear
+        and bounce.step_s < LONGEST_RUNNING_STEP_S
+        and abs(bounce.step_s / rhythm.step_s - 1) < 0.12
+    )
 
 
 def _rise_at_full_stride(bodies: Sequence[Body], rhythm: Rhythm) -> float:
     """With the legs furthest apart, a walker's head is at its lowest, and a runner is in the air."""
-    times, tops, heights = np.array([(body.time_s, body.box.top, body.box.height) for body in bodies]).T
+    times, tops, heights = np.array(
+        [(body.time_s, body.box.top, body.box.height) for body in bodies]
+    ).T
     angles = 2 * np.pi * (times - rhythm.strike_s) / rhythm.step_s
     terms = np.stack([np.cos(angles), np.sin(angles), np.ones_like(times), times - times[0]], 1)
     return float(np.linalg.lstsq(terms, -tops / np.median(heights), rcond=None)[0][0])

@@ -7,8 +7,8 @@ import numpy as np
 from gaitwatch.events import Measures
 from gaitwatch.gait.rhythm import fit_rhythm
 from gaitwatch.gait.trace import Trace
+from gaitwatch.geometry.floor import Ground
 from gaitwatch.types import Array
-from gaitwatch.vision.floor import Ground
 
 UPRIGHT = 0.8  # the quantile of a walker's height at which they stand straight
 CROUCHES = {"run": 0.975}  # a runner never stands at full height
@@ -27,12 +27,16 @@ def measures_of(trace: Trace, ground: Ground | None) -> Measures:
     step_s, phases = _beat(trace)
     travel = np.append(0, np.cumsum(np.diff(trace["x"]) / heights[1:]))
     speed, height_m = None, None
-    if trace.facing == "side" and abs(np.log(heights[-1] / heights[0])) <= SIDE_ON_GROWTH * max(times[-1], 1):
+    if trace.facing == "side" and abs(np.log(heights[-1] / heights[0])) <= SIDE_ON_GROWTH * max(
+        times[-1], 1
+    ):
         speed = abs(_slope(times, travel))
     if ground:
         places = ground.places(np.column_stack([trace["x"], trace["bottom"]]))
         found = float(np.quantile(ground.heights(places, trace["top"]), UPRIGHT))
-        if HUMAN_HEIGHTS_M[0] < found < HUMAN_HEIGHTS_M[1]:  # or else their feet are not on the marked floor
+        if (
+            HUMAN_HEIGHTS_M[0] < found < HUMAN_HEIGHTS_M[1]
+        ):  # or else their feet are not on the marked floor
             height_m, speed = found, math.hypot(*(_slope(times, each) for each in places.T)) / found
     stride = speed and 2 * step_s * speed
     return Measures(
@@ -52,7 +56,9 @@ def upright_heights(trace: Trace) -> Array:
     """In pixels, at each look, without the rise and fall of the step."""
     logs = np.log(trace["bottom"] - trace["top"])
     errors = _residuals(trace["time_s"] - trace["time_s"][0], logs, int(trace.steps > 1.5))
-    return np.asarray(np.exp(logs - errors + np.quantile(errors, UPRIGHT)) / CROUCHES.get(trace.gait, 1))
+    return np.asarray(
+        np.exp(logs - errors + np.quantile(errors, UPRIGHT)) / CROUCHES.get(trace.gait, 1)
+    )
 
 
 def _slope(times: Array, values: Array) -> float:
@@ -71,7 +77,9 @@ def _waves(phases: Array, per_step: tuple[float, ...]) -> Array:
 
 
 def _fit(terms: Array, values: Array) -> Array:
-    return np.linalg.solve(terms.T @ terms + 1e-3 * len(terms) * np.eye(terms.shape[1]), terms.T @ values)
+    return np.linalg.solve(
+        terms.T @ terms + 1e-3 * len(terms) * np.eye(terms.shape[1]), terms.T @ values
+    )
 
 
 def _beat(trace: Trace) -> tuple[float, Array]:
@@ -99,7 +107,9 @@ def _symmetry(trace: Trace, phases: Array) -> float | None:
     if trace.facing != "side":
         return None
     harmonics = 0.5, 1, 1.5, 2
-    wave = _waves(STRIDE, harmonics) @ _fit(_waves(phases, harmonics), trace["beat"] - trace["beat"].mean())
+    wave = _waves(STRIDE, harmonics) @ _fit(
+        _waves(phases, harmonics), trace["beat"] - trace["beat"].mean()
+    )
     peaks = [np.maximum(wave, 0) * (abs(STRIDE - strike) < 0.5) + 1e-9 for strike in (0, 1)]
     peaks = [(each / each.max()) ** SHARPNESS for each in peaks]
     first, second = (each @ STRIDE / each.sum() for each in peaks)

@@ -8,15 +8,18 @@ from collections import Counter
 from gaitwatch.events import Reason
 from gaitwatch.gait.cycles import CycleFinder
 from gaitwatch.gait.posture import Posture
-from gaitwatch.gait.space import Look
-from gaitwatch.gait.stretches import Stretch, add_to
+from gaitwatch.gait.segments import Segment, add_to
+from gaitwatch.gait.space import Pose
 from gaitwatch.gait.trace import Trace, extend
-from gaitwatch.types import Body, Box, Cycle, Gait, Track
-from gaitwatch.vision.budget import MIN_GAIT_RATE
+from gaitwatch.tracking.params import MIN_GAIT_RATE
+from gaitwatch.types import EDGE_PX, Body, Box, Cycle, Gait, Track
 
 MIN_HEIGHT = 48  # pixels
 MIN_LOOKS = 2  # one alone may be the model's mistake
-GLIDING_LOOKS, GLIDING_TRAVEL = 20, 1.5  # so well seen over so many body heights, a walker would have shown steps
+GLIDING_LOOKS, GLIDING_TRAVEL = (
+    20,
+    1.5,
+)  # so well seen over so many body heights, a walker would have shown steps
 
 
 class Pass:
@@ -25,11 +28,11 @@ class Pass:
         self.start_s = self.end_s = time_s
         self.frame_size = frame_size
         self.bodies: list[Body] = []  # those seen whole and alone; kept only for enrolment
-        self.stretches: dict[str, Stretch] = {}
+        self.segments: dict[str, Segment] = {}
         self.strikes_s: list[float] = []
         self.latest: Trace | None = None  # of the latest cycle
         self._traces: dict[str, list[Trace]] = {}  # by manner
-        self.joints: list[Look] = []
+        self.joints: list[Pose] = []
         self.had_company = False
         self._keep_bodies = keep_bodies
         self._finder = CycleFinder()
@@ -48,7 +51,7 @@ class Pass:
             return None
         self._heights.append(body.box.height)
         self._covered = body.box.union(self._covered or body.box)
-        self._looks["feet_cut_off"] += body.box.bottom >= self.frame_size[1] - 0.3
+        self._looks["feet_cut_off"] += body.box.bottom >= self.frame_size[1] - EDGE_PX
         if not self._is_whole(body.box):
             self._looks["cut_off"] += 1
             return None
@@ -60,6 +63,9 @@ class Pass:
             self.bodies.append(body)
         return self._count(self._finder.add(body))
 
+    def note_company(self) -> None:
+        self.had_company = True
+
     def finish(self) -> Cycle | None:
         return self._count(self._finder.finish())
 
@@ -69,22 +75,28 @@ class Pass:
 
     @property
     def cycles(self) -> int:
-        return sum(stretch.cycles for stretch in self.stretches.values())
+        return sum(segment.cycles for segment in self.segments.values())
 
     @property
-    def best_stretch(self) -> Stretch | None:
-        return max(self.stretches.values(), key=lambda stretch: stretch.quality, default=None)
+    def best_segment(self) -> Segment | None:
+        return max(self.segments.values(), key=lambda segment: segment.quality, default=None)
 
     @property
     def gait(self) -> Gait | None:
         if self._posture.is_wheeled:
             return "other"
-        return self.best_stretch.gait if self.best_stretch else "other" if self._travels_without_steps else None
+        return (
+            self.best_segment.gait
+            if self.best_segment
+            else "other"
+            if self._travels_without_steps
+            else None
+        )
 
     @property
     def trace(self) -> Trace | None:
-        """The longest unbroken part of the best stretch."""
-        manner = max(self.stretches, key=lambda each: self.stretches[each].quality, default="")
+        """The longest unbroken part of the best segment."""
+        manner = max(self.segments, key=lambda each: self.segments[each].quality, default="")
         return max(self._traces.get(manner, ()), key=lambda each: len(each.rows), default=None)
 
     @property
@@ -100,13 +112,13 @@ class Pass:
     def fault(self) -> Reason | None:
         """Why no one should be named or enrolled from this pass."""
         height = self.height
-        if self._looks["cut_off"] > self._looks["whole"] and not self.stretches:
+        if self._looks["cut_off"] > self._looks["whole"] and not self.segments:
             return "cut_off"
         if height < MIN_HEIGHT:
             return "too_small"
         if self._posture.is_wheeled:
             return "not_walking"
-        if self.stretches:
+        if self.segments:
             return "not_walking" if self.gait == "other" else None
         if 2 * self._looks["occluded"] > self._looks["frames"]:
             return "occluded"
@@ -123,15 +135,17 @@ class Pass:
     @property
     def _travels_without_steps(self) -> bool:
         watched = self._looks["whole"] >= max(GLIDING_LOOKS, 7 * (self.end_s - self.start_s))
-        return bool(watched and self._covered and self._covered.width > GLIDING_TRAVEL * self.height)
+        return bool(
+            watched and self._covered and self._covered.width > GLIDING_TRAVEL * self.height
+        )
 
     def _is_whole(self, box: Box) -> bool:
         width, height = self.frame_size
-        return box.left > 1 and box.right < width - 1 and box.top > 0.3 and box.bottom < height - 0.3
+        return box.left > 1 and box.right < width - 1 and box.has_head_and_feet(height)
 
     def _count(self, cycle: Cycle | None) -> Cycle | None:
         if cycle:
-            add_to(self.stretches, cycle)
+            add_to(self.segments, cycle)
             self.latest = Trace.of(cycle)
             extend(self._traces.setdefault(cycle.manner, []), self.latest)
             latest_s = self.strikes_s[-1] + cycle.step_s / 2 if self.strikes_s else -math.inf

@@ -12,7 +12,10 @@ HANDS_AHEAD, ELBOWS_AHEAD = 0.14, 0.055  # a telephone or a parcel is held with 
 SAMPLE_EVERY = 0.08  # of travel, so that time spent sitting or standing does not count
 MIN_SAMPLES = 4
 
-_PAIRS = [[JOINTS.index(f"{side}_{part}") for side in ("left", "right")] for part in ("hip", "knee", "wrist", "elbow")]
+_PAIRS = [
+    [JOINTS.index(f"{side}_{part}") for side in ("left", "right")]
+    for part in ("hip", "knee", "wrist", "elbow")
+]
 
 
 class Posture:
@@ -29,7 +32,9 @@ class Posture:
             self._x = body.x
         if body.joints is None or abs(body.x - self._x) < SAMPLE_EVERY * body.box.height:
             return
-        hips, knees, hands, elbows = body.joints[_PAIRS, 0].mean(1) * np.sign(body.x - self._x) / body.box.height
+        hips, knees, hands, elbows = (
+            body.joints[_PAIRS, 0].mean(1) * np.sign(body.x - self._x) / body.box.height
+        )
         self._leads.append((knees - hips, hands - hips, elbows - hips))
         self._x = body.x
 

@@ -52,14 +52,21 @@ def fit_rhythm(times: Array, signal: Array, steps_per_wave: int) -> Rhythm:
     """The sine wave that fits best. Unlike picking peaks, this holds at three uneven samples a step."""
     elapsed = times - times[0]
     # Faster beats than the samples can show would fit anything, and so would a fraction of a slow one.
-    rates = STEPS_PER_S[(STEPS_PER_S * (elapsed[-1] / (len(times) - 1)) < 0.45) & (STEPS_PER_S * elapsed[-1] > 0.8)]
+    rates = STEPS_PER_S[
+        (STEPS_PER_S * (elapsed[-1] / (len(times) - 1)) < 0.45) & (STEPS_PER_S * elapsed[-1] > 0.8)
+    ]
     centred = signal - signal.mean()
     if not len(rates) or not centred.any():
         return Rhythm(1, times[0], 0, 0, len(times))
-    angles = np.outer(rates * (2 * np.pi / steps_per_wave), elapsed).astype(np.float32)  # whose sines are far quicker
+    angles = np.outer(rates * (2 * np.pi / steps_per_wave), elapsed).astype(
+        np.float32
+    )  # whose sines are far quicker
     waves = np.array([np.cos(angles), np.sin(angles)], float)
     waves -= waves.sum(2, keepdims=True) / len(times)
-    (on_cos, on_sin), (cos_cos, sin_sin) = waves @ centred, np.einsum("wrt,wrt->wr", waves, waves) + 1e-3
+    (on_cos, on_sin), (cos_cos, sin_sin) = (
+        waves @ centred,
+        np.einsum("wrt,wrt->wr", waves, waves) + 1e-3,
+    )
     cos_sin = np.einsum("rt,rt->r", *waves)
     weights = np.array([sin_sin * on_cos - cos_sin * on_sin, cos_cos * on_sin - cos_sin * on_cos])
     weights /= cos_cos * sin_sin - cos_sin**2
@@ -68,4 +75,6 @@ def fit_rhythm(times: Array, signal: Array, steps_per_wave: int) -> Rhythm:
     cosine, sine = weights[:, best]
     peak_s = times[0] + np.arctan2(sine, cosine) / (2 * np.pi) * steps_per_wave / rates[best]
     amplitude = float(np.hypot(cosine, sine))
-    return Rhythm(float(1 / rates[best]), float(peak_s), amplitude, float(explained[best]), len(times))
+    return Rhythm(
+        float(1 / rates[best]), float(peak_s), amplitude, float(explained[best]), len(times)
+    )

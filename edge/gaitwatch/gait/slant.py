@@ -8,7 +8,10 @@ import numpy as np
 from gaitwatch.types import SILHOUETTE_SHAPE, Body, Cycle
 
 # At 30° or 40°, the shoulders add to the trunk's depth and the stride is foreshortened.
-HEIGHTS, WIDTHS = (0.08, 0.18, 0.45, 0.71), (1, 0.8, 0.8, 1.15)  # down from the crown, and the factor at each
+HEIGHTS, WIDTHS = (
+    (0.08, 0.18, 0.45, 0.71),
+    (1, 0.8, 0.8, 1.15),
+)  # down from the crown, and the factor at each
 _ROWS, _COLUMNS = np.indices(SILHOUETTE_SHAPE, np.float32)
 
 

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from gaitwatch.geometry.floor import Ground
 from gaitwatch.types import JOINTS, Array
-from gaitwatch.vision.floor import Ground
 
 SIDES = "left", "right"
 ANGLES = tuple(f"{side}_{joint}" for joint in ("hip", "knee") for side in SIDES)
@@ -15,15 +15,19 @@ MAX_GAP_S = 0.25
 MAX_ERROR = 0.04  # between a joint and where its point in space is seen, in heights of the figure
 MIN_RAYS_APART = 0.25  # radians; with less, depth is a guess
 MIN_LOOKS = 10
-_HIPS, _KNEES, _ANKLES = ([JOINTS.index(f"{side}_{part}") for side in SIDES] for part in ("hip", "knee", "ankle"))
-_LOWER = [n for n, name in enumerate(JOINTS) if name.endswith(("hip", "knee", "ankle", "heel", "toe"))]
+_HIPS, _KNEES, _ANKLES = (
+    [JOINTS.index(f"{side}_{part}") for side in SIDES] for part in ("hip", "knee", "ankle")
+)
+_LOWER = [
+    n for n, name in enumerate(JOINTS) if name.endswith(("hip", "knee", "ankle", "heel", "toe"))
+]
 _UPPER = [n for n in range(1, len(JOINTS)) if n not in _LOWER]
 
-Look = tuple[float, Array]  # a time, and the model's joints
+Pose = tuple[float, Array]  # a time, and the model's joints
 
 
 class Seen(NamedTuple):
-    looks: Sequence[Look]
+    looks: Sequence[Pose]
     ground: Ground
     offset_s: float = 0  # from its own clock to the shared one
 
@@ -56,7 +60,10 @@ def _at(seen: Seen, time_s: float) -> Array | None:
     earlier, later = (seen.looks[n][1][:, :2] for n in (after - 1, after))
     for half in (_LOWER, _UPPER):
         later = min(later, _swapped(later, half), key=lambda each: abs(each - earlier).sum())
-    return np.asarray(earlier + (later - earlier) * (time_s - times[after - 1]) / (times[after] - times[after - 1]))
+    return np.asarray(
+        earlier
+        + (later - earlier) * (time_s - times[after - 1]) / (times[after] - times[after - 1])
+    )
 
 
 def _meeting(views: Sequence[Seen], pixels: Sequence[Array]) -> tuple[Array, Array]:
@@ -78,10 +85,13 @@ def triangulated(one: Seen, other: Seen) -> tuple[Array, Array]:
         options = [theirs, _swapped(theirs, _LOWER)]
         options += [_swapped(each, _UPPER) for each in options]
         found, errors = min(
-            (_meeting((one, other), (joints[:, :2], each)) for each in options), key=lambda m: m[1].sum()
+            (_meeting((one, other), (joints[:, :2], each)) for each in options),
+            key=lambda m: m[1].sum(),
         )
         first, second = (found.mean(0) - each.ground.eye for each in (one, other))
-        apart = np.linalg.norm(np.cross(first, second)) / np.linalg.norm(first) / np.linalg.norm(second)
+        apart = (
+            np.linalg.norm(np.cross(first, second)) / np.linalg.norm(first) / np.linalg.norm(second)
+        )
         if errors[_LOWER].mean() < MAX_ERROR and apart > MIN_RAYS_APART:
             times.append(time_s)
             points.append(found)
@@ -93,5 +103,7 @@ def ranges_of_motion(points: Array) -> dict[str, float]:
     if len(points) < MIN_LOOKS:
         return {}
     both = angles_in_space(points)
-    hip, knee = (float(np.ptp(np.quantile(each, [0.03, 0.97]))) for each in (both[:, :2], both[:, 2:]))
+    hip, knee = (
+        float(np.ptp(np.quantile(each, [0.03, 0.97]))) for each in (both[:, :2], both[:, 2:])
+    )
     return {"hip_range": round(hip, 1), "knee_range": round(knee, 1)}

@@ -7,12 +7,16 @@ import numpy as np
 from pydantic import BaseModel, ValidationError, model_validator
 
 from gaitwatch.events import Measures
-from gaitwatch.files import read_text
 from gaitwatch.gait.trace import Trace
+from gaitwatch.system.files import read_text
 from gaitwatch.types import Gait, GaitType, GaitwatchError
 
 GRAVITY, LEG, USUAL_HEIGHT_M = 9.81, 0.53, 1.72
-USUAL_STRIDES = {"walk": 0.8, "run": 1.2, "other": 0.8}  # in body heights, where the view does not show it
+USUAL_STRIDES = {
+    "walk": 0.8,
+    "run": 1.2,
+    "other": 0.8,
+}  # in body heights, where the view does not show it
 STROLL_UNDER, HURRY_OVER, JOG_UNDER, SPRINT_OVER = 0.1, 0.32, 0.9, 2.5  # Froude numbers
 SLOW = 0.13  # a shuffle, a totter and a tiptoe are all under this
 SHUFFLE_STRIDE, SHUFFLE_CLEARANCE = 0.5, 0.035
@@ -34,26 +38,47 @@ class Traits(NamedTuple):
 def traits_of(trace: Trace, found: Measures) -> Traits:
     gait = trace.gait
     stride = found.stride or USUAL_STRIDES[gait]
-    froude = (stride * found.cadence / 120) ** 2 * (found.height_m or USUAL_HEIGHT_M) / (GRAVITY * LEG)
+    froude = (
+        (stride * found.cadence / 120) ** 2 * (found.height_m or USUAL_HEIGHT_M) / (GRAVITY * LEG)
+    )
     clearance, sole = np.quantile(trace["lift"], 0.9), np.median(trace["sole"])
     side_on = trace.facing == "side" and found.stride is not None
-    return Traits(gait == "run", froude, found.cadence, stride, float(clearance), float(sole), found.sway, side_on)
+    return Traits(
+        gait == "run",
+        froude,
+        found.cadence,
+        stride,
+        float(clearance),
+        float(sole),
+        found.sway,
+        side_on,
+    )
 
 
 def by_definition(gait: Gait, traits: Traits, *, has_speed: bool) -> GaitType:
     if gait == "other":
         return gait
     if gait == "run":
-        slower, faster = has_speed and traits.froude < JOG_UNDER, has_speed and traits.froude > SPRINT_OVER
+        slower, faster = (
+            has_speed and traits.froude < JOG_UNDER,
+            has_speed and traits.froude > SPRINT_OVER,
+        )
         return "jog" if slower else "sprint" if faster else "run"
     if traits.froude < SLOW:
         if traits.sway > TOTTER_SWAY:
             return "totter"
         if traits.side_on and traits.sole < TIPTOE_SOLE:
             return "tiptoe"
-        if traits.side_on and traits.stride < SHUFFLE_STRIDE and traits.clearance < SHUFFLE_CLEARANCE:
+        if (
+            traits.side_on
+            and traits.stride < SHUFFLE_STRIDE
+            and traits.clearance < SHUFFLE_CLEARANCE
+        ):
             return "shuffle"
-    slower, faster = has_speed and traits.froude < STROLL_UNDER, has_speed and traits.froude > HURRY_OVER
+    slower, faster = (
+        has_speed and traits.froude < STROLL_UNDER,
+        has_speed and traits.froude > HURRY_OVER,
+    )
     return "stroll" if slower else "hurry" if faster else "walk"
 
 
@@ -77,7 +102,9 @@ class Tree(BaseModel):
         try:
             return cls.model_validate_json(read_text(path, "gait_types"))
         except ValidationError:
-            raise GaitwatchError(f"{path}: gait_types is not a file from `gaitwatch-lab train types`") from None
+            raise GaitwatchError(
+                f"{path}: gait_types is not a file from `gaitwatch-lab train types`"
+            ) from None
 
     def type_of(self, traits: Traits) -> GaitType:
         onward = self.under if getattr(traits, self.trait) <= self.limit else self.over

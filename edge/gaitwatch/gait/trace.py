@@ -29,7 +29,13 @@ class Trace:
             (body.time_s, phase, body.x, body.box.top, body.box.bottom, beat(body), *_feet(body))
             for body, phase in zip(cycle.bodies, cycle.phases, strict=True)
         ]
-        return cls(np.array(rows), cycle.gait, cycle.facing, cycle.leftwards and cycle.facing == "side", cycle.step_s)
+        return cls(
+            np.array(rows),
+            cycle.gait,
+            cycle.facing,
+            cycle.leftwards and cycle.facing == "side",
+            cycle.step_s,
+        )
 
     def __getitem__(self, column: str) -> Array:
         return self.rows[:, COLUMNS.index(column)]
@@ -43,9 +49,13 @@ class Trace:
         if gap_s > MAX_GAP_S or (self.facing, self.leftwards) != (later.facing, later.leftwards):
             return None
         rows = later.rows.copy()
-        rows[:, COLUMNS.index("phase")] += round(self["phase"][-1] + gap_s / later.step_s - later["phase"][0])
+        rows[:, COLUMNS.index("phase")] += round(
+            self["phase"][-1] + gap_s / later.step_s - later["phase"][0]
+        )
         step_s = np.average([self.step_s, later.step_s], weights=[len(self.rows), len(rows)])
-        return Trace(np.concatenate([self.rows, rows]), self.gait, self.facing, self.leftwards, float(step_s))
+        return Trace(
+            np.concatenate([self.rows, rows]), self.gait, self.facing, self.leftwards, float(step_s)
+        )
 
 
 def extend(traces: list[Trace], later: Trace) -> None:
@@ -65,10 +75,14 @@ def longest_trace(cycles: Sequence[Cycle]) -> Trace:
 def _feet(body: Body) -> tuple[float, float]:
     """In body heights: how far one foot's lowest point is above the other's, and how much sole is near the ground."""
     box = body.outline
-    low = body.silhouette[round(box.top + 0.75 * box.height) : round(box.bottom) + 1] / np.float32(255)
+    low = body.silhouette[round(box.top + 0.75 * box.height) : round(box.bottom) + 1] / np.float32(
+        255
+    )
     mass = low.sum(0) + 1e-6
     middle = round(float(mass @ np.arange(len(mass)) / mass.sum()) + 0.5)
-    rear, front = (np.minimum(half.sum(1) / 3, 1)[::-1] for half in (low[:, :middle], low[:, middle:]))
+    rear, front = (
+        np.minimum(half.sum(1) / 3, 1)[::-1] for half in (low[:, :middle], low[:, middle:])
+    )
     lift = abs(np.maximum.accumulate(rear).sum() - np.maximum.accumulate(front).sum())
     sole = low[-round(0.03 * box.height) - 1 :].max(0).sum()
     return float(lift / box.height), float(sole / box.height)

@@ -26,11 +26,15 @@ class Combined(Gallery):
                 for person, record in manifest.people.items():
                     earlier = whole.people[person].passes if person in whole.people else []
                     passes = {stored.sha256: stored for stored in (*earlier, *record.passes)}
-                    whole.people[person] = record.model_copy(update={"passes": list(passes.values())})
+                    whole.people[person] = record.model_copy(
+                        update={"passes": list(passes.values())}
+                    )
             yield whole
 
     def changing(self) -> NoReturn:
-        raise GalleryError(f"{self.folder}: this is a copy of the host's gallery; change it on the host")
+        raise GalleryError(
+            f"{self.folder}: this is a copy of the host's gallery; change it on the host"
+        )
 
     def content(self, digest: str, person: str) -> bytes:
         holder = next((part for part in self.parts if part.holds(digest)), self.parts[-1])

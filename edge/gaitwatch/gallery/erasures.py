@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from gaitwatch.clock import timestamp
 from gaitwatch.gallery.records import PersonRecord, Removal
+from gaitwatch.system.clock import timestamp
 
 
 @dataclass(frozen=True)
@@ -17,12 +17,16 @@ class Erasures:
 
     @classmethod
     def of(cls, people: Mapping[str, PersonRecord]) -> "Erasures":
-        removals = (Removal.of(person, each, each.key, timestamp()) for person, each in people.items())
+        removals = (
+            Removal.of(person, each, each.key, timestamp()) for person, each in people.items()
+        )
         return cls(tuple(removals), frozenset(each.key for each in people.values()))
 
     def __or__(self, other: "Erasures") -> "Erasures":
         removals = {each.key: each for each in (*self.removals, *other.removals)}
-        return Erasures(tuple(removals.values()), self.keys | other.keys, self.everyone or other.everyone)
+        return Erasures(
+            tuple(removals.values()), self.keys | other.keys, self.everyone or other.everyone
+        )
 
 
 class Kept:

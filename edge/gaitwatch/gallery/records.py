@@ -13,7 +13,7 @@ from typing import Annotated
 import numpy as np
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
-from gaitwatch.clock import seconds_of
+from gaitwatch.system.clock import seconds_of
 from gaitwatch.types import JOINTS, Array, Body, GaitwatchError
 
 FORMAT = 2
@@ -45,8 +45,12 @@ class PassRecord(Record):
     frame_size: tuple[int, int]  # width, height
     model: str | None  # none for given masks
     # Left out when unknown, so that a host and a box of different releases agree on a record's hash.
-    source: str | None = Field(default=None, exclude_if=lambda name: name is None)  # the clip's name, or the camera's
-    recorded: Timestamp | None = Field(default=None, exclude_if=lambda time: time is None)  # when they walked
+    source: str | None = Field(
+        default=None, exclude_if=lambda name: name is None
+    )  # the clip's name, or the camera's
+    recorded: Timestamp | None = Field(
+        default=None, exclude_if=lambda time: time is None
+    )  # when they walked
 
     @property
     def label(self) -> str:
@@ -66,7 +70,11 @@ class PersonRecord(Record):
     passes: list[PassRecord] = []
 
     def days_left(self, now_s: float) -> int | None:
-        return (self.expires - datetime.fromtimestamp(now_s, timezone.utc).date()).days if self.expires else None
+        return (
+            (self.expires - datetime.fromtimestamp(now_s, timezone.utc).date()).days
+            if self.expires
+            else None
+        )
 
     def has_expired(self, now_s: float) -> bool:
         return now_s >= self.expiry_s
@@ -74,7 +82,9 @@ class PersonRecord(Record):
     @property
     def expiry_s(self) -> float:
         """The end of their last day."""
-        return (self.expires - date(1970, 1, 1)).days * 86_400 + 86_400 if self.expires else math.inf
+        return (
+            (self.expires - date(1970, 1, 1)).days * 86_400 + 86_400 if self.expires else math.inf
+        )
 
 
 class Removal(Record):
@@ -86,7 +96,11 @@ class Removal(Record):
 
     @classmethod
     def of(cls, person: str, record: PersonRecord, key: str, time: str) -> "Removal":
-        return cls(key=key, time=time, id_hashes=[_id_hash(key, each) for each in (person, *record.former_ids)])
+        return cls(
+            key=key,
+            time=time,
+            id_hashes=[_id_hash(key, each) for each in (person, *record.former_ids)],
+        )
 
     def is_of(self, person: str) -> bool:
         return _id_hash(self.key, person) in self.id_hashes
@@ -113,7 +127,11 @@ class Manifest(Record):
 
     def digests(self) -> dict[str, str]:
         """Whose each stored pass is."""
-        return {stored.sha256: person for person, record in self.people.items() for stored in record.passes}
+        return {
+            stored.sha256: person
+            for person, record in self.people.items()
+            for stored in record.passes
+        }
 
     def record_of(self, person: str) -> PersonRecord:
         """A new one, if need be."""
@@ -122,9 +140,13 @@ class Manifest(Record):
 
 def usual_model(manifests: Iterable[Manifest]) -> str | None:
     """The one that most passes were enrolled with."""
-    passes = (stored for each in manifests for record in each.people.values() for stored in record.passes)
+    passes = (
+        stored for each in manifests for record in each.people.values() for stored in record.passes
+    )
     return max(
-        counts := Counter(stored.model for stored in passes if stored.model), key=counts.__getitem__, default=None
+        counts := Counter(stored.model for stored in passes if stored.model),
+        key=counts.__getitem__,
+        default=None,
     )
 
 
@@ -151,7 +173,9 @@ def clean_text(text: str, what: str, max_length: int = MAX_NAME_LENGTH) -> str:
     if len(clean) > max_length:
         raise GaitwatchError(f"the {what} {clean[:20]!r}… is over {max_length} characters long")
     if any(unicodedata.category(letter) in ("Cc", "Cs", "Zl", "Zp") for letter in clean):
-        raise GaitwatchError(f"the {what} {clean!r} has a control character, or is not valid Unicode")
+        raise GaitwatchError(
+            f"the {what} {clean!r} has a control character, or is not valid Unicode"
+        )
     return clean
 
 
@@ -174,7 +198,9 @@ def pack_bodies(bodies: Sequence[Body]) -> bytes:
             "silhouette": np.array([body.silhouette for body in bodies], np.uint8),
             "transform": np.array([(*body.corner, body.scale) for body in bodies], np.float64),
             "joint_names": np.array(JOINTS),
-            "joints": np.array([absent if body.joints is None else body.joints for body in bodies], np.float32),
+            "joints": np.array(
+                [absent if body.joints is None else body.joints for body in bodies], np.float32
+            ),
             "origin": np.array([body.origin for body in bodies]),
         }
     )
@@ -182,9 +208,18 @@ def pack_bodies(bodies: Sequence[Body]) -> bytes:
 
 def unpack_bodies(content: bytes) -> list[Body]:
     arrays = unpack_arrays(content)
-    times, transforms, origins = (arrays[name].tolist() for name in ("time_s", "transform", "origin"))
+    times, transforms, origins = (
+        arrays[name].tolist() for name in ("time_s", "transform", "origin")
+    )
     return [
-        Body(time_s, silhouette, (left, top), scale, None if np.isnan(joints).all() else joints, origin)
+        Body(
+            time_s,
+            silhouette,
+            (left, top),
+            scale,
+            None if np.isnan(joints).all() else joints,
+            origin,
+        )
         for time_s, silhouette, (left, top, scale), joints, origin in zip(
             times, arrays["silhouette"], transforms, arrays["joints"], origins, strict=True
         )

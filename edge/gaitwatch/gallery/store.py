@@ -10,10 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from statistics import mode
 
-from gaitwatch.checksums import checked_json, with_checksum
-from gaitwatch.clock import seconds_of, timestamp
-from gaitwatch.files import PARTIAL_SUFFIX, locked, make_private_subfolder, write_atomically
-from gaitwatch.gallery.history import Change, History, changes_between, removals_between
+from gaitwatch.gallery.history import History, LogEntry, changes_between, removals_between
 from gaitwatch.gallery.records import (
     FORMAT,
     MAX_PASSES,
@@ -30,9 +27,12 @@ from gaitwatch.gallery.records import (
     unpack_bodies,
 )
 from gaitwatch.gallery.trusted_clock import TrustedClock
+from gaitwatch.inference.model_cache import MANIFEST
+from gaitwatch.inference.segmenter import SEGMENTER_ID
+from gaitwatch.system.checksums import checked_json, with_checksum
+from gaitwatch.system.clock import seconds_of, timestamp
+from gaitwatch.system.files import PARTIAL_SUFFIX, locked, make_private_subfolder, write_atomically
 from gaitwatch.types import Array, Body, GaitwatchError
-from gaitwatch.vision.model_cache import MANIFEST
-from gaitwatch.vision.small import SMALL_MODEL_ID
 
 TRUSTED_TIME = "trusted-time"  # in the cache, so that restoring a backup does not put it back
 
@@ -46,7 +46,7 @@ class GalleryError(GaitwatchError):
 
 
 @dataclass(frozen=True)
-class Observation:
+class NewPass:
     """One pass, ready to be enrolled."""
 
     bodies: Sequence[Body]
@@ -58,20 +58,27 @@ class Observation:
     @property
     def model(self) -> str | None:
         """The one that took most of its looks."""
-        return {"model": MANIFEST.id, "foreground": SMALL_MODEL_ID}.get(mode(body.origin for body in self.bodies))
+        return {"model": MANIFEST.id, "foreground": SEGMENTER_ID}.get(
+            mode(body.origin for body in self.bodies)
+        )
 
 
 class Gallery:
     """A `replica` is a box's copy of the host's gallery: it takes its version from there, and keeps no history."""
 
-    def __init__(self, folder: Path, now: Callable[[], float] | None = None, *, replica: bool = False) -> None:
+    def __init__(
+        self, folder: Path, now: Callable[[], float] | None = None, *, replica: bool = False
+    ) -> None:
         self.folder = folder
         self.now = now or time.time
         self.manifest_path = folder / "manifest.json"
         self.history = History(folder)
         self._passes, self._cache = folder / "passes", folder / "cache"
         self._replica = replica
-        self._checked: tuple[object, float] = None, math.inf  # a stamp, and when someone in it first lapses
+        self._checked: tuple[object, float] = (
+            None,
+            math.inf,
+        )  # a stamp, and when someone in it first lapses
         self.trusted_clock = TrustedClock(self.now, self._cache / TRUSTED_TIME, self.manifest_path)
 
     @contextmanager
@@ -96,7 +103,9 @@ class Gallery:
     def require_begun(self, version: int | None) -> None:
         """A drive that did not mount leaves an empty folder, which must not read as "no one is enrolled"."""
         if not version:
-            raise GalleryError(f"{self.folder}: the gallery is empty; enrol someone, or mount or restore it")
+            raise GalleryError(
+                f"{self.folder}: the gallery is empty; enrol someone, or mount or restore it"
+            )
 
     def may_have_lapsed(self) -> bool:
         """A test that is cheap enough to repeat: the manifest is read only when it has changed."""
@@ -129,7 +138,9 @@ class Gallery:
         with self._locked(shared=False):
             before = self._read_manifest()
             self.folder.chmod(0o700)
-            if not self.manifest_path.exists():  # first, so that passes without a manifest always mean damage
+            if (
+                not self.manifest_path.exists()
+            ):  # first, so that passes without a manifest always mean damage
                 self._write_manifest(before)
             make_private_subfolder(self._passes)
             now_s = self.trusted_clock.now()
@@ -162,7 +173,9 @@ class Gallery:
         except FileNotFoundError:
             content = b""
         except OSError as error:
-            raise GalleryError(f"{self.folder}: cannot use the gallery: {error.strerror}") from error
+            raise GalleryError(
+                f"{self.folder}: cannot use the gallery: {error.strerror}"
+            ) from error
         if digest_of(content) != digest:
             remedy = "restore a backup, or remove them and enrol them again"
             raise GalleryError(
@@ -192,7 +205,10 @@ class Gallery:
         if saved := self.from_cache(name):
             return saved
         arrays = derive()
-        with suppress(OSError), locked(self.folder, shared=True):  # a read-only gallery works, only slower
+        with (
+            suppress(OSError),
+            locked(self.folder, shared=True),
+        ):  # a read-only gallery works, only slower
             # What it was derived from may have been erased meanwhile.
             if self.holds(name[:64]) or name[:64] == fingerprint(self._read_manifest()):
                 make_private_subfolder(self._cache)
@@ -200,7 +216,7 @@ class Gallery:
                 write_atomically(self._cache / f"{name}.npz", content + digest_of(content).encode())
         return arrays
 
-    def add(self, person: str, observations: Sequence[Observation]) -> int:
+    def add(self, person: str, observations: Sequence[NewPass]) -> int:
         """Returns how many of the passes were new."""
         person = person_id(person)
         self.folder.mkdir(0o700, parents=True, exist_ok=True)
@@ -249,11 +265,17 @@ class Gallery:
         except BrokenPipeError:  # whatever read the command's output has gone
             raise
         except OSError as error:
-            raise GalleryError(f"{self.folder}: cannot use the gallery: {error.strerror}") from error
+            raise GalleryError(
+                f"{self.folder}: cannot use the gallery: {error.strerror}"
+            ) from error
 
     def _lapsed(self, stored: Manifest, now_s: float) -> dict[str, PersonRecord]:
         fates = self.history.fates(stored, now_s)
-        return {person: each for person, each in stored.people.items() if fates.get(person) or each.has_expired(now_s)}
+        return {
+            person: each
+            for person, each in stored.people.items()
+            if fates.get(person) or each.has_expired(now_s)
+        }
 
     def _settle_restored(self, stored: Manifest, now_s: float) -> Manifest:
         """Erase again whom a backup has brought back, under the date that they first left."""
@@ -265,11 +287,13 @@ class Gallery:
             record = stored.people[person]
             if removal:
                 what = "expired" if record.has_expired(seconds_of(removal.time)) else "removed"
-                changes.append(Change(key=record.key, what=what, time=removal.time))
+                changes.append(LogEntry(key=record.key, what=what, time=removal.time))
                 del stored.people[person]
             else:
                 record.key = new_key()  # boxes refuse the one that the merge retired
-                changes.append(Change(key=record.key, what="back from a backup made before their merge"))
+                changes.append(
+                    LogEntry(key=record.key, what="back from a backup made before their merge")
+                )
         stored.version += 1
         self._write_manifest(stored)
         self.history.note(*changes)
@@ -278,8 +302,12 @@ class Gallery:
     def _commit(self, before: Manifest, after: Manifest, now_s: float) -> None:
         if len(after.people) > MAX_PEOPLE:
             raise GaitwatchError(f"a gallery holds {MAX_PEOPLE:,} people at most")
-        if crowded := [person for person, record in after.people.items() if len(record.passes) > MAX_PASSES]:
-            raise GaitwatchError(f"{crowded[0]!r} would have over {MAX_PASSES} passes; remove some old ones first")
+        if crowded := [
+            person for person, record in after.people.items() if len(record.passes) > MAX_PASSES
+        ]:
+            raise GaitwatchError(
+                f"{crowded[0]!r} would have over {MAX_PASSES} passes; remove some old ones first"
+            )
         if self._replica:
             self._write_manifest(after)
             return
@@ -294,7 +322,9 @@ class Gallery:
         changes = list(changes_between(before, after, now_s))
         self.history.note(*changes)
         if expired := sum(change.what == "expired" for change in changes):
-            logging.getLogger("gaitwatch").warning("erased as expired: %d of the gallery's people", expired)
+            logging.getLogger("gaitwatch").warning(
+                "erased as expired: %d of the gallery's people", expired
+            )
 
     def _write_manifest(self, manifest: Manifest) -> None:
         write_atomically(self.manifest_path, with_checksum(manifest.model_dump_json(indent=1)))
@@ -302,7 +332,12 @@ class Gallery:
     def _erase_all_but(self, manifest: Manifest) -> None:
         kept = {*manifest.digests(), fingerprint(manifest), TRUSTED_TIME}
         # Not glob, which would pass over a folder that it cannot read.
-        held = [path for folder in (self._passes, self._cache) if folder.exists() for path in folder.iterdir()]
+        held = [
+            path
+            for folder in (self._passes, self._cache)
+            if folder.exists()
+            for path in folder.iterdir()
+        ]
         for path in (*held, *self.folder.glob(f"*{PARTIAL_SUFFIX}")):
             if path.name[:64] not in kept and not path.is_dir():
                 path.unlink()
@@ -312,14 +347,23 @@ class Gallery:
             if self._passes.exists():
                 raise self._damaged("manifest.json is missing")
             names = (path.name for path in self.folder.iterdir())
-            if not all(name.startswith((".", "lost+found")) or name.endswith(PARTIAL_SUFFIX) for name in names):
-                raise GalleryError(f"{self.folder}: this folder holds other files, and is not a gallery")
+            if not all(
+                name.startswith((".", "lost+found")) or name.endswith(PARTIAL_SUFFIX)
+                for name in names
+            ):
+                raise GalleryError(
+                    f"{self.folder}: this folder holds other files, and is not a gallery"
+                )
             return Manifest()
         try:
             content = checked_json(self.manifest_path.read_bytes())
             if content["format"] > FORMAT:
-                raise GalleryError(f"{self.folder}: the gallery has format {content['format']}; upgrade gaitwatch")
-            return Manifest.model_validate(content | {"people": content["people"], "format": FORMAT})
+                raise GalleryError(
+                    f"{self.folder}: the gallery has format {content['format']}; upgrade gaitwatch"
+                )
+            return Manifest.model_validate(
+                content | {"people": content["people"], "format": FORMAT}
+            )
         except (ValueError, KeyError, TypeError) as error:
             raise self._damaged("manifest.json cannot be parsed, or fails its checksum") from error
 

@@ -5,8 +5,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-from gaitwatch import clock
-from gaitwatch.files import make_private_subfolder, write_atomically
+from gaitwatch.system import clock
+from gaitwatch.system.files import make_private_subfolder, write_atomically
 
 DAY_S = 86_400
 LONGEST_GAP_DAYS = 90  # unused; a clock that is further ahead than this needs a time server's word

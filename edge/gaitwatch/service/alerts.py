@@ -12,10 +12,10 @@ from zoneinfo import ZoneInfo
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from gaitwatch import clock
 from gaitwatch.events import Alert, Change, Direction, Event, Fall, Fault, Trigger
 from gaitwatch.gallery.records import PersonRecord
-from gaitwatch.settings import Settings
+from gaitwatch.system import clock
+from gaitwatch.system.settings import Settings
 from gaitwatch.types import GaitType
 
 HOURS = re.compile(r"\s*([01]?\d|2[0-4]):([0-5]\d)\s*[-–]\s*([01]?\d|2[0-4]):([0-5]\d)\s*")
@@ -85,7 +85,10 @@ class Rule(Settings):
     def _is_about(self, person: str | None, records: Mapping[str, PersonRecord]) -> bool:
         if person is None or person not in records:
             return False
-        return bool(set(self.people) & _ids_of(person, records) or set(self.groups) & set(records[person].groups))
+        return bool(
+            set(self.people) & _ids_of(person, records)
+            or set(self.groups) & set(records[person].groups)
+        )
 
     def fits(self, event: Event | Fall | Change, records: Mapping[str, PersonRecord]) -> bool:
         if self.zones and not set(self.zones) & set(event.zones):
@@ -94,9 +97,15 @@ class Rule(Settings):
             return False
         if not isinstance(event, Event):
             return self.when == event.type
-        if (self.direction and self.direction not in event.crossed) or (self.gaits and event.gait not in self.gaits):
+        if (self.direction and self.direction not in event.crossed) or (
+            self.gaits and event.gait not in self.gaits
+        ):
             return False
-        met = {"match": event.person in records, "anyone": True, "stranger": event.outcome == "unknown"}
+        met = {
+            "match": event.person in records,
+            "anyone": True,
+            "stranger": event.outcome == "unknown",
+        }
         return met.get(self.when, False)
 
 
@@ -112,7 +121,9 @@ class Alerter:
         self._rules: Mapping[str, Rule] = {}
         self._zone: ZoneInfo | None = None
         self._lock = threading.Lock()
-        self._met: dict[str, dict[str, Alert | None]] = {}  # for each open pass, the rules that it has met
+        self._met: dict[
+            str, dict[str, Alert | None]
+        ] = {}  # for each open pass, the rules that it has met
         self._quiet_until_s: dict[tuple[str, str], float] = {}
 
     def configure(self, rules: Mapping[str, Rule], zone: ZoneInfo | None) -> None:
@@ -123,12 +134,16 @@ class Alerter:
         """The rules that name a person or group that is not enrolled."""
         return [name for name, rule in self._rules.items() if rule.lacks(people)]
 
-    def sighting(self, event: Event, records: Mapping[str, PersonRecord], now_s: float) -> list[Alert]:
+    def sighting(
+        self, event: Event, records: Mapping[str, PersonRecord], now_s: float
+    ) -> list[Alert]:
         record, alerts = records.get(event.person or ""), []
         with self._lock:
             met = self._met.setdefault(event.id, {})
             for name, rule in self._rules.items():
-                if name in met or not (rule.is_on(event.camera, self._zone) and rule.fits(event, records)):
+                if name in met or not (
+                    rule.is_on(event.camera, self._zone) and rule.fits(event, records)
+                ):
                     continue
                 met[name] = alert = self._fire(
                     name,
@@ -144,12 +159,21 @@ class Alerter:
                 alerts += [alert] if alert else []
         return alerts
 
-    def mishap(self, event: Fall | Change, records: Mapping[str, PersonRecord], now_s: float) -> list[Alert]:
+    def incident(
+        self, event: Fall | Change, records: Mapping[str, PersonRecord], now_s: float
+    ) -> list[Alert]:
         record = records.get(event.person or "")
         who = {"person": record and event.person, "display_name": record and record.display_name}
         with self._lock:
             alerts = [
-                self._fire(name, now_s, camera=event.camera, pass_id=event.pass_id, zones=event.zones, **who)
+                self._fire(
+                    name,
+                    now_s,
+                    camera=event.camera,
+                    pass_id=event.pass_id,
+                    zones=event.zones,
+                    **who,
+                )
                 for name, rule in self._rules.items()
                 if rule.is_on(event.camera, self._zone) and rule.fits(event, records)
             ]
@@ -158,7 +182,9 @@ class Alerter:
     def join(self, event: Event) -> None:
         """The rules that any view of a fused pass has met count as met by it."""
         with self._lock:
-            for other in (each.pass_id for each in event.sources if each.pass_id not in (None, event.id)):
+            for other in (
+                each.pass_id for each in event.sources if each.pass_id not in (None, event.id)
+            ):
                 self._met[event.id] = self._met.pop(other or "", {}) | self._met.get(event.id, {})
 
     def concluded(self, event: Event) -> Event:
@@ -170,11 +196,17 @@ class Alerter:
                 self._quiet_until_s.pop((alert.rule, f"person {alert.person}"), None)
         return event.model_copy(update={"overturned": bool(wrong)})
 
-    def fault(self, camera: str, fault: Fault, now_s: float, earlier: Collection[Fault] = ()) -> list[Alert]:
+    def fault(
+        self, camera: str, fault: Fault, now_s: float, earlier: Collection[Fault] = ()
+    ) -> list[Alert]:
         """A rule that an `earlier` fault of the same outage has met is not met again."""
 
         def is_first(rule: Rule) -> bool:
-            return fault in rule.faults and not set(earlier) & set(rule.faults) if rule.faults else not earlier
+            return (
+                fault in rule.faults and not set(earlier) & set(rule.faults)
+                if rule.faults
+                else not earlier
+            )
 
         with self._lock:
             alerts = [
@@ -187,7 +219,9 @@ class Alerter:
     def _fire(self, name: str, now_s: float, **details: Any) -> Alert | None:
         rule = self._rules[name]
         subject = name, _subject(rule, details)
-        self._quiet_until_s = {each: until_s for each, until_s in self._quiet_until_s.items() if until_s > now_s}
+        self._quiet_until_s = {
+            each: until_s for each, until_s in self._quiet_until_s.items() if until_s > now_s
+        }
         if subject in self._quiet_until_s:
             return None
         self._quiet_until_s[subject] = now_s + rule.cooldown_s

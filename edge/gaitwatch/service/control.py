@@ -12,18 +12,18 @@ from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import Any
 
-from gaitwatch import clock
 from gaitwatch.events import Candidate, Payload, Reason
-from gaitwatch.files import opened, runtime_folder
 from gaitwatch.gait.cycles import cycles_of
 from gaitwatch.gait.passes import Pass
-from gaitwatch.gallery.evidence import final_verdict
-from gaitwatch.gallery.index import Index
-from gaitwatch.gallery.matching import MatchingSettings
 from gaitwatch.gallery.records import pack_bodies
+from gaitwatch.recognition.decision import MatchingSettings
+from gaitwatch.recognition.index import Index
+from gaitwatch.recognition.probe import final_verdict
 from gaitwatch.service.status import Status
 from gaitwatch.service.worker import CameraWorker
 from gaitwatch.sync.keys import encoded
+from gaitwatch.system import clock
+from gaitwatch.system.files import opened, runtime_folder
 from gaitwatch.types import GaitwatchError, View
 
 NAME = "control.sock"
@@ -35,7 +35,7 @@ class NotRunningError(GaitwatchError):
     pass
 
 
-class Walk(Payload):
+class PassReport(Payload):
     """A pass that has just ended."""
 
     fault: Reason | None
@@ -100,24 +100,32 @@ class _Handler(socketserver.StreamRequestHandler):
             while worker.is_alive() and time.monotonic() < until_s:
                 self.wfile.write(b"\n")  # fails as soon as no one listens
                 with suppress(Empty):
-                    walk = _told(tap.get(timeout=BEAT_S), self.server.index() if with_bodies else None)
+                    walk = _told(
+                        tap.get(timeout=BEAT_S), self.server.index() if with_bodies else None
+                    )
                     self.wfile.write(walk.model_dump_json().encode() + b"\n")
         finally:
             worker.taps.remove(tap)
 
 
-def _told(walk: Pass, index: Index | None) -> Walk:
-    stretch, private = walk.best_stretch, dict[str, Any]()
+def _told(walk: Pass, index: Index | None) -> PassReport:
+    segment, private = walk.best_segment, dict[str, Any]()
     began_s = time.time() - (walk.end_s - walk.start_s)
-    if index and stretch and not walk.fault and not walk.had_company and (cycles := cycles_of(walk.bodies)):
+    if (
+        index
+        and segment
+        and not walk.fault
+        and not walk.had_company
+        and (cycles := cycles_of(walk.bodies))
+    ):
         ranking = final_verdict(index, cycles, MatchingSettings()).ranking
         private = {"ranking": ranking, "bodies": encoded(pack_bodies(walk.bodies))}
-    return Walk(
+    return PassReport(
         fault=walk.fault,
         had_company=walk.had_company,
         height=walk.height,
         share_with_feet=walk.share_with_feet,
-        view=stretch.view if stretch else None,
+        view=segment.view if segment else None,
         cycles=walk.cycles,
         frame_size=walk.frame_size,
         recorded=clock.timestamp(began_s) if clock.is_set() else None,
@@ -129,14 +137,19 @@ def _connect(link: socket.socket, state: Path) -> None:
     """The socket is in RAM if the state folder cannot be written to."""
     for folder in (state, runtime_folder(state, create=False)):
         try:
-            if folder == state or os.geteuid() in (0, folder.lstat().st_uid):  # anyone can make a folder in RAM
+            if folder == state or os.geteuid() in (
+                0,
+                folder.lstat().st_uid,
+            ):  # anyone can make a folder in RAM
                 with _address(folder) as address:
                     link.connect(address)
                 return
         except (FileNotFoundError, ConnectionRefusedError):
             pass
         except PermissionError:
-            raise GaitwatchError(f"{state}: no permission to ask the running gaitwatch; try with sudo") from None
+            raise GaitwatchError(
+                f"{state}: no permission to ask the running gaitwatch; try with sudo"
+            ) from None
     raise NotRunningError(f"no gaitwatch is running with the state folder {state}")
 
 
@@ -154,11 +167,13 @@ def status_of(state: Path) -> Status:
     return Status.model_validate_json(reply)
 
 
-def walks_at(state: Path, camera: str, seconds: float, *, bodies: bool) -> Generator[Walk, None, None]:
+def walks_at(
+    state: Path, camera: str, seconds: float, *, bodies: bool
+) -> Generator[PassReport, None, None]:
     until_s = time.monotonic() + seconds
     for line in _ask(state, camera=camera, bodies=bodies):
         if line.strip():
-            yield Walk.model_validate_json(line)
+            yield PassReport.model_validate_json(line)
         if time.monotonic() > until_s:
             return
     raise GaitwatchError(f"gaitwatch has stopped watching the camera {camera!r}")

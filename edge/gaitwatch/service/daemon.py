@@ -9,30 +9,31 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import ExitStack, suppress
 from typing import TypeVar
 
-from gaitwatch import clock
 from gaitwatch.events import Event, Message
-from gaitwatch.files import locked, runtime_folder
-from gaitwatch.gallery.index import Index
 from gaitwatch.gallery.store import Gallery
-from gaitwatch.release import RELEASE
-from gaitwatch.service import memory, web
-from gaitwatch.service.broker import PATIENCE_S, Broker
+from gaitwatch.inference.blazepose import BlazePose
+from gaitwatch.recognition.index import Index
+from gaitwatch.service import memory
 from gaitwatch.service.control import ControlServer
 from gaitwatch.service.dispatch import Dispatcher
+from gaitwatch.service.gallery_watcher import GalleryWatcher, marker_of
 from gaitwatch.service.health import Health, describe_bug, log
-from gaitwatch.service.keeper import Keeper, marker_of
 from gaitwatch.service.load import SharedBudget
+from gaitwatch.service.mqtt.broker import PATIENCE_S, Broker
+from gaitwatch.service.mqtt.outbox import Outbox
 from gaitwatch.service.notify import Notifier
-from gaitwatch.service.outbox import Outbox
 from gaitwatch.service.settings import ServiceSettings
 from gaitwatch.service.status import Status, temperature_c
 from gaitwatch.service.syncer import Syncer
 from gaitwatch.service.trends import Trends
-from gaitwatch.service.worker import CameraWorker, Site
-from gaitwatch.serving import Server
+from gaitwatch.service.web import server
+from gaitwatch.service.worker import CameraWorker, SharedParts
 from gaitwatch.sync.replica import Replica
+from gaitwatch.system import clock
+from gaitwatch.system.files import locked, runtime_folder
+from gaitwatch.system.http import Server
+from gaitwatch.system.release import RELEASE
 from gaitwatch.types import GaitwatchError
-from gaitwatch.vision.model import PoseModel
 
 TICK_S = 0.1
 CHECK_EVERY_S = 2
@@ -46,20 +47,32 @@ class Daemon:
     """`stopping` and `reloading` may be set from a signal handler. With no broker, events go to `output`."""
 
     def __init__(
-        self, load: Callable[[], ServiceSettings], output: Callable[[Message], None], candidates: int = 0
+        self,
+        load: Callable[[], ServiceSettings],
+        output: Callable[[Message], None],
+        candidates: int = 0,
     ) -> None:
         self.stopping = self.reloading = False
         self.settings = load()
         self.health = Health()
         self.workers: dict[str, CameraWorker] = {}
-        self._load, self._output, self._candidates, self._notifier = load, output, candidates, Notifier()
-        self._model: PoseModel | None = None
-        self._keeper: Keeper | None = None
+        self._load, self._output, self._candidates, self._notifier = (
+            load,
+            output,
+            candidates,
+            Notifier(),
+        )
+        self._model: BlazePose | None = None
+        self._watcher: GalleryWatcher | None = None
         self._page: tuple[Server, str | None] | None = None
         self._started_s = time.monotonic()
         # Clips alone are a job that ends: it leaves nothing behind, and runs beside a daemon.
         self._is_job = not any(camera.is_live for camera in self.settings.cameras.values())
-        self._has_state = not self._is_job or bool(self.settings.sync) or "state" in self.settings.model_fields_set
+        self._has_state = (
+            not self._is_job
+            or bool(self.settings.sync)
+            or "state" in self.settings.model_fields_set
+        )
 
     def run(self) -> int:
         """Returns how many events are lost, because they were waiting in memory at the end."""
@@ -68,12 +81,20 @@ class Daemon:
             self._outbox = self._open_state(stack)
             on_disk = self._has_state and not (self.settings.sync and self.settings.sync.ram_only)
             trends = Trends(self.settings.state / "trends" if on_disk else None, self._trusted_now)
-            self._events = Dispatcher(self._outbox, self._output, self.health, self.status, self._hear_host, trends)
-            self._site = Site(self.index, SharedBudget(0), self.health, self._events, self._candidates)
+            self._events = Dispatcher(
+                self._outbox, self._output, self.health, self.status, self._hear_host, trends
+            )
+            self._site = SharedParts(
+                self.index, SharedBudget(0), self.health, self._events, self._candidates
+            )
             stack.callback(self._stop)
             self._apply(self.settings, starting=True)
             if self._has_state:
-                stack.callback(ControlServer(self.settings.state, self.status, lambda: self.workers, self.index).stop)
+                stack.callback(
+                    ControlServer(
+                        self.settings.state, self.status, lambda: self.workers, self.index
+                    ).stop
+                )
             self._notifier.send("READY=1")
             self._watch()
         for error in (self._events.failure, *(worker.error for worker in self.workers.values())):
@@ -82,18 +103,22 @@ class Daemon:
         return len(self._outbox) if self._outbox.fault or not self._has_state else 0
 
     def index(self) -> Index:
-        return self._keeper.index if self._keeper else Index(self.settings.method, available=False)
+        return (
+            self._watcher.index if self._watcher else Index(self.settings.method, available=False)
+        )
 
     def recent_passes(self) -> list[Event]:
         return list(self._events.recent.copy())
 
     def status(self) -> Status:
-        index, keeper, problems = self.index(), self._keeper, self.health.problems
+        index, watcher, problems = self.index(), self._watcher, self.health.problems
         cameras = {name: worker.status() for name, worker in self.workers.items()}
         return Status(
             box=self.settings.mqtt.box,
             release=RELEASE,
-            healthy=index.available and not problems and all(camera.state == "ok" for camera in cameras.values()),
+            healthy=index.available
+            and not problems
+            and all(camera.state == "ok" for camera in cameras.values()),
             problems=problems,
             last_error=self.health.last_error,
             uptime_s=int(time.monotonic() - self._started_s),
@@ -103,24 +128,30 @@ class Daemon:
             gallery_version=index.version,
             gallery_available=index.available,
             people=len(index.people),
-            people_enrolled_here=keeper.enrolled_here if keeper else 0,
-            sync=keeper.syncer.status() if keeper and keeper.syncer else None,
+            people_enrolled_here=watcher.enrolled_here if watcher else 0,
+            sync=watcher.syncer.status() if watcher and watcher.syncer else None,
             **self._events.status(),
         )
 
     def _trusted_now(self) -> float:
-        return self._keeper.trusted_now() if self._keeper else time.time()
+        return self._watcher.trusted_now() if self._watcher else time.time()
 
     def _open_state(self, stack: ExitStack) -> Outbox:
         state = self.settings.state
         if not self._has_state:
             return Outbox(None, self.settings.mqtt.max_waiting)
-        with suppress(OSError):  # a read-only disk is a problem to report, and no reason to stop watching
+        with suppress(
+            OSError
+        ):  # a read-only disk is a problem to report, and no reason to stop watching
             state.mkdir(0o700, parents=True, exist_ok=True)
         try:
-            stack.enter_context(locked(state if state.is_dir() else runtime_folder(state, create=True), wait=False))
+            stack.enter_context(
+                locked(state if state.is_dir() else runtime_folder(state, create=True), wait=False)
+            )
         except BlockingIOError:
-            raise GaitwatchError(f"{state}: another gaitwatch runs with this state folder; set `state`") from None
+            raise GaitwatchError(
+                f"{state}: another gaitwatch runs with this state folder; set `state`"
+            ) from None
         return Outbox(state / "outbox.db", self.settings.mqtt.max_waiting)
 
     def _watch(self) -> None:
@@ -138,15 +169,19 @@ class Daemon:
                 self._check_surroundings()
             if (problems := self.health.problems) != told:
                 told = problems
-                self._notifier.send(f"STATUS={'; '.join(map(': '.join, problems.items())) or 'watching'}")
+                self._notifier.send(
+                    f"STATUS={'; '.join(map(': '.join, problems.items())) or 'watching'}"
+                )
             time.sleep(TICK_S)
 
     def _is_making_progress(self) -> bool:
         """A lost camera, an absent broker and a slow index are no reason to restart. A stuck or dead thread is."""
-        now_s, keeper = time.monotonic(), self._keeper
+        now_s, watcher = time.monotonic(), self._watcher
         threads = [each for each in self.workers.values() if each.settings.is_live]
         alive = all(
-            each.is_alive() for each in (*threads, keeper, keeper and keeper.syncer, self._events.courier) if each
+            each.is_alive()
+            for each in (*threads, watcher, watcher and watcher.syncer, self._events.publisher)
+            if each
         )
         busy_s = max(now_s - (each.busy_since_s or now_s) for each in self.workers.values())
         return alive and busy_s < self._notifier.patience_s
@@ -154,11 +189,16 @@ class Daemon:
     def _check_surroundings(self) -> None:
         for name, worker in self.workers.items():
             if worker.error and not self._is_job:  # a job raises it at its end
-                self.health.set(f"camera {name}", f"{worker.settings.source}: this clip cannot be read")
+                self.health.set(
+                    f"camera {name}", f"{worker.settings.source}: this clip cannot be read"
+                )
         self._events.check()
         self.health.set("disk", self._disk_problem())
         remedy = "connect the box to a time server, or set the time with `timedatectl`"
-        self.health.set("clock", None if clock.is_set() else f"it is not set, so events have the wrong time; {remedy}")
+        self.health.set(
+            "clock",
+            None if clock.is_set() else f"it is not set, so events have the wrong time; {remedy}",
+        )
 
     def _disk_problem(self) -> str | None:
         state, at_stake = self.settings.state, "waiting events would not survive a restart"
@@ -192,27 +232,39 @@ class Daemon:
         if new.state != old.state:
             raise GaitwatchError("a change of `state` needs a restart")
         broker = Broker(new.mqtt) if new.mqtt.broker else None
-        if broker and self._is_job and not self._has_state:  # a clip would be over before a broker came up
+        if (
+            broker and self._is_job and not self._has_state
+        ):  # a clip would be over before a broker came up
             broker.connect().close()
-        keeper = self._new_keeper(new, renew=differs("local_gallery", "sync", "method"))
+        watcher = self._new_watcher(new, renew=differs("local_gallery", "sync", "method"))
         same_model = (old.model.cache, old.model.provider) == (new.model.cache, new.model.provider)
-        model = self._model if self._model and same_model else self._patiently(lambda: _warm_model(new))
-        workers = {name: CameraWorker(name, camera, new, model, self._site) for name, camera in new.cameras.items()}
+        model = (
+            self._model if self._model and same_model else self._patiently(lambda: _warm_model(new))
+        )
+        workers = {
+            name: CameraWorker(name, camera, new, model, self._site)
+            for name, camera in new.cameras.items()
+        }
         self._open_page(new, renew=differs("web"))
 
         renew_cameras = differs("method", "tree", "background", "model", "matching")
-        renew_cameras |= (old.mqtt.box, old.matching.model_fields_set) != (new.mqtt.box, new.matching.model_fields_set)
-        workers = self._stop_workers(workers, renew=renew_cameras)  # their passes end under the old index
+        renew_cameras |= (old.mqtt.box, old.matching.model_fields_set) != (
+            new.mqtt.box,
+            new.matching.model_fields_set,
+        )
+        workers = self._stop_workers(
+            workers, renew=renew_cameras
+        )  # their passes end under the old index
         self.settings, self._model, self._site.budget.max_rate = new, model, new.model.max_rate
-        if keeper:
-            self._start_keeper(keeper, starting=starting)
+        if watcher:
+            self._start_watcher(watcher, starting=starting)
         self._events.configure(new, broker)
         self._start_workers(workers)
 
-    def _new_keeper(self, new: ServiceSettings, *, renew: bool) -> Keeper | None:
+    def _new_watcher(self, new: ServiceSettings, *, renew: bool) -> GalleryWatcher | None:
         folder = new.local_gallery
         replica = Replica(new.sync, new.state, folder) if new.sync and folder else None
-        running = self._keeper and self._keeper.syncer and self._keeper.syncer.replica
+        running = self._watcher and self._watcher.syncer and self._watcher.syncer.replica
         if not renew and (replica and replica.key) == (running and running.key):
             return None
         local = replica.local if replica else Gallery(folder) if folder else None
@@ -225,25 +277,27 @@ class Daemon:
             else:
                 local.read()  # it raises: a mistyped path is not an empty gallery
         syncer = Syncer(replica, self.health, self._events.send_offer) if replica else None
-        return Keeper(local, syncer, new.method, self.health, self._events, marker)
+        return GalleryWatcher(local, syncer, new.method, self.health, self._events, marker)
 
-    def _start_keeper(self, keeper: Keeper, *, starting: bool) -> None:
-        if self._keeper:
-            self._keeper.stop()
-            keeper.take_over(self._keeper)
+    def _start_watcher(self, watcher: GalleryWatcher, *, starting: bool) -> None:
+        if self._watcher:
+            self._watcher.stop()
+            watcher.take_over(self._watcher)
             self.health.forget("sync", "freshness", "expiry")
-        if self._has_state and not keeper.syncer:  # no removal would reach it any more
+        if self._has_state and not watcher.syncer:  # no removal would reach it any more
             shutil.rmtree(self.settings.state / "synced", ignore_errors=True)
-        self._keeper = keeper
-        keeper.start()
+        self._watcher = watcher
+        watcher.start()
         # A clip would be over before the host answered. A camera says gallery_unavailable meanwhile.
-        ready = keeper.settled if self._is_job else keeper.loaded
-        while starting and not self.stopping and keeper.is_alive() and not ready.wait(0.5):
+        ready = watcher.settled if self._is_job else watcher.loaded
+        while starting and not self.stopping and watcher.is_alive() and not ready.wait(0.5):
             self._notifier.still_starting()
-        if keeper.fault and self._is_job:
-            raise keeper.fault
+        if watcher.fault and self._is_job:
+            raise watcher.fault
 
-    def _stop_workers(self, wanted: dict[str, CameraWorker], *, renew: bool) -> dict[str, CameraWorker]:
+    def _stop_workers(
+        self, wanted: dict[str, CameraWorker], *, renew: bool
+    ) -> dict[str, CameraWorker]:
         """Gives the wanted workers, with those that carry on in place of their twins."""
         wanted, ending = dict(wanted), []
         for name, old in self.workers.items():
@@ -259,21 +313,23 @@ class Daemon:
 
     def _start_workers(self, wanted: dict[str, CameraWorker]) -> None:
         self.workers = wanted
-        self._site.scenes.arrange({name: each.settings.scene for name, each in wanted.items() if each.settings.scene})
+        self._site.scenes.arrange(
+            {name: each.settings.scene for name, each in wanted.items() if each.settings.scene}
+        )
         for worker in wanted.values():
             if not worker.ident:
                 worker.start()
 
     def _open_page(self, new: ServiceSettings, *, renew: bool) -> None:
-        token, old = web.token_of(new.web), self._page
+        token, old = server.token_of(new.web), self._page
         if not renew and token == (old and old[1]):
             return
         if old:
             old[0].stop()  # it may hold the same port
         try:
-            self._page = (web.serve(new.web, token, self), token) if new.web.enabled else None
+            self._page = (server.serve(new.web, token, self), token) if new.web.enabled else None
         except GaitwatchError:
-            self._page = old and (web.serve(self.settings.web, old[1], self), old[1])
+            self._page = old and (server.serve(self.settings.web, old[1], self), old[1])
             raise
 
     def _patiently(self, slow: Callable[[], Result]) -> Result:
@@ -287,17 +343,21 @@ class Daemon:
         self._notifier.send("STOPPING=1")
         _end(list(self.workers.values()))
         self._events.stop(PATIENCE_S if self._is_job else FAREWELL_S)
-        if self._keeper:
-            self._keeper.stop()
+        if self._watcher:
+            self._watcher.stop()
         if self._page:
             self._page[0].stop()
 
     def _hear_host(self, level: str, payload: bytes) -> threading.Event | None:
-        return self._keeper.syncer.hear(level, payload) if self._keeper and self._keeper.syncer else None
+        return (
+            self._watcher.syncer.hear(level, payload)
+            if self._watcher and self._watcher.syncer
+            else None
+        )
 
 
-def _warm_model(settings: ServiceSettings) -> PoseModel:
-    model = PoseModel(settings.model.cache, settings.model.provider)
+def _warm_model(settings: ServiceSettings) -> BlazePose:
+    model = BlazePose(settings.model.cache, settings.model.provider)
     model.warm_up()
     memory.give_back()
     if model.provider != "cpu":

@@ -9,11 +9,11 @@ from gaitwatch.events import Change, Event, Fall, Fault, Message
 from gaitwatch.gallery.erasures import Kept
 from gaitwatch.gallery.records import PersonRecord
 from gaitwatch.service.alerts import Alerter
-from gaitwatch.service.broker import Broker
-from gaitwatch.service.courier import Courier, HostListener
+from gaitwatch.service.external_evidence import ExternalEvidence
 from gaitwatch.service.health import Health, log
-from gaitwatch.service.informants import Informants
-from gaitwatch.service.outbox import Outbox
+from gaitwatch.service.mqtt.broker import Broker
+from gaitwatch.service.mqtt.outbox import Outbox
+from gaitwatch.service.mqtt.publisher import HostListener, MqttPublisher
 from gaitwatch.service.settings import ServiceSettings
 from gaitwatch.service.status import OutboxStatus, Status
 from gaitwatch.service.trends import Trends
@@ -31,12 +31,17 @@ class Dispatcher:
         on_host_message: HostListener,
         trends: Trends,
     ) -> None:
-        self.informants, self.trends = Informants(), trends
+        self.informants, self.trends = ExternalEvidence(), trends
         self.outbox = outbox
-        self.courier: Courier | None = None
+        self.publisher: MqttPublisher | None = None
         self.recent: deque[Event] = deque(maxlen=RECENT_PASSES)
         self.failure: OSError | None = None  # whatever read stdout has gone
-        self._output, self._health, self._status, self._on_host_message = output, health, status, on_host_message
+        self._output, self._health, self._status, self._on_host_message = (
+            output,
+            health,
+            status,
+            on_host_message,
+        )
         self._alerter = Alerter()
         self._unmatched_rules: list[str] = []
         self._people: Mapping[str, PersonRecord] | None = None
@@ -45,12 +50,24 @@ class Dispatcher:
         self._alerter.configure(settings.alerts, settings.timezone)
         self.informants.configure(settings.fusion, settings.cameras.keys())
         self._check_rules()
-        self.outbox.bound, old = settings.mqtt.max_waiting, self.courier
+        self.outbox.bound, old = settings.mqtt.max_waiting, self.publisher
         if old and broker and _link(broker, settings) == _link(old.broker, old.settings):
-            old.settings, old.broker.tls = settings, broker.tls  # a renewed certificate serves from now on
+            old.settings, old.broker.tls = (
+                settings,
+                broker.tls,
+            )  # a renewed certificate serves from now on
             return
-        parts = settings, self.outbox, self._health, self._status, self._on_host_message, self.informants.hear
-        self.courier = new = Courier(broker, *parts) if broker else None  # first, so no event meanwhile goes astray
+        parts = (
+            settings,
+            self.outbox,
+            self._health,
+            self._status,
+            self._on_host_message,
+            self.informants.hear,
+        )
+        self.publisher = new = (
+            MqttPublisher(broker, *parts) if broker else None
+        )  # first, so no event meanwhile goes astray
         if old:
             old.stop(0)
             self._health.forget("broker")
@@ -59,8 +76,8 @@ class Dispatcher:
             new.start()
 
     def stop(self, patience_s: float) -> None:
-        if self.courier:
-            self.courier.stop(patience_s)
+        if self.publisher:
+            self.publisher.stop(patience_s)
         self.outbox.save()
         self.trends.save()
 
@@ -70,10 +87,12 @@ class Dispatcher:
         self.trends.expire()
         self._check_rules()
         full = len(self.outbox) >= self.outbox.bound and any(self.outbox.dropped.values())
-        self._health.set("outbox", "it is full, and the oldest events are being dropped" if full else None)
+        self._health.set(
+            "outbox", "it is full, and the oldest events are being dropped" if full else None
+        )
         if self.outbox.was_damaged:
             self.outbox.was_damaged = False
-            self._health.mishap("outbox: it was damaged, and events in it may be lost")
+            self._health.incident("outbox: it was damaged, and events in it may be lost")
 
     def _check_rules(self) -> None:
         people = self._people
@@ -87,16 +106,23 @@ class Dispatcher:
         """Its fields of the box's status."""
         passes, alerts = self.outbox.dropped["pass"], self.outbox.dropped["alert"]
         waiting = OutboxStatus(
-            waiting=self.outbox.accepted, dropped_passes=passes, dropped_alerts=alerts, damaged=self.outbox.damaged
+            waiting=self.outbox.accepted,
+            dropped_passes=passes,
+            dropped_alerts=alerts,
+            damaged=self.outbox.damaged,
         )
         return {
-            "outbox": waiting if self.courier else None,
+            "outbox": waiting if self.publisher else None,
             "unmatched_rules": self._unmatched_rules,
             "fusion": self.informants.status(),
         }
 
     def sightings(
-        self, news: list[Event], events: list[Event], records: Mapping[str, PersonRecord], now_s: float
+        self,
+        news: Sequence[Event],
+        events: list[Event],
+        records: Mapping[str, PersonRecord],
+        now_s: float,
     ) -> None:
         for event in events:
             self._alerter.join(event)
@@ -104,15 +130,19 @@ class Dispatcher:
             if event.type == "pass":
                 self.recent.append(concluded := self._alerter.concluded(event))
                 self._publish(*alerts, concluded)
-                self.mishaps(self.trends.add(event, records.get(event.person or "")), records, now_s)
+                self.incidents(
+                    self.trends.add(event, records.get(event.person or "")), records, now_s
+                )
             else:
                 self._publish(event, *alerts)
         for event in news:
             self._publish(*self._alerter.sighting(event, records, now_s))
 
-    def mishaps(self, events: Sequence[Fall | Change], records: Mapping[str, PersonRecord], now_s: float) -> None:
+    def incidents(
+        self, events: Sequence[Fall | Change], records: Mapping[str, PersonRecord], now_s: float
+    ) -> None:
         for event in events:
-            self._publish(*self._alerter.mishap(event, records, now_s), event)
+            self._publish(*self._alerter.incident(event, records, now_s), event)
 
     def fault(self, camera: str, fault: Fault, earlier: Collection[Fault] = ()) -> None:
         self._publish(*self._alerter.fault(camera, fault, time.monotonic(), earlier))
@@ -120,23 +150,25 @@ class Dispatcher:
     def erase_all_but(self, kept: Kept) -> None:
         """Every other name is erased from whatever is still held."""
         self.outbox.name_only(kept)
-        recent = (event for event in self.recent.copy() if event.person is None or event.person in kept)
+        recent = (
+            event for event in self.recent.copy() if event.person is None or event.person in kept
+        )
         self.recent = deque(recent, RECENT_PASSES)
         self.trends.keep_only(kept.has_history)
 
     def announce(self, people: Mapping[str, PersonRecord]) -> None:
         self._people = people
-        if self.courier:
-            self.courier.people = people
+        if self.publisher:
+            self.publisher.people = people
 
     def send_offer(self, offer: bytes) -> None:
-        if (courier := self.courier) and (session := courier.session):
-            session.send(f"{courier.root}/offer", offer)
+        if (publisher := self.publisher) and (session := publisher.session):
+            session.send(f"{publisher.root}/offer", offer)
 
     def _publish(self, *events: Message) -> None:
         try:
             for event in events:
-                (courier.publish if (courier := self.courier) else self._output)(event)
+                (publisher.publish if (publisher := self.publisher) else self._output)(event)
         except OSError as error:
             self.failure = error
 

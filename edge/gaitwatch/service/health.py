@@ -5,8 +5,8 @@ import threading
 import time
 from collections.abc import Callable
 
-from gaitwatch import clock
 from gaitwatch.events import Payload
+from gaitwatch.system import clock
 
 log = logging.getLogger("gaitwatch")
 
@@ -15,7 +15,7 @@ QUIET_S = 60.0, 86_400.0  # between repeats of one line: at first, and at most
 MAX_REMEMBERED = 500
 
 
-class Mishap(Payload):
+class Incident(Payload):
     time: str
     message: str
 
@@ -26,7 +26,9 @@ class RepeatFilter(logging.Filter):
     def __init__(self, now: Callable[[], float] = time.monotonic) -> None:
         super().__init__()
         self._now = now
-        self._lines: dict[str, tuple[int, float, float]] = {}  # times passed, when last passed, when last seen
+        self._lines: dict[
+            str, tuple[int, float, float]
+        ] = {}  # times passed, when last passed, when last seen
 
     def filter(self, record: logging.LogRecord) -> bool:
         now_s, line = self._now(), record.getMessage()
@@ -48,7 +50,7 @@ class Health:
 
     def __init__(self) -> None:
         self.problems: dict[str, str] = {}  # replaced whole, so it can be read from any thread
-        self.last_error: Mishap | None = None
+        self.last_error: Incident | None = None
         self._faults: frozenset[str] = frozenset()
         self._lock = threading.Lock()
 
@@ -58,20 +60,24 @@ class Health:
             if self.problems.get(subject) == problem:
                 return
             was_fault = subject in self._faults
-            self._faults = self._faults | {subject} if problem and is_fault else self._faults - {subject}
+            self._faults = (
+                self._faults | {subject} if problem and is_fault else self._faults - {subject}
+            )
             others = {name: text for name, text in self.problems.items() if name != subject}
             self.problems = others | {subject: problem} if problem else others
         if problem and is_fault:
-            self.mishap(f"{subject}: {problem}")
+            self.incident(f"{subject}: {problem}")
         elif was_fault and not problem:
             log.info("%s: all is well again", subject)
 
     def forget(self, *subjects: str) -> None:
         with self._lock:
-            self.problems = {name: text for name, text in self.problems.items() if name not in subjects}
+            self.problems = {
+                name: text for name, text in self.problems.items() if name not in subjects
+            }
 
-    def mishap(self, message: str) -> None:
-        self.last_error = Mishap(time=clock.timestamp(), message=message)
+    def incident(self, message: str) -> None:
+        self.last_error = Incident(time=clock.timestamp(), message=message)
         log.warning("%s", message)
 
 
@@ -80,5 +86,9 @@ def describe_bug(error: Exception) -> str:
     trace = error.__traceback__
     while trace and trace.tb_next:
         trace = trace.tb_next
-    place = f"{trace.tb_frame.f_globals.get('__name__')}:{trace.tb_lineno}" if trace else "an unknown place"
+    place = (
+        f"{trace.tb_frame.f_globals.get('__name__')}:{trace.tb_lineno}"
+        if trace
+        else "an unknown place"
+    )
     return f"internal error: {type(error).__name__} at {place}; please report it"

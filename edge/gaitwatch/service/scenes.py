@@ -6,14 +6,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from gaitwatch.pipeline import Ended
+from gaitwatch.recognition.open_pass import EndedPass
 
 PATIENCE_S = 4  # after a pass has ended, for a live camera that still sees someone, or has stalled
 LEAST_TOGETHER = 0.4  # of the shorter pass
 
 
 class Held(NamedTuple):
-    ended: Ended
+    ended: EndedPass
     offset_s: float  # from its camera's time to the clock that the cameras share
     since_s: float
 
@@ -44,11 +44,15 @@ class Scenes:
         with self._lock:
             known = self._cameras
             self._cameras = {name: each for name, each in known.items() if each.held}
-            self._cameras |= {name: known.get(name) or _Camera(scene) for name, scene in scenes.items()}
+            self._cameras |= {
+                name: known.get(name) or _Camera(scene) for name, scene in scenes.items()
+            }
             for name, scene in scenes.items():
                 self._cameras[name].scene = scene
 
-    def update(self, name: str, ended: Sequence[Held], settled_s: float, now_s: float | None) -> list[list[Held]]:
+    def update(
+        self, name: str, ended: Sequence[Held], settled_s: float, now_s: float | None
+    ) -> list[list[Held]]:
         """The walks that are complete, each with its views. Clips, which have no `now_s`, wait as long as it takes."""
         with self._lock:
             if not (own := self._cameras.get(name)):
@@ -61,9 +65,15 @@ class Scenes:
                 for first in camera.held.copy():
                     others = [each for each in cameras if each is not camera]
                     is_overdue = now_s is not None and now_s - first.since_s > PATIENCE_S
-                    if is_overdue or first.ended.walk.had_company or all(c.settled_s >= first.span[1] for c in others):
+                    if (
+                        is_overdue
+                        or first.ended.walk.had_company
+                        or all(c.settled_s >= first.span[1] for c in others)
+                    ):
                         camera.held.remove(first)
-                        walks.append([first, *filter(None, (_taken(first, each) for each in others))])
+                        walks.append(
+                            [first, *filter(None, (_taken(first, each) for each in others))]
+                        )
             return walks
 
 

@@ -9,14 +9,22 @@ from platformdirs import user_state_path
 from pydantic import BeforeValidator, Field, ValidationInfo, model_validator
 
 from gaitwatch.capture import Mode, address
+from gaitwatch.geometry.places import Places
 from gaitwatch.pipeline import PipelineSettings
 from gaitwatch.service.alerts import Rule
-from gaitwatch.service.broker import MqttSettings, is_loopback
-from gaitwatch.service.home_assistant import HomeAssistantSettings
-from gaitwatch.service.informants import Informant
-from gaitwatch.settings import KeyFault, Secret, Settings, TopicLevel, UserPath, anchored, suggestion
+from gaitwatch.service.external_evidence import FusionSettings
+from gaitwatch.service.mqtt.broker import MqttSettings, is_loopback
+from gaitwatch.service.mqtt.home_assistant import HomeAssistantSettings
 from gaitwatch.sync.replica import SyncSettings
-from gaitwatch.vision.places import Places
+from gaitwatch.system.settings import (
+    KeyFault,
+    Secret,
+    Settings,
+    TopicLevel,
+    UserPath,
+    anchored,
+    suggestion,
+)
 
 MAX_CAMERAS = 8
 MIN_TOKEN_LENGTH = 16
@@ -46,7 +54,9 @@ class CameraSettings(Places):
     width: int | None = Field(default=None, gt=0, le=4096)
     height: int | None = Field(default=None, gt=0, le=4096)
     fps: float = Field(default=25, gt=0, le=240)
-    rotation: Annotated[Literal[0, 90, 180, 270], BeforeValidator(lambda n: int(n) if str(n).isdigit() else n)] = 0
+    rotation: Annotated[
+        Literal[0, 90, 180, 270], BeforeValidator(lambda n: int(n) if str(n).isdigit() else n)
+    ] = 0
 
     @model_validator(mode="after")
     def _fits_the_source(self) -> "CameraSettings":
@@ -76,23 +86,31 @@ class WebSettings(Settings):
     @model_validator(mode="after")
     def _is_private(self) -> "WebSettings":
         if not is_loopback(self.bind) and not self.token:
-            raise KeyFault("the page shows the cameras, so binding beyond loopback needs web.token", "bind")
+            raise KeyFault(
+                "the page shows the cameras, so binding beyond loopback needs web.token", "bind"
+            )
         return self
 
 
 class ServiceSettings(PipelineSettings):
     gallery: UserPath | None = None
     state: UserPath = Field(
-        default_factory=lambda: Path(os.environ.get("GAITWATCH_STATE") or user_state_path("gaitwatch"))
+        default_factory=lambda: Path(
+            os.environ.get("GAITWATCH_STATE") or user_state_path("gaitwatch")
+        )
     )
     timezone: Annotated[ZoneInfo, BeforeValidator(_time_zone)] | None = None
     cameras: dict[TopicLevel, CameraSettings] = Field(default={}, max_length=MAX_CAMERAS)
-    alerts: dict[Annotated[str, Field(min_length=1, max_length=64)], Rule] = Field(default={}, max_length=1000)
+    alerts: dict[Annotated[str, Field(min_length=1, max_length=64)], Rule] = Field(
+        default={}, max_length=1000
+    )
     mqtt: MqttSettings = Field(default_factory=MqttSettings)
     home_assistant: HomeAssistantSettings = HomeAssistantSettings()
     web: WebSettings = WebSettings()
     sync: SyncSettings | None = None
-    fusion: dict[Annotated[str, Field(min_length=1, max_length=64)], Informant] = Field(default={}, max_length=16)
+    fusion: dict[Annotated[str, Field(min_length=1, max_length=64)], FusionSettings] = Field(
+        default={}, max_length=16
+    )
 
     @model_validator(mode="after")
     def _can_fuse(self) -> "ServiceSettings":
@@ -105,7 +123,9 @@ class ServiceSettings(PipelineSettings):
         for name, camera in self.cameras.items():
             together = [each for each in self.cameras.values() if each.scene == camera.scene]
             if camera.scene and (len(together) < 2 or len({each.is_live for each in together}) > 1):
-                raise KeyFault("a scene is two or more cameras, or two or more clips", "cameras", name, "scene")
+                raise KeyFault(
+                    "a scene is two or more cameras, or two or more clips", "cameras", name, "scene"
+                )
         return self
 
     @model_validator(mode="after")
@@ -120,7 +140,9 @@ class ServiceSettings(PipelineSettings):
                 cause = f"its cameras have no zone {unknown[0]!r}{suggestion(unknown[0], zones)}"
                 raise KeyFault(cause, "alerts", name, "zones")
             if rule.direction and not any(camera.line for camera in cameras):
-                raise KeyFault("none of its cameras has a line to cross", "alerts", name, "direction")
+                raise KeyFault(
+                    "none of its cameras has a line to cross", "alerts", name, "direction"
+                )
             if rule.hours and not self.timezone:
                 cause = 'hours need a time zone; put timezone = "Europe/Paris", or your own, at the top of the file'
                 raise KeyFault(cause, "alerts", name, "hours")
@@ -135,4 +157,8 @@ class ServiceSettings(PipelineSettings):
         """For commands that only read. On a box that syncs, those that the daemon has made so far."""
         if not self.sync:
             return [self.gallery] if self.gallery else []
-        return [each for each in (self.local_gallery, self.sync.folder(self.state)) if each and each.is_dir()]
+        return [
+            each
+            for each in (self.local_gallery, self.sync.folder(self.state))
+            if each and each.is_dir()
+        ]

@@ -5,10 +5,10 @@ from typing import Literal
 
 from pydantic import Field
 
-from gaitwatch import clock
 from gaitwatch.events import Fault, Payload, Rounded
-from gaitwatch.gallery.matching import Basis
-from gaitwatch.service.health import Mishap
+from gaitwatch.recognition.decision import Basis
+from gaitwatch.service.health import Incident
+from gaitwatch.system import clock
 
 THERMAL_ZONES = Path("/sys/class/thermal")
 CameraState = Literal["starting", "ok", Fault]
@@ -16,7 +16,9 @@ CameraState = Literal["starting", "ok", Fault]
 
 class CameraStatus(Payload):
     state: CameraState
-    picture: Fault | None  # what seems wrong with it now, before that has lasted long enough to be the state
+    picture: (
+        Fault | None
+    )  # what seems wrong with it now, before that has lasted long enough to be the state
     source: str
     fps: Rounded
     match_score: float
@@ -62,7 +64,7 @@ class Status(Payload):
     clock_set: bool = Field(default_factory=clock.is_set)
     healthy: bool
     problems: dict[str, str]
-    last_error: Mishap | None
+    last_error: Incident | None
     uptime_s: int
     temperature_c: Rounded | None
     provider: str

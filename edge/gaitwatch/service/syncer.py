@@ -4,13 +4,13 @@ import random
 import threading
 from collections.abc import Callable
 
-from gaitwatch import clock
 from gaitwatch.gallery.store import GalleryError
 from gaitwatch.service.health import Health, describe_bug
 from gaitwatch.service.status import SyncStatus
 from gaitwatch.sync import offers
 from gaitwatch.sync.keys import SyncError
 from gaitwatch.sync.replica import CancelledError, Replica
+from gaitwatch.system import clock
 
 MIN_SYNC_GAP_S = 0.5  # however many nudges come
 FIRST_SYNC_RETRY_S = 1
@@ -19,9 +19,13 @@ FIRST_SYNC_RETRY_S = 1
 class Syncer(threading.Thread):
     """Syncs on a timer, and when nudged. It also answers the host's request for the people enrolled here."""
 
-    def __init__(self, replica: Replica, health: Health, send_offer: Callable[[bytes], None]) -> None:
+    def __init__(
+        self, replica: Replica, health: Health, send_offer: Callable[[bytes], None]
+    ) -> None:
         super().__init__(daemon=True)
-        self.predecessor: threading.Thread | None = None  # which must end before this one touches the disk
+        self.predecessor: threading.Thread | None = (
+            None  # which must end before this one touches the disk
+        )
         self.replica, self._health, self._send_offer = replica, health, send_offer
         self._ending, self._wake = threading.Event(), threading.Event()
         self.opened, self._tried = threading.Event(), threading.Event()
@@ -51,7 +55,9 @@ class Syncer(threading.Thread):
         memory = self.replica.memory
         verified = clock.timestamp(memory.signed_s) if memory.signed_s else None
         site = self.replica.settings.site
-        return SyncStatus(site=site, verified=verified, confirmed_s=memory.built_s, restored=self.replica.restored)
+        return SyncStatus(
+            site=site, verified=verified, confirmed_s=memory.built_s, restored=self.replica.restored
+        )
 
     def run(self) -> None:
         if self.predecessor:
@@ -70,7 +76,11 @@ class Syncer(threading.Thread):
                 self._health.set("sync", problem)
             self._answer()
             interval_s = self.replica.settings.interval_s
-            wait_s = min(interval_s, FIRST_SYNC_RETRY_S * 2 ** min(failures - 1, 20)) if failures else interval_s
+            wait_s = (
+                min(interval_s, FIRST_SYNC_RETRY_S * 2 ** min(failures - 1, 20))
+                if failures
+                else interval_s
+            )
             self._ending.wait(MIN_SYNC_GAP_S)
             self._wake.wait(wait_s * random.uniform(0.75, 1.25) - MIN_SYNC_GAP_S)
         self.opened.set()
@@ -103,6 +113,6 @@ class Syncer(threading.Thread):
             for offer in offers.answer(self.replica, request) if request else ():
                 self._send_offer(offer)
         except (GalleryError, OSError):
-            self._health.mishap("collect: the box's own gallery cannot be read")
+            self._health.incident("collect: the box's own gallery cannot be read")
         except SyncError as error:
-            self._health.mishap(f"collect: {error}")
+            self._health.incident(f"collect: {error}")

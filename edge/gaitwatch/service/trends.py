@@ -11,20 +11,27 @@ from pathlib import Path
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from gaitwatch.events import Change, Event, Trend
-from gaitwatch.files import PARTIAL_SUFFIX, make_private_subfolder, write_atomically
 from gaitwatch.gallery.records import PersonRecord
 from gaitwatch.gallery.trusted_clock import DAY_S
 from gaitwatch.service.health import log
+from gaitwatch.system.files import PARTIAL_SUFFIX, make_private_subfolder, write_atomically
 
 KEPT_DAYS, LEAST_DAYS, QUIET_DAYS = 90, 5, 14
 LEAST_PASSES = 3  # today, before a notice
 DEVIATIONS = 4
 # The least change that is worth a notice, and which way is the worse.
-LEAST_CHANGES: dict[Trend, float] = {"cadence": -10, "stride": -0.09, "symmetry": -0.06, "sway": 0.008}
+LEAST_CHANGES: dict[Trend, float] = {
+    "cadence": -10,
+    "stride": -0.09,
+    "symmetry": -0.06,
+    "sway": 0.008,
+}
 
 
 class _Series(BaseModel):
-    days: dict[int, tuple[int, float]] = {}  # by the day since 1970: how many passes, and their mean
+    days: dict[
+        int, tuple[int, float]
+    ] = {}  # by the day since 1970: how many passes, and their mean
     noticed: int | None = None
 
 
@@ -51,7 +58,9 @@ class Trends:
         """Erase the history of every other key, now and later."""
         with self._lock:
             self._is_allowed = is_allowed
-            self._histories = {key: each for key, each in self._histories.items() if is_allowed(key)}
+            self._histories = {
+                key: each for key, each in self._histories.items() if is_allowed(key)
+            }
         with self._disk_lock:
             for path in self._files():
                 if path.suffix == PARTIAL_SUFFIX or not is_allowed(path.stem):
@@ -101,7 +110,9 @@ class Trends:
             self._histories[key] = {}
             try:
                 if self._folder:
-                    self._histories[key] = _FILE.validate_json((self._folder / f"{key}.json").read_bytes())
+                    self._histories[key] = _FILE.validate_json(
+                        (self._folder / f"{key}.json").read_bytes()
+                    )
             except FileNotFoundError:
                 pass
             except (OSError, ValidationError):
@@ -135,6 +146,11 @@ def _added(camera: dict[Trend, _Series], event: Event, today: int) -> Iterator[C
         lately = statistics.median([mean for passes, mean in recent for _ in range(passes)])
         if (lately - usual) / least >= 1 and abs(lately - usual) >= DEVIATIONS * spread:
             series.noticed = today
-            where = {"camera": event.camera, "pass_id": event.id, "person": event.person, "zones": event.zones}
+            where = {
+                "camera": event.camera,
+                "pass_id": event.id,
+                "person": event.person,
+                "zones": event.zones,
+            }
             numbers = {"measure": measure, "usual": usual, "today": lately, "days": len(earlier)}
             yield Change.model_validate(where | numbers | {"id": str(uuid.uuid4())})

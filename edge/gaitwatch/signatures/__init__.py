@@ -4,13 +4,13 @@ from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
 
-from gaitwatch.settings import suggestion
-from gaitwatch.signatures.calibrated import Calibrated, Unscaled
-from gaitwatch.signatures.classifiers import CLASSIFIERS
-from gaitwatch.signatures.cues import Classic, Cue
-from gaitwatch.signatures.fusion import RULES
+from gaitwatch.signatures.classic.common.calibrated import Calibrated, Unscaled
+from gaitwatch.signatures.classic.common.classifiers import CLASSIFIERS
+from gaitwatch.signatures.classic.common.cues import Classic, Cue
+from gaitwatch.signatures.classic.common.fusion import RULES
 from gaitwatch.signatures.method import Arrays, Method, nobody_hidden
 from gaitwatch.signatures.strips import Strips
+from gaitwatch.system.settings import suggestion
 from gaitwatch.types import Array
 
 STRIPS = Strips()
@@ -21,7 +21,18 @@ SILHOUETTE_METHODS = (
     *("contour", "procrustes", "pdm", "ellipses", "dtw", "shape-hmm", "arma"),
 )
 MODEL_METHODS = (
-    *("stride", "widths", "pendulum", "oscillator", "walk-run", "joint-pca", "paths", "skeleton", "trapezoids", "hmm"),
+    *(
+        "stride",
+        "widths",
+        "pendulum",
+        "oscillator",
+        "walk-run",
+        "joint-pca",
+        "paths",
+        "skeleton",
+        "trapezoids",
+        "hmm",
+    ),
 )
 NAMES = ("strips", *SILHOUETTE_METHODS, *MODEL_METHODS)
 MAX_FUSED = 5
@@ -50,14 +61,20 @@ def method_named(signature: str, cnn_weights: Path | None = None) -> Method:
         return Calibrated((_classic(names, "nearest" if how == "feature" else how, cnn_weights),))
     if names == ["strips"]:
         return STRIPS
-    parts = (_StripsToFuse() if name == "strips" else _classic([name], "", cnn_weights) for name in names)
+    parts = (
+        _StripsToFuse() if name == "strips" else _classic([name], "", cnn_weights) for name in names
+    )
     return Calibrated(tuple(parts), how or "sum")
 
 
 def _classic(names: list[str], classifier: str, cnn_weights: Path | None) -> Unscaled:
     cues: dict[str, Cue] = {}
     for name in names:
-        module = None if name == "strips" else import_module(f"gaitwatch.signatures.classic.{name.replace('-', '_')}")
+        module = (
+            None
+            if name == "strips"
+            else import_module(f"gaitwatch.signatures.classic.{name.replace('-', '_')}")
+        )
         if not module or (classifier and name != "cnn" and module.CUE.matcher):
             raise ValueError(
                 f"{name} is not a vector, so it takes no classifier; it can be fused by {', '.join(RULES)}"

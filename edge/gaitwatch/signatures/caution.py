@@ -16,7 +16,9 @@ SLOPE, MAX_CAUTION = 2.2, 5.5
 
 
 def _disagreement(first: Array, second: Array) -> float:
-    return float(np.log((((first - second) ** 2).sum(1) + 1e-6) / ((first * second).sum(1) + 1e-6)).mean())
+    return float(
+        np.log((((first - second) ** 2).sum(1) + 1e-6) / ((first * second).sum(1) + 1e-6)).mean()
+    )
 
 
 def unsteadiness(cycles: Sequence[Cycle]) -> float:
@@ -29,11 +31,19 @@ def unsteadiness(cycles: Sequence[Cycle]) -> float:
 
 def caution(within_passes: Sequence[float], enrolled: Sequence[Enrolled]) -> float:
     """Halves can differ by perspective alone, so whole passes are compared too: one person's, or else people's."""
-    groups = [(first, passes[:, 0].copy()) for batch in BODY.batches(enrolled) for first, passes in batch]
+    groups = [
+        (first, passes[:, 0].copy()) for batch in BODY.batches(enrolled) for first, passes in batch
+    ]
     if own := [_disagreement(*pair) for _, passes in groups for pair in pairwise(passes)]:
         steadiness = USUAL_BETWEEN - np.median(own)
     else:
         pairs = pairwise(sorted(groups, key=lambda group: group[0].cohort))
-        others = [_disagreement(a[0], b[0]) for (one, a), (other, b) in pairs if one.cohort == other.cohort]
+        others = [
+            _disagreement(a[0], b[0])
+            for (one, a), (other, b) in pairs
+            if one.cohort == other.cohort
+        ]
         steadiness = 2 * (USUAL_APART - np.median(others or [0]))
-    return float(np.clip(SLOPE * max(steadiness, USUAL_WITHIN - np.median(within_passes)), 0, MAX_CAUTION))
+    return float(
+        np.clip(SLOPE * max(steadiness, USUAL_WITHIN - np.median(within_passes)), 0, MAX_CAUTION)
+    )

@@ -17,7 +17,7 @@ Arrays = dict[str, Array]
 
 @dataclass(frozen=True)
 class Enrolled:
-    """One stretch of one enrolled pass."""
+    """One segment of one enrolled pass."""
 
     person: int  # numbered from 0, and in that order
     group: int  # shared by a person's passes with the same view and gait
@@ -32,12 +32,18 @@ def nobody_hidden(people: int) -> Array:
 
 
 def prefixed(parts: Sequence[Arrays]) -> Arrays:
-    return {f"{number}.{name}": array for number, part in enumerate(parts) for name, array in part.items()}
+    return {
+        f"{number}.{name}": array
+        for number, part in enumerate(parts)
+        for name, array in part.items()
+    }
 
 
 def under(prefix: object, arrays: Arrays) -> Arrays:
     start = f"{prefix}."
-    return {name.removeprefix(start): array for name, array in arrays.items() if name.startswith(start)}
+    return {
+        name.removeprefix(start): array for name, array in arrays.items() if name.startswith(start)
+    }
 
 
 class Method(Protocol):

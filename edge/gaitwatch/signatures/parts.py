@@ -6,7 +6,7 @@ from itertools import groupby
 
 import numpy as np
 
-from gaitwatch.signatures import dressing, shapes
+from gaitwatch.signatures import augmentation, shapes
 from gaitwatch.signatures.method import Arrays, Enrolled
 from gaitwatch.signatures.waves import HARMONIC_OF_TERM, histograms, solved, terms, waves_of
 from gaitwatch.types import Array, Cycle
@@ -27,19 +27,36 @@ class Part:
 
     def waves(self, description: Arrays) -> Array:
         """Term, strip, number."""
-        return solved(description["gram"], description[self.name]).reshape(len(HARMONIC_OF_TERM), self.strips, -1)
+        return solved(description["gram"], description[self.name]).reshape(
+            len(HARMONIC_OF_TERM), self.strips, -1
+        )
 
     def batches(self, enrolled: Sequence[Enrolled]) -> Iterator[list[tuple[Enrolled, Array]]]:
         """For each group, its first pass and the waves of them all."""
         ordered = sorted(enrolled, key=lambda each: (each.person, each.group))
         for _, batch in groupby(ordered, lambda each: each.person // BATCH):
-            groups = (list(group) for _, group in groupby(batch, lambda each: (each.person, each.group)))
-            yield [(group[0], np.array([self.waves(each.description) for each in group])) for group in groups]
+            groups = (
+                list(group) for _, group in groupby(batch, lambda each: (each.person, each.group))
+            )
+            yield [
+                (group[0], np.array([self.waves(each.description) for each in group]))
+                for group in groups
+            ]
 
 
-BODY = Part("body", shapes.aligned, dressing.dressed, strips=4, rank=56, shrinkage=0.6, dressing_weight=1)
+BODY = Part(
+    "body",
+    shapes.aligned,
+    augmentation.dressed,
+    strips=4,
+    rank=56,
+    shrinkage=0.6,
+    dressing_weight=1,
+)
 # Below any coat or bag, and centred on the legs themselves. Its strips are the rear half and the front half.
-SHINS = Part("shins", shapes.shins, dressing.shod, strips=2, rank=96, shrinkage=0.15, dressing_weight=2)
+SHINS = Part(
+    "shins", shapes.shins, augmentation.shod, strips=2, rank=96, shrinkage=0.15, dressing_weight=2
+)
 PARTS = BODY, SHINS
 
 
@@ -67,7 +84,10 @@ class Variation:
         """It damps the few directions that vary most, and scales the rest alike. In full, it would take four times as
         long to apply. `noise` is the masks' own, as a share of the usual."""
         rank, (*places, width, _) = self._part.rank, self._scatter.shape
-        variances, directions = np.empty((*places, width), np.float32), np.empty((*places, width, rank), np.float32)
+        variances, directions = (
+            np.empty((*places, width), np.float32),
+            np.empty((*places, width, rank), np.float32),
+        )
         for place in np.ndindex(*places):  # all at once would set the daemon's peak of memory
             variances[place], every = np.linalg.eigh(self._scatter[place])
             directions[place] = every[:, -rank:]
@@ -91,5 +111,7 @@ def whitened(metric: Arrays, waves: Array) -> Array:
     for harmonic, own in enumerate((slice(0, 1), slice(1, 3), slice(3, 5))):
         # A row at a time: for one probe that is quicker than a product of matrices.
         rows, damped = waves[:, own, :, None], metric["damped"][harmonic]
-        result[:, own] = (rows - rows @ damped @ damped.swapaxes(1, 2))[..., 0, :] * metric["gains"][harmonic]
+        result[:, own] = (rows - rows @ damped @ damped.swapaxes(1, 2))[..., 0, :] * metric[
+            "gains"
+        ][harmonic]
     return result

@@ -12,8 +12,12 @@ from gaitwatch.types import Array
 FEWEST_PEOPLE = 5  # with fewer, their mean is no average person
 # Two readings of the strips: the same clothes, and another coat or a bag.
 # The strips are head, chest, thighs and legs, then the rear and the front shin.
-READINGS = np.array([[0.285, 0.285, 0.285, 0, 0.1225, 0.1225], [0.04, 0.04, 0.04, 0.25, 0.415, 0.415]])
-HARMONICS = np.array([[0.65, 0.25, 0.1]] * 4 + [[0.35, 0.59, 0.06]] * 2).T  # few looks blur the second
+READINGS = np.array(
+    [[0.285, 0.285, 0.285, 0, 0.1225, 0.1225], [0.04, 0.04, 0.04, 0.25, 0.415, 0.415]]
+)
+HARMONICS = np.array(
+    [[0.65, 0.25, 0.1]] * 4 + [[0.35, 0.59, 0.06]] * 2
+).T  # few looks blur the second
 ENOUGH = np.array([0.455, 0.53])  # for each reading, to name someone
 SCALE = 10
 USUAL_PEOPLE, SIZE_WEIGHT = 7, 0.02
@@ -30,11 +34,15 @@ def readings(by_strip: Array) -> Array:
     return np.asarray((by_strip * HARMONICS).sum(-2) @ READINGS.T)
 
 
-def scores(cosines: Array, oddities: Array, spread: float, people: int, caution: float = 0) -> Array:
+def scores(
+    cosines: Array, oddities: Array, spread: float, people: int, caution: float = 0
+) -> Array:
     """`cosines` and `oddities` are by person and reading. Doubts lower everyone alike, and change no order."""
     best = cosines.argmax(0)
     doubt = GROSS_WEIGHT * np.maximum(oddities[best, range(len(best))] / READINGS.sum(1) - GROSS, 0)
-    doubt += SPREAD_WEIGHT * max(spread - USUAL_SPREAD, 0) + SIZE_WEIGHT * max(np.log(people / USUAL_PEOPLE), 0)
+    doubt += SPREAD_WEIGHT * max(spread - USUAL_SPREAD, 0) + SIZE_WEIGHT * max(
+        np.log(people / USUAL_PEOPLE), 0
+    )
     doubt += CAUTION_WEIGHT * caution
     likeness = (cosines - ENOUGH).max(1)
     level = (cosines - ENOUGH - doubt)[likeness.argmax()].max()
@@ -44,4 +52,6 @@ def scores(cosines: Array, oddities: Array, spread: float, people: int, caution:
 def second_opinion(cosines: Array, people: int) -> Array:
     """For a score from distances. A cosine always favours someone, so it only ever takes away."""
     likeness = (cosines - ENOUGH).max(1)
-    return np.asarray(np.interp(people, PEOPLE_FOR_AN_OPINION, OPINION_WEIGHTS) * (likeness - likeness.max()))
+    return np.asarray(
+        np.interp(people, PEOPLE_FOR_AN_OPINION, OPINION_WEIGHTS) * (likeness - likeness.max())
+    )

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from gaitwatch.inference.masks import resample
 from gaitwatch.types import Array, Cycle
-from gaitwatch.vision.masks import resample
 
 ROWS, COLUMNS = 64, 44
 TOP, HEIGHT = 2, 60
@@ -37,5 +37,11 @@ def shins(cycle: Cycle) -> Array:
 
 
 def _facing_right(masks: list[Array], cycle: Cycle) -> Array:
-    stack = np.clip(np.array(masks, np.float32) / 170 - 0.25, 0, 1)  # faint haze around a mask is noise
-    return np.ascontiguousarray(stack[..., ::-1]) if cycle.leftwards and cycle.facing == "side" else stack
+    stack = np.clip(
+        np.array(masks, np.float32) / 170 - 0.25, 0, 1
+    )  # faint haze around a mask is noise
+    return (
+        np.ascontiguousarray(stack[..., ::-1])
+        if cycle.leftwards and cycle.facing == "side"
+        else stack
+    )

@@ -29,7 +29,9 @@ class Strips:
 
     def describe(self, cycle: Cycle) -> Arrays:
         basis = terms(cycle.phases)
-        return {"gram": basis @ basis.T} | {part.name: basis @ histograms(part.masks(cycle)) for part in PARTS}
+        return {"gram": basis @ basis.T} | {
+            part.name: basis @ histograms(part.masks(cycle)) for part in PARTS
+        }
 
     def combine(self, one: Arrays, other: Arrays) -> Arrays:
         return {name: one[name] + other[name] for name in one}
@@ -44,19 +46,29 @@ class Strips:
         crowdings = [_crowding(parts[0], person) for person in range(enrolled[-1].person + 1)]
         spreads = [_spread(parts, cohort) for cohort in range(len(fitted["body.sizes"]))]
         head_on = np.isin(range(len(spreads)), [each.cohort for each in enrolled if each.head_on])
-        return fitted | {"crowding": np.array(crowdings), "spreads": np.array(spreads), "head_on": head_on}
+        return fitted | {
+            "crowding": np.array(crowdings),
+            "spreads": np.array(spreads),
+            "head_on": head_on,
+        }
 
     def score(self, fitted: Arrays, description: Arrays, hidden: Array) -> Array:
         parts = body, shins = _templates(fitted)
-        probes = [each.probe(part.waves(description)) for each, part in zip(parts, PARTS, strict=True)]
+        probes = [
+            each.probe(part.waves(description)) for each, part in zip(parts, PARTS, strict=True)
+        ]
         near, far = body.likeliest(probes[0], hidden, SHORTLISTS[0])
-        near = np.array(sorted({*near.tolist(), *shins.likeliest(probes[1], hidden, SHORTLISTS[1])[0].tolist()}))
+        near = np.array(
+            sorted({*near.tolist(), *shins.likeliest(probes[1], hidden, SHORTLISTS[1])[0].tolist()})
+        )
         rows, places = body.rows_of(near)
         products = [each.products(probe, rows) for each, probe in zip(parts, probes, strict=True)]
         distances, people = body.distances(products[0]), int((~hidden).sum())
         nearest = np.minimum.reduceat(distances, np.searchsorted(places, np.arange(len(near))))
         found = normalised(nearest, fitted["crowding"][near], people)
-        if (large := np.flatnonzero(fitted["body.sizes"] >= resemblance.PEOPLE_FOR_AN_OPINION[0])).size:
+        if (
+            large := np.flatnonzero(fitted["body.sizes"] >= resemblance.PEOPLE_FOR_AN_OPINION[0])
+        ).size:
             cohort = body.nearest_cohort(probes[0], large)
             if (inside := fitted["body.cohorts"][rows] == cohort).any():
                 centred = _about_cohort(parts, products, probes, rows, cohort)
@@ -82,7 +94,9 @@ def _about_cohort(
     parts: list[Templates], products: list[Products], probes: list[Array], rows: Array, cohort: int
 ) -> Products:
     """With the strips of all the parts side by side."""
-    centred = (parts[n].about_cohort(products[n], probes[n], rows, cohort) for n in range(len(parts)))
+    centred = (
+        parts[n].about_cohort(products[n], probes[n], rows, cohort) for n in range(len(parts))
+    )
     return Products(*(np.concatenate(same, -1) for same in zip(*centred, strict=True)))
 
 
@@ -92,8 +106,14 @@ def _best_of_each(
     """The places of those who are in the cohort, their best cosines, and how far their mean is from the cohort's."""
     members, firsts = np.unique(places[inside], return_index=True)
     bulk = np.concatenate([fitted[f"{part.name}.bulks"][cohort] for part in PARTS], -1)
-    oddities = resemblance.readings(np.log(np.maximum(centred.theirs[inside][firsts], 1e-9) / (bulk + 1e-9)))
-    return members, np.maximum.reduceat(resemblance.readings(centred.cosines[inside]), firsts), oddities
+    oddities = resemblance.readings(
+        np.log(np.maximum(centred.theirs[inside][firsts], 1e-9) / (bulk + 1e-9))
+    )
+    return (
+        members,
+        np.maximum.reduceat(resemblance.readings(centred.cosines[inside]), firsts),
+        oddities,
+    )
 
 
 def _spread(parts: list[Templates], cohort: int) -> float:
@@ -103,14 +123,18 @@ def _spread(parts: list[Templates], cohort: int) -> float:
     for number in range(len(rows) - 1):
         probes, others = [each.unpacked(rows[number]) for each in parts], rows[number + 1 :]
         products = [each.products(probe, others) for each, probe in zip(parts, probes, strict=True)]
-        cosines.append(resemblance.readings(_about_cohort(parts, products, probes, others, cohort).cosines))
+        cosines.append(
+            resemblance.readings(_about_cohort(parts, products, probes, others, cohort).cosines)
+        )
     return float(np.concatenate(cosines).std(0).max()) if cosines else 0
 
 
 def _crowding(body: Templates, person: int) -> float:
     is_mean, (own, _) = body.arrays["is_mean"], body.rows_of(np.array([person]))
     means = body.unpacked(own[is_mean[own]])
-    rivals, _ = body.likeliest(means[0], np.arange(len(body.arrays["starts"]) - 1) == person, sum(SHORTLISTS))
+    rivals, _ = body.likeliest(
+        means[0], np.arange(len(body.arrays["starts"]) - 1) == person, sum(SHORTLISTS)
+    )
     rows, places = body.rows_of(rivals)
     rows, places = rows[~is_mean[rows]], places[~is_mean[rows]]
     distances = np.min([body.distances(body.products(mean, rows)) for mean in means], axis=0)
@@ -124,7 +148,16 @@ def _metric(enrolled: Sequence[Enrolled]) -> Arrays:
         within_passes.append(unsteadiness(cycles))
         origins += [body.origin for cycle in cycles for body in cycle.bodies]
         for variation in variations:
-            variation.dress(cycles, outfits=1 + (2 * len(chosen) <= DRESSINGS), weight=1 / len(chosen))
-    named, noise = zip(PARTS, variations, strict=True), SMALL_MODELS_NOISE if mode(origins) == "foreground" else 1
-    whitenings = {f"{part.name}.{name}": array for part, each in named for name, array in each.whitening(noise).items()}
+            variation.dress(
+                cycles, outfits=1 + (2 * len(chosen) <= DRESSINGS), weight=1 / len(chosen)
+            )
+    named, noise = (
+        zip(PARTS, variations, strict=True),
+        SMALL_MODELS_NOISE if mode(origins) == "foreground" else 1,
+    )
+    whitenings = {
+        f"{part.name}.{name}": array
+        for part, each in named
+        for name, array in each.whitening(noise).items()
+    }
     return whitenings | {"caution": np.array(caution(within_passes, enrolled))}

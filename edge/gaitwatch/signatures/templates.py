@@ -50,8 +50,14 @@ def built(part: Part, whitening: Arrays, enrolled: Sequence[Enrolled]) -> Arrays
     centres = sums / sizes[:, None, None, None].astype(np.float32) - centre
     pieces = []
     for batch in part.batches(enrolled):
-        waves = whitened(whitening, np.concatenate([[passes.mean(0), *passes] for _, passes in batch]))
-        labels = [(first.person, first.cohort, n == 0) for first, passes in batch for n in range(len(passes) + 1)]
+        waves = whitened(
+            whitening, np.concatenate([[passes.mean(0), *passes] for _, passes in batch])
+        )
+        labels = [
+            (first.person, first.cohort, n == 0)
+            for first, passes in batch
+            for n in range(len(passes) + 1)
+        ]
         owners, cohorts, is_mean = np.array(labels).T
         steps = abs(waves - centre).max(3) / 127 + np.float32(1e-9)
         levels = np.rint((waves - centre) / steps[..., None])  # a quarter of the memory
@@ -71,7 +77,9 @@ def built(part: Part, whitening: Arrays, enrolled: Sequence[Enrolled]) -> Arrays
         "sizes": sizes,
     }
     arrays |= {"offsets": _dot(centres, centres), "bulks": _dot(centres + centre, centres + centre)}
-    return arrays | (Templates(arrays).sketched() if len(arrays["starts"]) - 1 > COMPARE_ALL_UP_TO else {})
+    return arrays | (
+        Templates(arrays).sketched() if len(arrays["starts"]) - 1 > COMPARE_ALL_UP_TO else {}
+    )
 
 
 class Templates:
@@ -93,18 +101,24 @@ class Templates:
 
     def products(self, probe: Array, rows: Array) -> Products:
         levels = self.arrays["levels"][rows].astype(np.float32)
-        shared = TERMS_OF_HARMONIC @ ((levels[..., None, :] @ probe[..., None])[..., 0, 0] * self.arrays["steps"][rows])
+        shared = TERMS_OF_HARMONIC @ (
+            (levels[..., None, :] @ probe[..., None])[..., 0, 0] * self.arrays["steps"][rows]
+        )
         return Products(shared, self.arrays["energies"][rows], _dot(probe, probe))
 
     def distances(self, products: Products) -> Array:
-        return np.asarray(log_length(products.theirs - 2 * products.shared + products.own) - self.arrays["scale"])
+        return np.asarray(
+            log_length(products.theirs - 2 * products.shared + products.own) - self.arrays["scale"]
+        )
 
     def about_cohort(self, products: Products, probe: Array, rows: Array, cohort: int) -> Products:
         """Measured from a cohort's own mean instead. It holds for those of the rows that are in the cohort."""
         lean, leans = _dot(self.arrays["centres"][cohort], probe), self.arrays["leans"][rows]
         offset = self.arrays["offsets"][cohort]
         shared = products.shared - lean - leans + offset
-        return Products(shared, products.theirs - 2 * leans + offset, products.own - 2 * lean + offset)
+        return Products(
+            shared, products.theirs - 2 * leans + offset, products.own - 2 * lean + offset
+        )
 
     def nearest_cohort(self, probe: Array, among: Array) -> int:
         if len(among) == 1:
@@ -116,7 +130,9 @@ class Templates:
         """The people who are not hidden: those worth a full comparison, and the rest."""
         if "basis" not in self.arrays:
             return np.flatnonzero(~hidden), np.zeros(0, int)
-        rough = self.arrays["norms"] - 2 * (self.arrays["sketches"] @ (self.arrays["basis"] @ probe[0].ravel()))
+        rough = self.arrays["norms"] - 2 * (
+            self.arrays["sketches"] @ (self.arrays["basis"] @ probe[0].ravel())
+        )
         order = np.argsort(np.minimum.reduceat(rough, self.arrays["firsts"]))
         order = order[~hidden[order]]
         return order[:count], order[count:]
@@ -126,12 +142,24 @@ class Templates:
         means = np.flatnonzero(self.arrays["is_mean"])
         count, shares = len(means), 1 / self.arrays["energies"][means, 0].mean(0)
         weights = np.sqrt(shares)[:, None]
-        sample = self.unpacked(means[np.linspace(0, count - 1, min(count, SKETCHED_FROM)).astype(int)])[:, 0] * weights
+        sample = (
+            self.unpacked(means[np.linspace(0, count - 1, min(count, SKETCHED_FROM)).astype(int)])[
+                :, 0
+            ]
+            * weights
+        )
         flat = sample.reshape(len(sample), -1)
-        strengths, directions = (each[..., -SKETCH_LENGTH:] for each in np.linalg.eigh(flat @ flat.T))
+        strengths, directions = (
+            each[..., -SKETCH_LENGTH:] for each in np.linalg.eigh(flat @ flat.T)
+        )
         axes = (directions / np.sqrt(np.maximum(strengths, 1e-6))).T @ flat
         basis = (axes.reshape(-1, *sample.shape[1:]) * weights).reshape(len(axes), -1)
         batches = np.array_split(means, count // 64 + 1)
-        sketches = np.concatenate([self.unpacked(rows)[:, 0].reshape(len(rows), -1) @ basis.T for rows in batches])
-        norms, firsts = self.arrays["energies"][means, 0] @ shares, np.searchsorted(means, self.arrays["starts"][:-1])
+        sketches = np.concatenate(
+            [self.unpacked(rows)[:, 0].reshape(len(rows), -1) @ basis.T for rows in batches]
+        )
+        norms, firsts = (
+            self.arrays["energies"][means, 0] @ shares,
+            np.searchsorted(means, self.arrays["starts"][:-1]),
+        )
         return {"basis": basis, "sketches": sketches, "norms": norms, "firsts": firsts}

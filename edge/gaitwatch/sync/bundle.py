@@ -12,17 +12,19 @@ EVERYONE = "all"  # the site that holds the whole gallery
 MAX_HEAD_BYTES = 1 << 16
 MAX_FILE_BYTES = 16 << 20
 MAX_LISTING_BYTES = 32 << 20  # unpacked
-NAME_PATTERN = "[A-Za-z0-9][A-Za-z0-9._-]{0,63}"  # of sites and boxes, which become paths and broker logins
+NAME_PATTERN = (
+    "[A-Za-z0-9][A-Za-z0-9._-]{0,63}"  # of sites and boxes, which become paths and broker logins
+)
 
 Name = Annotated[str, Field(pattern=f"^{NAME_PATTERN}$")]
 
 
-class Blob(Wire):
+class BundleFile(Wire):
     sha256: Digest
     size: int = Field(ge=0)
 
 
-class Locked(Blob):
+class Locked(BundleFile):
     key: KeyText
 
 
@@ -37,7 +39,9 @@ class Versioned(Wire):
         found = parsed(Versioned, body, what)
         if not OLDEST_FORMAT <= found.format <= FORMAT:
             older = reader if found.format > FORMAT else writer
-            raise SyncError(f"{what} has format {found.format}, from gaitwatch {found.release}: upgrade {older}")
+            raise SyncError(
+                f"{what} has format {found.format}, from gaitwatch {found.release}: upgrade {older}"
+            )
 
 
 class Head(Versioned):
@@ -50,8 +54,8 @@ class Head(Versioned):
     version: int
     size: int  # of all the site's files
     fingerprint: str  # tells the host whether anything has changed
-    listing: Blob
-    keyring: Blob
+    listing: BundleFile
+    keyring: BundleFile
 
 
 class Keyring(Wire):

@@ -11,10 +11,10 @@ from urllib.parse import urlsplit
 from pydantic import AfterValidator, ValidationInfo
 
 from gaitwatch.gallery.records import digest_of
-from gaitwatch.settings import anchored
-from gaitwatch.sync.bundle import MAX_FILE_BYTES, MAX_HEAD_BYTES, Blob
+from gaitwatch.sync.bundle import MAX_FILE_BYTES, MAX_HEAD_BYTES, BundleFile
 from gaitwatch.sync.keys import SyncError
-from gaitwatch.trust import client_context
+from gaitwatch.system.settings import anchored
+from gaitwatch.system.tls import client_context
 
 TIMEOUT_S = 10
 SLOWEST_BYTES_PER_S = 4000  # a server that drips must not hold up the next try for ever
@@ -25,7 +25,9 @@ def checked_url(url: str) -> str:
     parts = urlsplit(url)
     plain = url.isascii() and url.isprintable() and not set(url) & set(" @?#")
     if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0 or not plain:
-        raise ValueError("write http://HOST:PORT/PATH, https://…, or a folder; it needs no login or query")
+        raise ValueError(
+            "write http://HOST:PORT/PATH, https://…, or a folder; it needs no login or query"
+        )
     return url.rstrip("/")
 
 
@@ -36,22 +38,33 @@ def _url_or_folder(text: Any, info: ValidationInfo) -> str:
 Location = Annotated[str, AfterValidator(_url_or_folder)]
 
 
-class Source:
+class Fetcher:
     def __init__(self, location: str, site: str, ca_file: Path | None = None) -> None:
         self.fetched_bytes = 0
-        self._base = f"{location if '://' in location else Path(location).absolute().as_uri()}/{site}"
+        self._base = (
+            f"{location if '://' in location else Path(location).absolute().as_uri()}/{site}"
+        )
         self._opener = urllib.request.OpenerDirector()
-        handlers = [urllib.request.HTTPHandler(), urllib.request.HTTPErrorProcessor(), urllib.request.ProxyHandler()]
-        handlers += [urllib.request.HTTPDefaultErrorHandler(), urllib.request.FileHandler()]  # and no redirects
+        handlers = [
+            urllib.request.HTTPHandler(),
+            urllib.request.HTTPErrorProcessor(),
+            urllib.request.ProxyHandler(),
+        ]
+        handlers += [
+            urllib.request.HTTPDefaultErrorHandler(),
+            urllib.request.FileHandler(),
+        ]  # and no redirects
         if location.startswith("https"):
-            handlers.append(urllib.request.HTTPSHandler(context=client_context(ca_file, "sync.ca_file")))
+            handlers.append(
+                urllib.request.HTTPSHandler(context=client_context(ca_file, "sync.ca_file"))
+            )
         for handler in handlers:
             self._opener.add_handler(handler)
 
     def head(self) -> bytes:
         return self._get("head.json", MAX_HEAD_BYTES, {"Cache-Control": "no-cache"})
 
-    def blob(self, blob: Blob) -> bytes:
+    def blob(self, blob: BundleFile) -> bytes:
         if blob.size > MAX_FILE_BYTES:
             raise SyncError(f"the bundle is oversized: one file is over {MAX_FILE_BYTES >> 20} MiB")
         if digest_of(content := self._get(f"blobs/{blob.sha256}", blob.size, {})) != blob.sha256:
@@ -60,7 +73,10 @@ class Source:
 
     def _get(self, name: str, limit: int, headers: dict[str, str]) -> bytes:
         what = "the head" if name == "head.json" else "a file of the bundle"
-        content, deadline_s = bytearray(), time.monotonic() + TIMEOUT_S + limit / SLOWEST_BYTES_PER_S
+        content, deadline_s = (
+            bytearray(),
+            time.monotonic() + TIMEOUT_S + limit / SLOWEST_BYTES_PER_S,
+        )
         try:
             request = urllib.request.Request(f"{self._base}/{name}", headers=headers)
             with self._opener.open(request, timeout=TIMEOUT_S) as reply:
@@ -69,7 +85,9 @@ class Source:
                     if time.monotonic() > deadline_s:
                         raise TimeoutError("it comes too slowly")
         except urllib.error.HTTPError as error:
-            raise SyncError(f"cannot fetch {what} from {self._base}: HTTP status {error.code}") from None
+            raise SyncError(
+                f"cannot fetch {what} from {self._base}: HTTP status {error.code}"
+            ) from None
         except (OSError, http.client.HTTPException) as error:
             cause = error.reason if isinstance(error, urllib.error.URLError) else error
             said = getattr(cause, "strerror", None) or type(cause).__name__

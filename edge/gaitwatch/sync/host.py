@@ -9,13 +9,28 @@ from typing import Any
 
 from pydantic import BaseModel, Field, ValidationError
 
-from gaitwatch.files import erase_partials, locked, make_private_subfolder, read_text, write_atomically
-from gaitwatch.gallery.history import Change
+from gaitwatch.gallery.history import LogEntry
 from gaitwatch.gallery.records import Record
 from gaitwatch.gallery.store import Gallery
 from gaitwatch.sync import keys
 from gaitwatch.sync.bundle import NAME_PATTERN
-from gaitwatch.sync.keys import BoxKey, BoxPublic, Certificate, HostSigned, KeyText, Signed, new_key, verifying_key
+from gaitwatch.sync.keys import (
+    BoxKey,
+    BoxPublic,
+    Certificate,
+    HostSigned,
+    KeyText,
+    Signed,
+    new_key,
+    verifying_key,
+)
+from gaitwatch.system.files import (
+    erase_partials,
+    locked,
+    make_private_subfolder,
+    read_text,
+    write_atomically,
+)
 from gaitwatch.types import GaitwatchError
 
 REMEDY = (
@@ -49,7 +64,9 @@ class Signer(Record):
 class HostRecord(Record):
     root: str  # public
     signer: Signer
-    ledger_key: KeyText = Field(default_factory=new_key)  # never rotated, so that any backup can read the ledger
+    ledger_key: KeyText = Field(
+        default_factory=new_key
+    )  # never rotated, so that any backup can read the ledger
     outlet: Outlet | None = None
     boxes: dict[str, BoxRecord] = {}
     revoked: list[str] = []  # ids of boxes' keys
@@ -59,7 +76,11 @@ class HostRecord(Record):
 
     def signed(self, document: BaseModel, purpose: str) -> bytes:
         signed = Signed.of(document, purpose, self.signer.key)
-        return HostSigned(**signed.model_dump(), certificate=self.signer.certificate).model_dump_json().encode()
+        return (
+            HostSigned(**signed.model_dump(), certificate=self.signer.certificate)
+            .model_dump_json()
+            .encode()
+        )
 
     def derived(self, site: str, label: str, digest: str) -> str:
         """The key of the published file that has this digest in the clear."""
@@ -67,14 +88,20 @@ class HostRecord(Record):
 
     def can_sign(self) -> bool:
         """Whether boxes would accept its signatures."""
-        certified = Certificate(generation=self.signer.generation, key=verifying_key(self.signer.key))
+        certified = Certificate(
+            generation=self.signer.generation, key=verifying_key(self.signer.key)
+        )
         with suppress(keys.SyncError):
             body = self.signer.certificate.checked("certificate", self.root)
             return keys.parsed(Certificate, body, "the certificate") == certified
         return False
 
     def boxes_of(self, site: str) -> dict[str, BoxRecord]:
-        return {name: box for name, box in self.boxes.items() if box.site == site and box.revoked_s is None}
+        return {
+            name: box
+            for name, box in self.boxes.items()
+            if box.site == site and box.revoked_s is None
+        }
 
     def box(self, name: str) -> BoxRecord:
         if name not in self.boxes:
@@ -85,9 +112,14 @@ class HostRecord(Record):
         """A box that is known already loses its old key."""
         old = self.boxes.get(name)
         self.replaced += [old.public.id] if old and old.public.id not in self.revoked else []
-        self.boxes[name] = box = BoxRecord(site=site, public=BoxKey.parse(key).public, added_s=time.time())
+        self.boxes[name] = box = BoxRecord(
+            site=site, public=BoxKey.parse(key).public, added_s=time.time()
+        )
         if old:
-            box.added_s, box.earlier_sites = old.added_s, sorted({*old.earlier_sites, old.site} - {site})
+            box.added_s, box.earlier_sites = (
+                old.added_s,
+                sorted({*old.earlier_sites, old.site} - {site}),
+            )
         self.sites.setdefault(site, {})
 
     def revoke(self, key_ids: list[str]) -> None:
@@ -100,12 +132,19 @@ class HostRecord(Record):
         """The keys of everyone whom that box could fetch, at any time."""
         box = self.box(name)
         sites = (self.sites.get(site, {}) for site in (box.site, *box.earlier_sites))
-        return {key for site in sites for key, left_s in site.items() if left_s is None or left_s >= box.added_s}
+        return {
+            key
+            for site in sites
+            for key, left_s in site.items()
+            if left_s is None or left_s >= box.added_s
+        }
 
 
 def checked_name(name: str, what: str) -> str:
     if not re.fullmatch(NAME_PATTERN, name) or name == "ledger.json":
-        raise GaitwatchError(f"{name!r} cannot name a {what}: use up to 64 letters, digits, dots, hyphens, underscores")
+        raise GaitwatchError(
+            f"{name!r} cannot name a {what}: use up to 64 letters, digits, dots, hyphens, underscores"
+        )
     return name
 
 
@@ -129,12 +168,16 @@ class Host:
         if not self.exists:
             if self.was_published:
                 raise GaitwatchError(f"{self.record_path}: it is missing; {REMEDY}")
-            raise GaitwatchError(f"{self.gallery.folder}: this gallery was never published; see `gallery publish`")
+            raise GaitwatchError(
+                f"{self.gallery.folder}: this gallery was never published; see `gallery publish`"
+            )
         with suppress(ValidationError):
             record = HostRecord.model_validate_json(self.record_path.read_bytes())
             if record.can_sign():
                 return record
-        raise GaitwatchError(f"{self.record_path}: it is damaged, or from a later release; {REMEDY}")
+        raise GaitwatchError(
+            f"{self.record_path}: it is damaged, or from a later release; {REMEDY}"
+        )
 
     @contextmanager
     def changing(self) -> Iterator[HostRecord]:
@@ -160,14 +203,16 @@ class Host:
     def rotate(self, record: HostRecord, root_path: Path | None = None, past: int = 0) -> None:
         path = root_path or self.root_path
         if not path.exists():
-            raise GaitwatchError(f"{path}: the root key is not there; run `gallery rotate-keys --root-key FILE`")
+            raise GaitwatchError(
+                f"{path}: the root key is not there; run `gallery rotate-keys --root-key FILE`"
+            )
         if verifying_key(root := self._root_key(path)) != record.root:
             raise GaitwatchError(f"{path}: this is another host's root key")
         record.signer = _signer(root, max(past, record.signer.generation))
         self.note("keys rotated")
 
     def note(self, what: str) -> None:
-        self.gallery.history.note(Change(what=what))
+        self.gallery.history.note(LogEntry(what=what))
 
     @staticmethod
     def _root_key(path: Path) -> str:
@@ -179,5 +224,7 @@ class Host:
 def _signer(root: str, past: int) -> Signer:
     # From the clock, so that a host restored from a backup never reuses a generation.
     generation, key = max(past + 1, int(1000 * time.time())), new_key()
-    certificate = Signed.of(Certificate(generation=generation, key=verifying_key(key)), "certificate", root)
+    certificate = Signed.of(
+        Certificate(generation=generation, key=verifying_key(key)), "certificate", root
+    )
     return Signer(generation=generation, key=key, certificate=certificate, secret=new_key())

@@ -50,13 +50,17 @@ def parsed(kind: type[Document], content: str | bytes, what: str) -> Document:
 def verifying_key(signing_key: str) -> str:
     from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
-    return encoded(Ed25519PrivateKey.from_private_bytes(decoded(signing_key)).public_key().public_bytes_raw())
+    return encoded(
+        Ed25519PrivateKey.from_private_bytes(decoded(signing_key)).public_key().public_bytes_raw()
+    )
 
 
 def receiving_key(private_key: str) -> str:
     from cryptography.hazmat.primitives.asymmetric.x25519 import X25519PrivateKey
 
-    return encoded(X25519PrivateKey.from_private_bytes(decoded(private_key)).public_key().public_bytes_raw())
+    return encoded(
+        X25519PrivateKey.from_private_bytes(decoded(private_key)).public_key().public_bytes_raw()
+    )
 
 
 class Signed(Wire):
@@ -70,7 +74,9 @@ class Signed(Wire):
         from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
         body = document.model_dump_json()
-        signature = Ed25519PrivateKey.from_private_bytes(decoded(key)).sign(f"gaitwatch {purpose}\n{body}".encode())
+        signature = Ed25519PrivateKey.from_private_bytes(decoded(key)).sign(
+            f"gaitwatch {purpose}\n{body}".encode()
+        )
         return cls(body=body, signature=encoded(signature))
 
     def checked(self, purpose: str, key: str) -> str:
@@ -79,9 +85,13 @@ class Signed(Wire):
 
         try:
             message = f"gaitwatch {purpose}\n{self.body}".encode()
-            Ed25519PublicKey.from_public_bytes(decoded(key)).verify(decoded(self.signature), message)
+            Ed25519PublicKey.from_public_bytes(decoded(key)).verify(
+                decoded(self.signature), message
+            )
         except (InvalidSignature, ValueError):
-            raise SyncError(f"the {purpose} is forged, altered or from another host: its signature is wrong") from None
+            raise SyncError(
+                f"the {purpose} is forged, altered or from another host: its signature is wrong"
+            ) from None
         return self.body
 
 
@@ -99,7 +109,9 @@ class HostSigned(Signed):
 def from_host(content: bytes, purpose: str, root: str) -> tuple[str, int]:
     """The document's text, and the generation of the key that signed it."""
     signed = parsed(HostSigned, content, f"the {purpose}")
-    certificate = parsed(Certificate, signed.certificate.checked("certificate", root), "the certificate")
+    certificate = parsed(
+        Certificate, signed.certificate.checked("certificate", root), "the certificate"
+    )
     return signed.checked(purpose, certificate.key), certificate.generation
 
 
@@ -124,7 +136,9 @@ class BoxKey(NamedTuple):
             if len(decoded(seed := text.strip())) != 32:
                 raise ValueError
         except ValueError:
-            raise GaitwatchError("sync.key is not a box's key; use the box.key from `gallery provision`") from None
+            raise GaitwatchError(
+                "sync.key is not a box's key; use the box.key from `gallery provision`"
+            ) from None
         return cls(derived(seed, "opens"), derived(seed, "signs"))
 
     @property
@@ -136,7 +150,9 @@ def derived(secret: str, label: str) -> str:
     from cryptography.hazmat.primitives import hashes
     from cryptography.hazmat.primitives.kdf.hkdf import HKDF
 
-    return encoded(HKDF(hashes.SHA256(), 32, None, f"gaitwatch {label}".encode()).derive(decoded(secret)))
+    return encoded(
+        HKDF(hashes.SHA256(), 32, None, f"gaitwatch {label}".encode()).derive(decoded(secret))
+    )
 
 
 def encrypted(content: bytes, key: str) -> bytes:

@@ -3,9 +3,9 @@
 from contextlib import suppress
 from pathlib import Path
 
-from gaitwatch.checksums import checked_json, with_checksum
-from gaitwatch.files import write_atomically
 from gaitwatch.sync.keys import Wire
+from gaitwatch.system.checksums import checked_json, with_checksum
+from gaitwatch.system.files import write_atomically
 
 COPIES = "sync.json", "sync.spare.json"  # without either, an old bundle could undo a removal
 

@@ -9,17 +9,28 @@ from typing import NamedTuple
 
 from pydantic import TypeAdapter
 
-from gaitwatch import clock
-from gaitwatch.files import erase_partials, give_to_folder_owner, write_atomically
 from gaitwatch.gallery.records import Manifest, PersonRecord, Removal, digest_of
 from gaitwatch.gallery.store import Gallery
-from gaitwatch.release import RELEASE
 from gaitwatch.sync import keys
-from gaitwatch.sync.bundle import EVERYONE, Blob, Dossier, Entry, Head, Keyring, Ledger, Listing, Locked, Versioned
+from gaitwatch.sync.bundle import (
+    EVERYONE,
+    BundleFile,
+    Dossier,
+    Entry,
+    Head,
+    Keyring,
+    Ledger,
+    Listing,
+    Locked,
+    Versioned,
+)
 from gaitwatch.sync.host import Host, HostRecord
 from gaitwatch.sync.keys import SyncError
 from gaitwatch.sync.receipt import state_of
 from gaitwatch.sync.salvage import Salvage
+from gaitwatch.system import clock
+from gaitwatch.system.files import erase_partials, give_to_folder_owner, write_atomically
+from gaitwatch.system.release import RELEASE
 from gaitwatch.types import GaitwatchError
 
 PUBLIC_FILE, PUBLIC_FOLDER = 0o644, 0o755
@@ -45,7 +56,9 @@ def _ledger(record: HostRecord, folder: Path) -> tuple[Ledger, int]:
         Versioned.require_known(body, "the ledger", "its writer", "this host")
         return keys.parsed(Ledger, body, "the ledger"), generation
     except SyncError as error:
-        raise GaitwatchError(f"{path}: {error}; publish to another folder, or empty this one") from None
+        raise GaitwatchError(
+            f"{path}: {error}; publish to another folder, or empty this one"
+        ) from None
 
 
 def rotate(host: Host, record: HostRecord, folder: Path, root_path: Path | None = None) -> None:
@@ -58,14 +71,20 @@ def rotate(host: Host, record: HostRecord, folder: Path, root_path: Path | None 
 
 
 def require_apart(gallery: Gallery, folder: Path) -> None:
-    if gallery.folder.resolve().is_relative_to(folder) or folder.is_relative_to(gallery.folder.resolve()):
-        raise GaitwatchError(f"{folder}: publish to a folder apart from the gallery, which holds the keys")
+    if gallery.folder.resolve().is_relative_to(folder) or folder.is_relative_to(
+        gallery.folder.resolve()
+    ):
+        raise GaitwatchError(
+            f"{folder}: publish to a folder apart from the gallery, which holds the keys"
+        )
 
 
 def catch_up(host: Host, record: HostRecord, folder: Path) -> int:
     """Learn again, from what was published, whatever a restored backup has forgotten. Returns the latest serial."""
     ledger, _ = _ledger(record, folder)
-    sealed = keys.unsealed(record.ledger_key, ledger.removals, "ledger") if ledger.removals else b"[]"
+    sealed = (
+        keys.unsealed(record.ledger_key, ledger.removals, "ledger") if ledger.removals else b"[]"
+    )
     known = host.gallery.history.removed_keys()
     if forgotten := [each for each in REMOVALS.validate_json(sealed) if each.key not in known]:
         for removal in forgotten:
@@ -90,13 +109,25 @@ def publish(host: Host, record: HostRecord, folder: Path) -> list[Published]:
         built_s, removals = time.time(), host.gallery.history.removals()
         for site, members in record.sites.items():
             present = {each.key for each in manifest.people.values() if _belongs(each, site)}
-            members |= {key: built_s for key, left_s in members.items() if left_s is None} | dict.fromkeys(present)
+            members |= {
+                key: built_s for key, left_s in members.items() if left_s is None
+            } | dict.fromkeys(present)
         host.save(record)
-        sealed = keys.sealed_for(keys.receiving_key(record.ledger_key), REMOVALS.dump_json(removals), "ledger")
-        ledger = Ledger(release=RELEASE, serial=serial, removals=sealed, revoked=[*record.revoked, *record.replaced])
+        sealed = keys.sealed_for(
+            keys.receiving_key(record.ledger_key), REMOVALS.dump_json(removals), "ledger"
+        )
+        ledger = Ledger(
+            release=RELEASE,
+            serial=serial,
+            removals=sealed,
+            revoked=[*record.revoked, *record.replaced],
+        )
         try:
             write_atomically(folder / "ledger.json", record.signed(ledger, "ledger"), PUBLIC_FILE)
-            passes, state = Salvage(host.gallery, record, folder), state_of(host.gallery, manifest, record)
+            passes, state = (
+                Salvage(host.gallery, record, folder),
+                state_of(host.gallery, manifest, record),
+            )
             sites = [_Site(passes, record, folder / site) for site in record.sites]
             return [site.write(manifest, removals, serial, built_s, state) for site in sites]
         except OSError as error:  # or the gallery would get the blame
@@ -121,7 +152,9 @@ class _Site:
         self._sizes: dict[str, int] = {}  # of the files in use
         self._damaged = 0
 
-    def write(self, manifest: Manifest, removals: list[Removal], serial: int, built_s: float, state: str) -> Published:
+    def write(
+        self, manifest: Manifest, removals: list[Removal], serial: int, built_s: float, state: str
+    ) -> Published:
         _make_public(self._head_path.parent)
         _make_public(self._blobs)
         people = {
@@ -132,17 +165,28 @@ class _Site:
         members, boxes = self._record.sites[self._name], self._record.boxes_of(self._name)
         # An id can be guessed from its hash, so a named site gets the removals of its own people only.
         ours = [each for each in removals if self._name == EVERYONE or each.key in members]
-        listing = Listing(people=people, removals=ours, calibrations=manifest.calibrations).model_dump_json().encode()
-        readers = " ".join([*sorted(box.public.id for box in boxes.values()), "-", *self._record.revoked])
+        listing = (
+            Listing(people=people, removals=ours, calibrations=manifest.calibrations)
+            .model_dump_json()
+            .encode()
+        )
+        readers = " ".join(
+            [*sorted(box.public.id for box in boxes.values()), "-", *self._record.revoked]
+        )
         fingerprint = self._derive("fingerprint", listing + readers.encode())
         old = self._old_head()
-        unchanged = old and old.fingerprint == fingerprint and all(map(self._keep, (old.listing, old.keyring)))
+        unchanged = (
+            old
+            and old.fingerprint == fingerprint
+            and all(map(self._keep, (old.listing, old.keyring)))
+        )
         if old and unchanged:
             version, files = old.version, (old.listing, old.keyring)
         else:
             version, key = max(manifest.version, old.version + 1 if old else 1), keys.new_key()
             sealed = {
-                box.public.id: keys.sealed_for(box.public.receives, key.encode(), "key") for box in boxes.values()
+                box.public.id: keys.sealed_for(box.public.receives, key.encode(), "key")
+                for box in boxes.values()
             }
             keyring = Keyring(boxes=sealed, revoked=self._record.revoked).model_dump_json().encode()
             files = self._put(keys.encrypted(zlib.compress(listing), key)), self._put(keyring)
@@ -164,7 +208,9 @@ class _Site:
         for path in self._blobs.iterdir():
             if path.name not in self._sizes and re.fullmatch("[0-9a-f]{64}", path.name):
                 path.unlink()
-        return Published(self._name, version, len(people), list(boxes), not unchanged, self._damaged, state)
+        return Published(
+            self._name, version, len(people), list(boxes), not unchanged, self._damaged, state
+        )
 
     def _entry(self, person: str, record: PersonRecord) -> Entry:
         files = {}
@@ -173,9 +219,13 @@ class _Site:
                 files[stored.sha256] = self._lock(content, record)
             else:  # it stays in the record, so that the boxes keep their own copies
                 self._damaged += 1
-        needed_on_a_box = record.model_copy(update={"sites": [], "consent": None, "consent_date": None})
+        needed_on_a_box = record.model_copy(
+            update={"sites": [], "consent": None, "consent_date": None}
+        )
         dossier = Dossier(person=person, record=needed_on_a_box, files=files)
-        return Entry(**self._lock(dossier.model_dump_json().encode(), record).model_dump(), mark=dossier.mark)
+        return Entry(
+            **self._lock(dossier.model_dump_json().encode(), record).model_dump(), mark=dossier.mark
+        )
 
     def _lock(self, content: bytes, owner: PersonRecord) -> Locked:
         """The key follows the content: what is unchanged is not fetched again, and an old key opens nothing new."""
@@ -185,15 +235,18 @@ class _Site:
     def _derive(self, label: str, content: bytes) -> str:
         return self._record.derived(self._name, label, digest_of(content))
 
-    def _put(self, content: bytes) -> Blob:
-        blob = Blob(sha256=digest_of(content), size=len(content))
+    def _put(self, content: bytes) -> BundleFile:
+        blob = BundleFile(sha256=digest_of(content), size=len(content))
         if not self._keep(blob):
             write_atomically(self._blobs / blob.sha256, content, PUBLIC_FILE)
             self._sizes[blob.sha256] = blob.size
         return blob
 
-    def _keep(self, blob: Blob) -> bool:
-        if intact := (path := self._blobs / blob.sha256).exists() and digest_of(path.read_bytes()) == blob.sha256:
+    def _keep(self, blob: BundleFile) -> bool:
+        if (
+            intact := (path := self._blobs / blob.sha256).exists()
+            and digest_of(path.read_bytes()) == blob.sha256
+        ):
             self._sizes[blob.sha256] = blob.size
         return intact
 

@@ -4,11 +4,11 @@ from contextlib import suppress
 
 from pydantic import ValidationError
 
-from gaitwatch.files import locked, write_atomically
 from gaitwatch.gallery.records import Manifest, digest_of
 from gaitwatch.gallery.store import Gallery
 from gaitwatch.sync.host import Host, HostRecord
 from gaitwatch.sync.keys import Wire
+from gaitwatch.system.files import locked, write_atomically
 
 
 class Receipt(Wire):
@@ -32,7 +32,9 @@ class Receipt(Wire):
 def state_of(gallery: Gallery, manifest: Manifest, record: HostRecord) -> str:
     """A hash of all that the published files are made from. Call while reading the gallery."""
     removed = sorted(gallery.history.removed_keys())
-    return digest_of("\n".join([manifest.model_dump_json(), record.model_dump_json(), *removed]).encode())
+    return digest_of(
+        "\n".join([manifest.model_dump_json(), record.model_dump_json(), *removed]).encode()
+    )
 
 
 def is_published(host: Host) -> bool:

@@ -10,17 +10,14 @@ from pathlib import Path
 
 from pydantic import Field, model_validator
 
-from gaitwatch import clock
-from gaitwatch.files import erase_partials, runtime_folder
 from gaitwatch.gallery.erasures import Erasures
 from gaitwatch.gallery.records import MAX_PEOPLE, Manifest, PersonRecord, Removal, digest_of
 from gaitwatch.gallery.store import Gallery, GalleryError
-from gaitwatch.settings import Secret, Settings, UserPath
 from gaitwatch.sync import keys
 from gaitwatch.sync.bundle import (
     EVERYONE,
     MAX_LISTING_BYTES,
-    Blob,
+    BundleFile,
     Dossier,
     Head,
     Keyring,
@@ -29,9 +26,12 @@ from gaitwatch.sync.bundle import (
     Name,
     Versioned,
 )
-from gaitwatch.sync.fetching import Location, Source
+from gaitwatch.sync.fetching import Fetcher, Location
 from gaitwatch.sync.keys import BoxKey, KeyText, SyncError
 from gaitwatch.sync.memory import COPIES, Loss, Memory, recall, was_saved
+from gaitwatch.system import clock
+from gaitwatch.system.files import erase_partials, runtime_folder
+from gaitwatch.system.settings import Secret, Settings, UserPath
 
 log = logging.getLogger("gaitwatch")
 
@@ -68,7 +68,7 @@ class Replica:
     def __init__(self, settings: SyncSettings, state: Path, local: Path) -> None:
         """Reads the secrets, and touches nothing until `open`."""
         self.settings, self.key = settings, BoxKey.parse(settings.key.read())
-        self.source = Source(settings.url, settings.site, settings.ca_file)
+        self.source = Fetcher(settings.url, settings.site, settings.ca_file)
         self.gallery = Gallery(settings.folder(state, create=True), self.now, replica=True)
         self.local = Gallery(local, self.now)
         self.on_erasure: Callable[[Erasures], None] = lambda _: None
@@ -128,7 +128,9 @@ class Replica:
     def _mend(self) -> None:
         try:
             self.expire()
-            self._keep_synced(lambda key: key not in self.memory.removed)  # a crash may have cut that short
+            self._keep_synced(
+                lambda key: key not in self.memory.removed
+            )  # a crash may have cut that short
             with self.gallery.reading() as manifest:
                 self.gallery.verify(manifest)
         except GalleryError:
@@ -150,7 +152,11 @@ class Replica:
         if expired := self.gallery.lapsed():
             self.on_erasure(Erasures.of(expired))
             with suppress(GalleryError), self.local.changing() as manifest:
-                manifest.people = {person: each for person, each in manifest.people.items() if person not in expired}
+                manifest.people = {
+                    person: each
+                    for person, each in manifest.people.items()
+                    if person not in expired
+                }
             self._applied = None  # should the clock have been wrong, they come back
             self.gallery.tidy()
             log.warning("erased as expired: %d of the synced people", len(expired))
@@ -158,14 +164,18 @@ class Replica:
     def sync(self) -> None:
         """Raises SyncError and keeps what it has, except those whom a verified listing removes."""
         head, generation = self._verified_head()
-        if head.signed_s < self.memory.signed_s:  # the host's clock was ahead, and has been put right
+        if (
+            head.signed_s < self.memory.signed_s
+        ):  # the host's clock was ahead, and has been put right
             self._remember(signed_s=head.signed_s)
             self._verified_at_s = time.monotonic()
         if head.listing.sha256 != self._applied:
             listing = self._listing(head, generation)
             news = [each for each in listing.removals if each.key not in self.memory.removed]
             self.removed = removed = self.memory.removed | {each.key for each in news}
-            self.on_erasure(Erasures(tuple(news), frozenset(removed | self._keys_of(news, listing))))
+            self.on_erasure(
+                Erasures(tuple(news), frozenset(removed | self._keys_of(news, listing)))
+            )
             erased_locally = self._erase_local(news)
             done = removed if erased_locally else self.memory.removed
             self._remember(generation=generation, serial=head.serial, removed=done, loss=None)
@@ -173,11 +183,15 @@ class Replica:
             complete = self._replace(head, listing, removed)
             self._drop_local_copies()
             if not erased_locally:
-                raise SyncError("a removal cannot be finished, because the box's own gallery cannot be changed")
+                raise SyncError(
+                    "a removal cannot be finished, because the box's own gallery cannot be changed"
+                )
             self._applied = head.listing.sha256 if complete else None
         if head.signed_s != self.memory.signed_s:
             self._verified_at_s = time.monotonic()
-        self._remember(generation=generation, serial=head.serial, signed_s=head.signed_s, built_s=head.built_s)
+        self._remember(
+            generation=generation, serial=head.serial, signed_s=head.signed_s, built_s=head.built_s
+        )
         self.has_gallery = True
 
     def _keys_of(self, removals: list[Removal], listing: Listing) -> set[str]:
@@ -186,7 +200,7 @@ class Replica:
         left = {person: each.key for person, each in held.items() if each.key not in listing.people}
         return {key for person, key in left.items() if any(each.is_of(person) for each in removals)}
 
-    def _fetch(self, blob: Blob | None) -> bytes:
+    def _fetch(self, blob: BundleFile | None) -> bytes:
         """A file of the bundle, or else its head."""
         content = self.source.blob(blob) if blob else self.source.head()
         if self._is_cancelled:
@@ -200,7 +214,9 @@ class Replica:
         if head.site != self.settings.site:
             raise SyncError(f"the bundle is for the site {head.site}, not for {self.settings.site}")
         if generation < self.memory.generation:
-            raise SyncError("the bundle is signed with an older key; on a restored host, run `gallery rotate-keys`")
+            raise SyncError(
+                "the bundle is signed with an older key; on a restored host, run `gallery rotate-keys`"
+            )
         if generation == self.memory.generation and head.serial < self.memory.serial:
             raise SyncError("the bundle is older than one that this box has seen")
         if self.memory.loss and not self.memory.loss.allows(head.version, head.signed_s):
@@ -217,10 +233,14 @@ class Replica:
             self._empty()
             raise SyncError("this box's key is revoked, so its copy of the gallery has been erased")
         if self._key_id not in keyring.boxes:
-            raise SyncError("the bundle has no key for this box; give it the files from `gallery provision`")
+            raise SyncError(
+                "the bundle has no key for this box; give it the files from `gallery provision`"
+            )
         key = keys.unsealed(self.key.opens, keyring.boxes[self._key_id], "key").decode()
         unpacker = zlib.decompressobj()
-        text = unpacker.decompress(keys.decrypted(self._fetch(head.listing), key), MAX_LISTING_BYTES)
+        text = unpacker.decompress(
+            keys.decrypted(self._fetch(head.listing), key), MAX_LISTING_BYTES
+        )
         if not unpacker.eof:
             raise SyncError("the bundle is oversized: its listing is too long")
         return keys.parsed(Listing, text, "the listing")
@@ -231,7 +251,9 @@ class Replica:
         held = self.gallery.read().people
         try:
             if head.size > 1e6 * self.settings.max_megabytes or len(listing.people) > MAX_PEOPLE:
-                raise SyncError(f"the bundle is oversized: over sync.max_megabytes, or {MAX_PEOPLE:,} people")
+                raise SyncError(
+                    f"the bundle is oversized: over sync.max_megabytes, or {MAX_PEOPLE:,} people"
+                )
             people = dict(self._fetch_people(listing, held, removed))
         except (SyncError, OSError):
             # Whoever can withhold a file must not thereby keep a removed person trusted.
@@ -241,18 +263,25 @@ class Replica:
             raise
         with self.gallery.changing() as manifest:
             manifest.version, manifest.calibrations = head.version, listing.calibrations
-            manifest.people = {person: each for person, each in people.items() if not each.has_expired(self.now())}
+            manifest.people = {
+                person: each for person, each in people.items() if not each.has_expired(self.now())
+            }
         return len(manifest.people) == len(people)
 
     def _keep_synced(self, wanted: Callable[[str], bool]) -> None:
         if not all(wanted(record.key) for record in self.gallery.read().people.values()):
             with self.gallery.changing() as manifest:
-                manifest.people = {person: each for person, each in manifest.people.items() if wanted(each.key)}
+                manifest.people = {
+                    person: each for person, each in manifest.people.items() if wanted(each.key)
+                }
 
     def _fetch_people(
         self, listing: Listing, held: dict[str, PersonRecord], removed: set[str]
     ) -> Iterable[tuple[str, PersonRecord]]:
-        known = {Dossier(person=person, record=record).mark: (person, record) for person, record in held.items()}
+        known = {
+            Dossier(person=person, record=record).mark: (person, record)
+            for person, record in held.items()
+        }
         for key, entry in listing.people.items():
             if key in removed:
                 continue
@@ -260,7 +289,9 @@ class Replica:
                 yield known[entry.mark]
                 continue
             dossier = keys.parsed(Dossier, self._unlock(entry), "a person's record")
-            for stored in dossier.record.passes if not dossier.record.has_expired(self.now()) else ():
+            for stored in (
+                dossier.record.passes if not dossier.record.has_expired(self.now()) else ()
+            ):
                 if not self.gallery.holds(stored.sha256):
                     file = dossier.files.get(stored.sha256)
                     if not file or digest_of(content := self._unlock(file)) != stored.sha256:
@@ -276,7 +307,8 @@ class Replica:
 
         def is_erased(person: str, date: str) -> bool:
             return any(
-                each.is_of(person) and clock.seconds_of(date) <= clock.seconds_of(each.time) for each in removals
+                each.is_of(person) and clock.seconds_of(date) <= clock.seconds_of(each.time)
+                for each in removals
             )
 
         try:
@@ -296,7 +328,9 @@ class Replica:
     def _keep_local(self, wanted: Callable[[str, str, str], bool]) -> None:
         with self.local.changing() as manifest:
             for person, record in list(manifest.people.items()):
-                kept = [stored for stored in record.passes if wanted(person, stored.sha256, stored.date)]
+                kept = [
+                    stored for stored in record.passes if wanted(person, stored.sha256, stored.date)
+                ]
                 if record.passes and not kept:
                     del manifest.people[person]
                 record.passes = kept

@@ -3,8 +3,8 @@
 import re
 from pathlib import Path
 
-from gaitwatch.serving import QuietHandler, Server
 from gaitwatch.sync.bundle import NAME_PATTERN
+from gaitwatch.system.http import QuietHandler, Server
 
 
 def bundle_server(folder: Path, bind: str, port: int) -> Server:

@@ -18,7 +18,7 @@ class Mount:
 
 
 @dataclass(frozen=True)
-class Camera:
+class Pinhole:
     width: int
     height: int
     mount: Mount = Mount()
@@ -39,10 +39,14 @@ class Camera:
     def scale(self, points: Array) -> Array:
         """Pixels to a metre, at each of (..., 3) world points."""
         cos, sin = self.cos_sin
-        return np.asarray(self.focal_px / (points[..., 2] * cos + (self.mount.height_m - points[..., 1]) * sin))
+        return np.asarray(
+            self.focal_px / (points[..., 2] * cos + (self.mount.height_m - points[..., 1]) * sin)
+        )
 
     def project(self, points: Array) -> Array:
         """(..., 3) world points to (..., 2) columns and rows."""
         (cos, sin), scale = self.cos_sin, self.scale(points)
         below = (self.mount.height_m - points[..., 1]) * cos - points[..., 2] * sin
-        return np.stack([self.width / 2 + points[..., 0] * scale, self.axis_px + below * scale], axis=-1)
+        return np.stack(
+            [self.width / 2 + points[..., 0] * scale, self.axis_px + below * scale], axis=-1
+        )

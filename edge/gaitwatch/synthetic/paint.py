@@ -24,13 +24,20 @@ def paint(image: Array, outlines: Array, colours: Array, *, rounded: bool = True
         alpha = cv2.extractChannel(sprite, 3)
         # Darker towards the edges, so that flat shapes look round.
         softness = 1 + 2 * (len(alpha) // 50)
-        light = cv2.convertScaleAbs(cv2.blur(alpha, (softness, softness)), alpha=0.45, beta=140 if rounded else 255)
-        image[box] = cv2.add(_scaled(image[box], 255 - alpha), _scaled(cv2.cvtColor(sprite, cv2.COLOR_BGRA2BGR), light))
+        light = cv2.convertScaleAbs(
+            cv2.blur(alpha, (softness, softness)), alpha=0.45, beta=140 if rounded else 255
+        )
+        image[box] = cv2.add(
+            _scaled(image[box], 255 - alpha),
+            _scaled(cv2.cvtColor(sprite, cv2.COLOR_BGRA2BGR), light),
+        )
 
 
 def shade(image: Array, outlines: Array) -> None:
     blur_px = 1 + image.shape[1] // 160
-    if drawn := _draw(image.shape, outlines, [[255 * _SHADOW_DEPTH]] * len(outlines), margin_px=2 * blur_px):
+    if drawn := _draw(
+        image.shape, outlines, [[255 * _SHADOW_DEPTH]] * len(outlines), margin_px=2 * blur_px
+    ):
         box, shadow = drawn
         image[box] = _scaled(image[box], 255 - cv2.GaussianBlur(shadow, (0, 0), blur_px / 2))
 
@@ -47,8 +54,12 @@ def _draw(
     top, bottom = max(int(y.min()) - margin_px, 0), min(int(y.max()) + margin_px + 1, shape[0])
     if left >= right or top >= bottom:
         return None
-    canvas = np.zeros(((bottom - top) * _OVERSAMPLING, (right - left) * _OVERSAMPLING, len(colours[0])), np.uint8)
-    corners = (((outlines - (left, top)) * _OVERSAMPLING - 0.5) * 2**_FRACTION_BITS).astype(np.int32)
+    canvas = np.zeros(
+        ((bottom - top) * _OVERSAMPLING, (right - left) * _OVERSAMPLING, len(colours[0])), np.uint8
+    )
+    corners = (((outlines - (left, top)) * _OVERSAMPLING - 0.5) * 2**_FRACTION_BITS).astype(
+        np.int32
+    )
     for polygon, colour in zip(corners, colours, strict=True):
         cv2.fillConvexPoly(canvas, polygon, colour, cv2.LINE_8, _FRACTION_BITS)
     sprite = cv2.resize(canvas, (right - left, bottom - top), interpolation=cv2.INTER_AREA)

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from gaitwatch.synthetic.backdrop import backdrop
-from gaitwatch.synthetic.camera import Camera, Mount
+from gaitwatch.synthetic.camera import Mount, Pinhole
 from gaitwatch.synthetic.figure import Figure, Pose
 from gaitwatch.synthetic.paint import coverage, paint, shade
 from gaitwatch.synthetic.walk import Walk
@@ -37,16 +37,23 @@ class Scene:
         shadows: bool = True,
         posts: Sequence[tuple[float, float, float]] = (),
         duration_s: float | None = None,
-        figure: Callable[[Walk, Camera], Figure] = Figure,
+        figure: Callable[[Walk, Pinhole], Figure] = Figure,
         mount: Mount | None = None,
     ) -> None:
-        if min(size) < 1 or fps <= 0 or noise < 0 or any(z <= 0 or width <= 0 for _, z, width in posts):
-            raise ValueError("size, fps and each post's z and width must be above zero, and noise zero or more")
+        if (
+            min(size) < 1
+            or fps <= 0
+            or noise < 0
+            or any(z <= 0 or width <= 0 for _, z, width in posts)
+        ):
+            raise ValueError(
+                "size, fps and each post's z and width must be above zero, and noise zero or more"
+            )
         self.walks, self.size, self.fps, self.seed = tuple(walks), size, fps, seed
         self.noise, self.shadows, self.posts = noise, shadows, tuple(posts)
         last_s = max((walk.end_s for walk in self.walks), default=0.0)
         self.duration_s = last_s + _TAIL_S if duration_s is None else duration_s
-        self.camera = Camera(*size, mount or Mount())
+        self.camera = Pinhole(*size, mount or Mount())
         self._figures = [figure(walk, self.camera) for walk in self.walks]
         self._posts = [self._post(*post) for post in self.posts]
 
@@ -68,7 +75,9 @@ class Scene:
                 paint(image, pose.outlines, pose.colours)
             offset = rng.integers(_NOISE_OFFSETS)
             cv2.add(image, brighter[offset : offset + image.size].reshape(image.shape), dst=image)
-            cv2.subtract(image, darker[offset : offset + image.size].reshape(image.shape), dst=image)
+            cv2.subtract(
+                image, darker[offset : offset + image.size].reshape(image.shape), dst=image
+            )
             yield Frame(image, time_s)
 
     def masks(self, time_s: float) -> list[Array]:
@@ -94,9 +103,13 @@ class Scene:
 
     def write(self, path: str | Path) -> None:
         """Save the frames as an mp4."""
-        writer = cv2.VideoWriter(str(path), cv2.CAP_FFMPEG, cv2.VideoWriter.fourcc(*"mp4v"), self.fps, self.size)
+        writer = cv2.VideoWriter(
+            str(path), cv2.CAP_FFMPEG, cv2.VideoWriter.fourcc(*"mp4v"), self.fps, self.size
+        )
         if not writer.isOpened():
-            raise GaitwatchError(f"cannot write {path}: it needs a writable folder and a name such as clip.mp4")
+            raise GaitwatchError(
+                f"cannot write {path}: it needs a writable folder and a name such as clip.mp4"
+            )
         try:
             for frame in self.frames():
                 writer.write(frame.image)
@@ -122,5 +135,7 @@ class Scene:
 
     def _post(self, x: float, z: float, width: float) -> Pose:
         left, right = x - width / 2, x + width / 2
-        corners = np.array([[(left, 0, z), (right, 0, z), (right, _POST_HEIGHT_M, z), (left, _POST_HEIGHT_M, z)]])
+        corners = np.array(
+            [[(left, 0, z), (right, 0, z), (right, _POST_HEIGHT_M, z), (left, _POST_HEIGHT_M, z)]]
+        )
         return Pose(z, self.camera.project(corners), np.array([_POST_COLOUR]))

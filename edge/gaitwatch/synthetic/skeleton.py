@@ -14,7 +14,13 @@ from gaitwatch.types import Array
 
 Point = tuple[complex, float]  # the floor position beneath it (x + iz) and its height, in metres
 
-ANKLE_HEIGHT, HEEL_BEHIND, BALL_AHEAD, TOE_AHEAD, SOLE = 0.043, 0.018, 0.072, 0.098, 0.018  # shares of height
+ANKLE_HEIGHT, HEEL_BEHIND, BALL_AHEAD, TOE_AHEAD, SOLE = (
+    0.043,
+    0.018,
+    0.072,
+    0.098,
+    0.018,
+)  # shares of height
 _NECK = 0.034
 TIPTOE_PITCH, TIPTOE_RISE = -42, 0.035
 
@@ -55,11 +61,16 @@ def joints(walk: Walk, time_s: float) -> dict[str, Point]:
     def along(start: Point, length: float, degrees: float) -> Point:
         """Go on from a point, at an angle forwards from straight up."""
         angle = math.radians(degrees)
-        return start[0] + forward * height * length * math.sin(angle), start[1] + height * length * math.cos(angle)
+        return start[0] + forward * height * length * math.sin(angle), start[
+            1
+        ] + height * length * math.cos(angle)
 
     sway = (0.009 + walker.lurch) * math.sin(math.tau * (phase - 0.05))  # towards the stance foot
     surge = walker.lurch * math.sin(math.tau * 0.8 * phase)
-    pelvis = centre + forward * complex(surge, sway) * height * pace, _pelvis_height(walk, phase, pace)
+    pelvis = (
+        centre + forward * complex(surge, sway) * height * pace,
+        _pelvis_height(walk, phase, pace),
+    )
     lean = walk.lean + pace * (style.lean + 0.7 * math.sin(2 * math.tau * phase))
     torso = 1 - walker.leg - walker.head - _NECK
     neck, yoke = along(pelvis, torso, lean), along(pelvis, torso - 0.042, lean)
@@ -72,16 +83,37 @@ def joints(walk: Walk, time_s: float) -> dict[str, Point]:
     }
     for side, sign, side_phase in (("left", 1, phase), ("right", -1, phase + 0.5)):
         outward = 1j * forward * sign * height
-        ahead = pace * math.cos(math.tau * side_phase)  # 1 when this side's leg leads, and its arm trails
-        hip = pelvis[0] + outward * 0.048 * walker.hips + forward * height * 0.008 * ahead, pelvis[1]
-        shoulder = yoke[0] + outward * 0.093 * walker.shoulders - forward * height * 0.008 * ahead, yoke[1]
+        ahead = pace * math.cos(
+            math.tau * side_phase
+        )  # 1 when this side's leg leads, and its arm trails
+        hip = (
+            pelvis[0] + outward * 0.048 * walker.hips + forward * height * 0.008 * ahead,
+            pelvis[1],
+        )
+        shoulder = (
+            yoke[0] + outward * 0.093 * walker.shoulders - forward * height * 0.008 * ahead,
+            yoke[1],
+        )
         swing = walk.arm_swing * style.arm_swing * (1 + sign * walker.arm_asymmetry)
         upper_arm = 185 + swing * ahead + 0.25 * style.elbow_bend * pace
-        lagging = pace * (1 - math.cos(math.tau * (side_phase - 0.05)))  # the elbow bends most as the arm leads
-        forearm = upper_arm - 0.7 * walker.elbow_bend - style.elbow_bend * pace - 0.5 * swing * lagging
-        elbow = along((shoulder[0] + outward * 0.022 * walker.belly, shoulder[1]), 0.165 * walker.arm_length, upper_arm)
+        lagging = pace * (
+            1 - math.cos(math.tau * (side_phase - 0.05))
+        )  # the elbow bends most as the arm leads
+        forearm = (
+            upper_arm - 0.7 * walker.elbow_bend - style.elbow_bend * pace - 0.5 * swing * lagging
+        )
+        elbow = along(
+            (shoulder[0] + outward * 0.022 * walker.belly, shoulder[1]),
+            0.165 * walker.arm_length,
+            upper_arm,
+        )
         wrist = along(elbow, 0.14 * walker.arm_length, forearm)
-        limbs = {"shoulder": shoulder, "elbow": elbow, "wrist": wrist, "hand": along(wrist, 0.06, forearm - 5)}
+        limbs = {
+            "shoulder": shoulder,
+            "elbow": elbow,
+            "wrist": wrist,
+            "hand": along(wrist, 0.06, forearm - 5),
+        }
         limbs |= _leg(walk, hip, forward, _foot(walk, time_s, side_phase % 1, sign))
         limbs["sleeve"] = _between(shoulder, elbow, 0.6)
         found |= {f"{side}_{name}": point for name, point in limbs.items()}
@@ -106,7 +138,9 @@ def _pelvis_height(walk: Walk, phase: float, pace: float) -> float:
         crouch = 0.002 * height * walker.knee_flexion**2
         dip = leg - math.sqrt(leg**2 - reach**2) + (0.005 * walker.bounce - 0.012) * height
     low = (1 + math.cos(2 * math.tau * (phase - _STYLES[walk.gait].lowest))) / 2
-    return (walker.leg - 0.001 + TIPTOE_RISE * walker.tiptoe) * height - pace * (crouch + max(dip, 0) * low)
+    return (walker.leg - 0.001 + TIPTOE_RISE * walker.tiptoe) * height - pace * (
+        crouch + max(dip, 0) * low
+    )
 
 
 def _foot(walk: Walk, time_s: float, phase: float, sign: int) -> dict[str, Point]:
@@ -116,7 +150,10 @@ def _foot(walk: Walk, time_s: float, phase: float, sign: int) -> dict[str, Point
     footprints = walk.position(moments) + 1j * np.exp(1j * headings) * sign * 0.036 * height
     previous, current, following = footprints.tolist()
     # A foot lands as hard as its last stride was long, and pushes off as hard as the next one will be.
-    effort = min(1.0, abs(current - previous if phase < walk.planted else following - current) / walk.stride_m)
+    effort = min(
+        1.0,
+        abs(current - previous if phase < walk.planted else following - current) / walk.stride_m,
+    )
 
     swing = max(0.0, (phase - style.stance) / (1 - style.stance))
     travelled = swing**2 * (3 - 2 * swing)

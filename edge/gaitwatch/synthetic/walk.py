@@ -40,7 +40,9 @@ class Walk:
         cadence, stride, swing, lean = np.clip(rng.normal(size=4), -2, 2).tolist()
         running = gait == "run"
         self.cycle_s = 120 / (walker.cadence * (1 + 0.015 * cadence) * (1.45 if running else 1))
-        self.stride_m = walker.stride * walker.height_m * (1 + 0.015 * stride) * (1.5 if running else 1)
+        self.stride_m = (
+            walker.stride * walker.height_m * (1 + 0.015 * stride) * (1.5 if running else 1)
+        )
         self.speed_m_s = self.stride_m / self.cycle_s
         self.arm_swing = walker.arm_swing * (1 + 0.05 * swing)
         self.lean = walker.lean + 0.6 * lean
@@ -51,11 +53,15 @@ class Walk:
     def _check(self) -> None:
         if self.gait not in ("walk", "run"):
             raise ValueError(f"gait must be 'walk' or 'run', not {self.gait!r}")
-        if len(self.path) < 2 or any(a == b for a, b in zip(self.path, self.path[1:], strict=False)):
+        if len(self.path) < 2 or any(
+            a == b for a, b in zip(self.path, self.path[1:], strict=False)
+        ):
             raise ValueError("a path needs two or more points, each different from the one before")
         if not all(math.isfinite(x + z) and z >= NEAREST_M for x, z in self.path):
             raise ValueError(f"a path must be finite and keep z at {NEAREST_M} m or more")
-        if not all(0 <= index < len(self.path) and seconds >= 0 for index, seconds in self.pauses.items()):
+        if not all(
+            0 <= index < len(self.path) and seconds >= 0 for index, seconds in self.pauses.items()
+        ):
             raise ValueError("a pause needs the index of a waypoint and a time of zero or more")
 
     def _lay_route(self) -> None:
@@ -70,10 +76,14 @@ class Walk:
 
         count = math.ceil((self.end_s - self.start_s) / _TICK_S) + 1
         ticks, tick_s = np.linspace(self.start_s, self.end_s, count, retstep=True)
-        positions = np.pad(np.interp(ticks, knots, points.repeat(2)), _MARGIN_TICKS, "reflect", reflect_type="odd")
+        positions = np.pad(
+            np.interp(ticks, knots, points.repeat(2)), _MARGIN_TICKS, "reflect", reflect_type="odd"
+        )
         headings = np.unwrap(np.angle(legs))[np.searchsorted(knots[3:-2:2], ticks)]
         edge = len(_EASING) // 2
-        self._times = self.start_s + tick_s * np.arange(edge - _MARGIN_TICKS, count + _MARGIN_TICKS - edge)
+        self._times = self.start_s + tick_s * np.arange(
+            edge - _MARGIN_TICKS, count + _MARGIN_TICKS - edge
+        )
         self._positions = np.convolve(positions, _EASING, "valid")
         self._headings = np.convolve(np.pad(headings, _MARGIN_TICKS, "edge"), _EASING, "valid")
 
@@ -82,7 +92,10 @@ class Walk:
         counts = np.arange(-8, math.ceil((self.end_s - self.left_strike_s) / step_s) + 8)
         late = walker.limp / (2 - walker.limp) * (counts % 2 - 0.5)
         late += walker.unsteadiness * np.clip(rng.normal(size=len(counts)), -2, 2)
-        self._strike_phases, self._strikes_s = counts / 2, self.left_strike_s + step_s * (counts + late)
+        self._strike_phases, self._strikes_s = (
+            counts / 2,
+            self.left_strike_s + step_s * (counts + late),
+        )
 
     def phase(self, time_s: float) -> float:
         """In cycles, from a strike of the left heel."""
@@ -108,7 +121,9 @@ class Walk:
         """When either heel lands. The gait's clock keeps time through a pause, but the feet stay down."""
         steps = self._strikes_s[self._strikes_s < self.end_s]
         over = steps + self.planted * self.cycle_s
-        moved = np.abs(self.position(over) - self.position(over - self.cycle_s)) > 0.05 * self.stride_m
+        moved = (
+            np.abs(self.position(over) - self.position(over - self.cycle_s)) > 0.05 * self.stride_m
+        )
         return [float(time_s) for time_s in steps[moved & (steps >= self.start_s)]]
 
 

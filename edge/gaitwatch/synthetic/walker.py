@@ -33,7 +33,9 @@ class Walker:
     stride: float = 0.8  # two steps
     knee_flexion: float = 1.0
     arm_swing: float = 17.0
-    arm_asymmetry: float = 0.0  # the left arm's swing is this share greater, the right's this share less
+    arm_asymmetry: float = (
+        0.0  # the left arm's swing is this share greater, the right's this share less
+    )
     elbow_bend: float = 20.0
     bounce: float = 1.0
     foot_lift: float = 1.0
@@ -59,8 +61,12 @@ class Walker:
         def around(mean: float, deviation: float) -> float:
             return mean + deviation * float(np.clip(rng.normal(), -2.2, 2.2))
 
-        def colour(hue: tuple[float, float], saturation: tuple[float, float], value: tuple[float, float]) -> Colour:
-            red, green, blue = colorsys.hsv_to_rgb(rng.uniform(*hue), rng.uniform(*saturation), rng.uniform(*value))
+        def colour(
+            hue: tuple[float, float], saturation: tuple[float, float], value: tuple[float, float]
+        ) -> Colour:
+            red, green, blue = colorsys.hsv_to_rgb(
+                rng.uniform(*hue), rng.uniform(*saturation), rng.uniform(*value)
+            )
             return round(255 * blue), round(255 * green), round(255 * red)
 
         height_m = around(1.71, 0.09)

@@ -28,7 +28,9 @@ if not camera.isOpened():
 modes = modes_of(camera)
 print("GST_ARGUS: Available Sensor modes :")
 for size, fps, _ in reversed(modes):
-    print(f"GST_ARGUS: {size[0]} x {size[1]} FR = {fps:f} fps Duration = {1e9 / fps:.0f} ; Analog Gain range min 1.0")
+    print(
+        f"GST_ARGUS: {size[0]} x {size[1]} FR = {fps:f} fps Duration = {1e9 / fps:.0f} ; Analog Gain range min 1.0"
+    )
 if descriptor:
     wanted = (columns or 1920, rows or 1080)
     _, fps, crop = next((mode for mode in modes if mode[0] == wanted), modes[0])
@@ -38,7 +40,9 @@ if descriptor:
         signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     with suppress(KeyboardInterrupt, BrokenPipeError), os.fdopen(descriptor, "wb") as sink:
         while camera.grab():
-            image = cv2.resize(seen(camera.image, modes, crop), (width, height))  # whatever its shape
+            image = cv2.resize(
+                seen(camera.image, modes, crop), (width, height)
+            )  # whatever its shape
             sink.write(cv2.cvtColor(image, cv2.COLOR_BGR2BGRA).tobytes())
             sink.flush()
     time.sleep(0.2)

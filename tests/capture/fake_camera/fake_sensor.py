@@ -34,7 +34,9 @@ def note(word):
 
 
 def modes_of(camera):
-    size = tuple(10 * int(camera.get(side)) for side in (cv2.CAP_PROP_FRAME_WIDTH, cv2.CAP_PROP_FRAME_HEIGHT))
+    size = tuple(
+        10 * int(camera.get(side)) for side in (cv2.CAP_PROP_FRAME_WIDTH, cv2.CAP_PROP_FRAME_HEIGHT)
+    )
     return MODES.get(NAME, [(size, 60.0, (0, 0, *size))])
 
 

@@ -23,7 +23,9 @@ class Request:
 
     def make_array(self, stream):
         assert stream == "lores"
-        planes = cv2.cvtColor(cv2.resize(self._image, self._camera.preview_size), cv2.COLOR_BGR2YUV_I420)
+        planes = cv2.cvtColor(
+            cv2.resize(self._image, self._camera.preview_size), cv2.COLOR_BGR2YUV_I420
+        )
         return np.pad(planes, ((0, 0), (0, -planes.shape[1] % 64)))
 
     def get_metadata(self):
@@ -57,20 +59,31 @@ class Picamera2:
         self._job_is_queued, self.buffers = False, 6
         self._modes = modes_of(self._sensor)
         self.camera_properties = {"ColorFilterArrangement": 0}
-        self.camera_controls = dict.fromkeys(["AeEnable", "AeExposureMode", "AwbEnable", "FrameDurationLimits"])
+        self.camera_controls = dict.fromkeys(
+            ["AeEnable", "AeExposureMode", "AwbEnable", "FrameDurationLimits"]
+        )
         self.sensor_modes = [
-            {"size": size, "fps": fps, "crop_limits": crop, "bit_depth": 10} for size, fps, crop in self._modes
+            {"size": size, "fps": fps, "crop_limits": crop, "bit_depth": 10}
+            for size, fps, crop in self._modes
         ]
         if NAME == "ov9281":
             del self.camera_controls["AwbEnable"]
         if NAME == "webcam":
-            self.camera_properties, self.sensor_modes = {}, [{"format": "MJPEG"}, {"format": "YUYV"}]
+            self.camera_properties, self.sensor_modes = (
+                {},
+                [{"format": "MJPEG"}, {"format": "YUYV"}],
+            )
 
     def create_video_configuration(self, main, lores, controls, sensor=None):
         assert lores["format"] == "YUV420"
-        assert all(side % 2 == 0 and side <= limit for side, limit in zip(lores["size"], main["size"], strict=True))
+        assert all(
+            side % 2 == 0 and side <= limit
+            for side, limit in zip(lores["size"], main["size"], strict=True)
+        )
         self.preview_size = lores["size"]
-        assert all(isinstance(limit, int) and limit > 1000 for limit in controls["FrameDurationLimits"])
+        assert all(
+            isinstance(limit, int) and limit > 1000 for limit in controls["FrameDurationLimits"]
+        )
         return main, controls, (sensor or {}).get("output_size", main["size"])
 
     def configure(self, configuration):
@@ -80,7 +93,9 @@ class Picamera2:
         self._check(controls)
         self._size, self._is_bgr = main["size"], main["format"] == "RGB888"
         self._is_short = controls.get("AeExposureMode") == 1
-        _, _, (left, top, width, height) = min(self._modes, key=lambda mode: abs(mode[0][0] - wanted[0]))
+        _, _, (left, top, width, height) = min(
+            self._modes, key=lambda mode: abs(mode[0][0] - wanted[0])
+        )
         # The scaler takes the largest middle part that has the picture's shape.
         scale = min(width / self._size[0], height / self._size[1])
         across, down = scale * self._size[0], scale * self._size[1]

@@ -21,12 +21,19 @@ RealCapture = cv2.VideoCapture
 real_glob = Path.glob
 BUFFERS = 4
 BY_ID = Path("/dev/v4l/by-id")
-WEBCAMS = [f"{BY_ID}/usb-Cam_{n}-video-index0" for n in range(int(os.environ.get("FAKE_CAMERA_WEBCAMS", 0)))]
+WEBCAMS = [
+    f"{BY_ID}/usb-Cam_{n}-video-index0"
+    for n in range(int(os.environ.get("FAKE_CAMERA_WEBCAMS", 0)))
+]
 
 
 class FakeCamera:
     def __init__(self, device):
-        self.path = os.environ.get("FAKE_CAMERA_VIDEO", "") if device in (0, "/dev/video0", *WEBCAMS[:1]) else ""
+        self.path = (
+            os.environ.get("FAKE_CAMERA_VIDEO", "")
+            if device in (0, "/dev/video0", *WEBCAMS[:1])
+            else ""
+        )
         self.end = os.environ.get("FAKE_CAMERA_END", "unplug")
         self.speed = float(os.environ.get("FAKE_CAMERA_SPEED", "1"))
         self.video = self.open_video()
@@ -54,7 +61,9 @@ class FakeCamera:
 
     def grab(self):
         self.start_s = self.start_s or time.monotonic()
-        asked_s = time.monotonic()  # on a busy machine, catching up with the present might never end
+        asked_s = (
+            time.monotonic()
+        )  # on a busy machine, catching up with the present might never end
         while not self.buffers or self.next_s() <= asked_s:
             time.sleep(max(0, self.next_s() - time.monotonic()))
             if not self.expose():

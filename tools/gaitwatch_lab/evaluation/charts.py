@@ -9,20 +9,31 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from gaitwatch.signatures import legs
+from gaitwatch.signatures.classic.common import legs
 from gaitwatch.signatures.shapes import COLUMNS, HEIGHT, TOP
 from gaitwatch.types import Array
 from gaitwatch_lab.evaluation.figures import Figures
 from gaitwatch_lab.evaluation.portraits import Portrait, f_statistics, main_variation
 
-matplotlib.rcParams |= {"font.size": 9, "text.parse_math": False, "axes.spines.top": False, "axes.spines.right": False}
+matplotlib.rcParams |= {
+    "font.size": 9,
+    "text.parse_math": False,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+}
 DET_TICKS = np.array([0.1, 1, 5, 20, 50, 80])
 MOST_LABELS = 40
-BONES = [(legs.HEAD, legs.SHOULDER), (legs.SHOULDER, legs.HIP), *((legs.HIP, knee) for knee in legs.KNEES)]
+BONES = [
+    (legs.HEAD, legs.SHOULDER),
+    (legs.SHOULDER, legs.HIP),
+    *((legs.HIP, knee) for knee in legs.KNEES),
+]
 BONES += zip(legs.KNEES, legs.ANKLES, strict=True)
 
 
-def _canvas(width: float, height: float, rows: int = 1, columns: int = 1) -> tuple[Figure, list[Axes]]:
+def _canvas(
+    width: float, height: float, rows: int = 1, columns: int = 1
+) -> tuple[Figure, list[Axes]]:
     figure = Figure((width, height), layout="constrained")
     return figure, list(figure.subplots(rows, columns, squeeze=False).flat)
 
@@ -41,7 +52,13 @@ def curves(methods: dict[str, Figures]) -> bytes:
     for number, (name, found) in enumerate(methods.items()):
         colour, dashes = f"C{number % 10}", ("-", "--", ":", "-.")[number // 10 % 4]
         (false, true), (strangers, named) = (np.array(found[kind]) for kind in ("roc", "open"))
-        cmc.plot(range(1, len(found["cmc"]) + 1), 100 * np.array(found["cmc"]), dashes, color=colour, label=name)
+        cmc.plot(
+            range(1, len(found["cmc"]) + 1),
+            100 * np.array(found["cmc"]),
+            dashes,
+            color=colour,
+            label=name,
+        )
         roc.plot(100 * false, 100 * true, dashes, color=colour)
         det.plot(_deviates(false), _deviates(1 - true), dashes, color=colour)
         naming.plot(100 * strangers, 100 * named, dashes, color=colour, drawstyle="steps-post")
@@ -49,7 +66,9 @@ def curves(methods: dict[str, Figures]) -> bytes:
     cmc.locator_params("x", integer=True)
     roc.set(title="ROC", xlabel="false accepts, %", ylabel="true accepts, %")
     det.set(title="DET", xlabel="false accepts, %", ylabel="false rejects, %")
-    naming.set(title="Half of the people enrolled", xlabel="strangers named, %", ylabel="people named, %")
+    naming.set(
+        title="Half of the people enrolled", xlabel="strangers named, %", ylabel="people named, %"
+    )
     for axes in (roc, naming):
         axes.set_xscale("function", functions=(np.cbrt, lambda root: root**3))
         axes.set(xlim=(0, 100), ylim=(0, 101), xticks=[0, 1, 5, 10, 25, 50, 100])
@@ -79,18 +98,32 @@ def matrices(found: Figures) -> bytes:
 
 def potency(portraits: Sequence[Portrait], people: list[str]) -> bytes:
     figure, (pixels, components, joints) = _canvas(11, 4.2, 1, 3)
-    images, points = np.array([each.energy for each in portraits]), np.array([each.joints for each in portraits])
+    images, points = (
+        np.array([each.energy for each in portraits]),
+        np.array([each.joints for each in portraits]),
+    )
     variation, explained = main_variation(images)
     by_pixel = f_statistics(images, people)
-    figure.colorbar(pixels.imshow(by_pixel, cmap="Oranges", vmax=np.quantile(by_pixel, 0.98)), label="F", extend="max")
+    figure.colorbar(
+        pixels.imshow(by_pixel, cmap="Oranges", vmax=np.quantile(by_pixel, 0.98)),
+        label="F",
+        extend="max",
+    )
     figure.colorbar(components.imshow(variation, cmap="Oranges"), label="deviation")
     joints.imshow(images.mean(0), cmap="Greys", vmax=4)
     pose = points.mean(0)[0] * HEIGHT + complex(COLUMNS / 2 - 0.5, TOP - 0.5)
     for bone in BONES:
         joints.plot(pose[list(bone)].real, pose[list(bone)].imag, color="0.4", zorder=1)
     strengths = f_statistics(points, people).mean(0)
-    figure.colorbar(joints.scatter(pose.real, pose.imag, 160, strengths, cmap="Oranges", edgecolors="k"), label="F")
-    titles = "ANOVA of the energy image", f"PCA: {explained:.0%} of the variance", "ANOVA of the joints' paths"
+    figure.colorbar(
+        joints.scatter(pose.real, pose.imag, 160, strengths, cmap="Oranges", edgecolors="k"),
+        label="F",
+    )
+    titles = (
+        "ANOVA of the energy image",
+        f"PCA: {explained:.0%} of the variance",
+        "ANOVA of the joints' paths",
+    )
     for axes, title in zip((pixels, components, joints), titles, strict=True):
         axes.contour(images.mean(0), [0.4], colors="0.3", linewidths=0.6)
         axes.set_title(title)

@@ -25,33 +25,59 @@ def share(trials: Sequence[Trial], hit: Callable[[Trial], object]) -> Figures | 
         return None
     owners = np.unique([each.person for each in trials], return_inverse=True)[1]
     hits, totals = np.bincount(owners, [bool(hit(each)) for each in trials]), np.bincount(owners)
-    low, high = np.quantile((draws := _draws(len(totals))) @ hits / (draws @ totals), [0.025, 0.975])
-    return {"value": hits.sum() / len(trials), "low": low, "high": high, "hits": int(hits.sum()), "of": len(trials)}
+    low, high = np.quantile(
+        (draws := _draws(len(totals))) @ hits / (draws @ totals), [0.025, 0.975]
+    )
+    return {
+        "value": hits.sum() / len(trials),
+        "low": low,
+        "high": high,
+        "hits": int(hits.sum()),
+        "of": len(trials),
+    }
 
 
 class Comparisons:
     """Every score of a probe against a person, highest first."""
 
     def __init__(self, trials: Sequence[Trial]) -> None:
-        rows = [(score, person == each.person, each.person) for each in trials for person, score in each.scores.items()]
-        rows += [(NO_SIGNATURE, True, each.person) for each in trials if each.is_enrolled and not each.rank]
+        rows = [
+            (score, person == each.person, each.person)
+            for each in trials
+            for person, score in each.scores.items()
+        ]
+        rows += [
+            (NO_SIGNATURE, True, each.person)
+            for each in trials
+            if each.is_enrolled and not each.rank
+        ]
         scores, genuine, owners = map(np.array, zip(*sorted(rows, reverse=True), strict=True))
-        self.scores, self.genuine, self.owners = scores, genuine, np.unique(owners, return_inverse=True)[1]
+        self.scores, self.genuine, self.owners = (
+            scores,
+            genuine,
+            np.unique(owners, return_inverse=True)[1],
+        )
 
     def roc(self, counts: Array | None = None) -> tuple[Array, Array]:
         """False and true accepts, at each different score."""
         weights = np.ones(len(self.scores)) if counts is None else counts[self.owners]
         lasts = np.append(np.diff(self.scores) != 0, self.scores[-1] > NO_SIGNATURE)
         false, true = (np.cumsum(weights * (self.genuine == kind)) for kind in (False, True))
-        return np.append(0, false[lasts] / max(false[-1], 1)), np.append(0, true[lasts] / max(true[-1], 1))
+        return np.append(0, false[lasts] / max(false[-1], 1)), np.append(
+            0, true[lasts] / max(true[-1], 1)
+        )
 
     def verification(self) -> Figures:
         if self.genuine.all():
             return dict.fromkeys(["eer", "verified_at_1", "verified_at_10"])
-        drawn = np.array([list(_points(*self.roc(counts)).values()) for counts in _draws(self.owners.max() + 1)])
+        drawn = np.array(
+            [list(_points(*self.roc(counts)).values()) for counts in _draws(self.owners.max() + 1)]
+        )
         bounds = np.quantile(drawn, [0.025, 0.975], axis=0).T
         found = zip(_points(*self.roc()).items(), bounds, strict=True)
-        return {name: {"value": value, "low": low, "high": high} for (name, value), (low, high) in found}
+        return {
+            name: {"value": value, "low": low, "high": high} for (name, value), (low, high) in found
+        }
 
 
 def _points(false: Array, true: Array) -> dict[str, float]:
@@ -63,17 +89,27 @@ def _points(false: Array, true: Array) -> dict[str, float]:
 def _thinned(*curve: Array) -> list[list[float]]:
     """Closely at the start, where the rates of interest are."""
     count = len(curve[0])
-    kept = np.arange(count) if count <= CURVE_POINTS else np.unique(np.geomspace(1, count, CURVE_POINTS).round()) - 1
+    kept = (
+        np.arange(count)
+        if count <= CURVE_POINTS
+        else np.unique(np.geomspace(1, count, CURVE_POINTS).round()) - 1
+    )
     return [each[kept.astype(int)].tolist() for each in curve]
 
 
 def _open_curve(trials: Sequence[Trial]) -> list[list[float]]:
     """Strangers named against people rightly named, by the score at the end of the pass."""
     best = np.array([max(each.scores.values(), default=-np.inf) for each in trials])
-    known, right = np.array([(each.is_enrolled, each.rank == 1) for each in trials], bool).reshape(-1, 2).T
+    known, right = (
+        np.array([(each.is_enrolled, each.rank == 1) for each in trials], bool).reshape(-1, 2).T
+    )
     bars = np.unique(best[best > -np.inf])[::-1]
-    counts = (len(some) - np.searchsorted(np.sort(some), bars) for some in (best[~known], best[right]))
-    return _thinned(*(count / max(1, kind.sum()) for count, kind in zip(counts, (~known, known), strict=True)))
+    counts = (
+        len(some) - np.searchsorted(np.sort(some), bars) for some in (best[~known], best[right])
+    )
+    return _thinned(
+        *(count / max(1, kind.sum()) for count, kind in zip(counts, (~known, known), strict=True))
+    )
 
 
 def _rates(closed: Sequence[Trial], halves: Sequence[Trial]) -> Figures:
@@ -93,7 +129,9 @@ def _rates(closed: Sequence[Trial], halves: Sequence[Trial]) -> Figures:
 
 def _matrices(trials: Sequence[Trial]) -> Figures:
     """By who walked, and then by who is enrolled."""
-    people = sorted({each.person for each in trials} | {person for each in trials for person in each.scores})
+    people = sorted(
+        {each.person for each in trials} | {person for each in trials for person in each.scores}
+    )
     place = {person: n for n, person in enumerate(people)}
     firsts, sums, counts = np.zeros((3, len(people), len(people)))
     for each in (each for each in trials if each.scores):
@@ -120,27 +158,44 @@ def figures_of(results: Results, protocol: Protocol, columns: Sequence[str]) -> 
 
     by = {
         column: {
-            value: _rates(having(results.closed, column, value), having(results.halves, column, value))
+            value: _rates(
+                having(results.closed, column, value), having(results.halves, column, value)
+            )
             for value in sorted({each.columns[column] for each in protocol.probes})
         }
         for column in columns
     }
     pairs = defaultdict(list)
-    for each in (each for each in (*known, *results.across) if each.is_enrolled and protocol.within):
+    for each in (
+        each for each in (*known, *results.across) if each.is_enrolled and protocol.within
+    ):
         pairs[each.gallery, protocol.gallery_of(protocol.probes[each.probe])].append(each.rank == 1)
-    wrong = sorted((each for each in known if each.scores and each.rank != 1), key=lambda e: -max(e.scores.values()))
+    wrong = sorted(
+        (each for each in known if each.scores and each.rank != 1),
+        key=lambda e: -max(e.scores.values()),
+    )
     return {
         **_rates(results.closed, results.halves),
         **comparisons.verification(),
         "cost": {name: float(np.mean(values)) for name, values in sorted(results.costs.items())},
         "by": by,
-        "across": [{"enrolled": a, "probed": b, "rank1": np.mean(hits)} for (a, b), hits in sorted(pairs.items())],
-        "cmc": [np.mean(ranks <= rank) for rank in range(1, max(len(each.scores) for each in known) + 1)],
+        "across": [
+            {"enrolled": a, "probed": b, "rank1": np.mean(hits)}
+            for (a, b), hits in sorted(pairs.items())
+        ],
+        "cmc": [
+            np.mean(ranks <= rank) for rank in range(1, max(len(each.scores) for each in known) + 1)
+        ],
         "roc": _thinned(*comparisons.roc()),
         "open": _open_curve(results.halves),
         **_matrices(known),
         "mistakes": [
-            {"pass": protocol.probes[each.probe].label, "probe": each.probe, "person": each.person, "rank": each.rank}
+            {
+                "pass": protocol.probes[each.probe].label,
+                "probe": each.probe,
+                "person": each.person,
+                "rank": each.rank,
+            }
             | {"taken_for": next(iter(each.scores)), "score": max(each.scores.values())}
             for each in wrong[:MISTAKES]
         ],

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from gaitwatch.cli.lists import Request, read_rows
+from gaitwatch.enrolment.lists import Request, read_rows
 from gaitwatch.types import GaitwatchError
 
 MAX_PASSES = 50_000
@@ -22,7 +22,7 @@ class Labelled:
 
 
 @dataclass(frozen=True)
-class Source:
+class DataSet:
     """With what its protocol is, unless the user says otherwise."""
 
     passes: list[Labelled]
@@ -37,12 +37,20 @@ LAYOUTS = {
     r"(?P<person>[^/]+)/(?P<condition>nm|bg|cl)-(?P<take>\d\d)/(?P<view>\d{3})": "condition=normal,take<=4",
     r"(?P<person>[^/]+)/(?P<condition>f[nsqb])(?P<index>\d\d)": "condition=normal,take<=2",
 }
-WORDS = {"nm": "normal", "bg": "bag", "cl": "coat", "fn": "normal", "fs": "slow", "fq": "quick", "fb": "bag"}
+WORDS = {
+    "nm": "normal",
+    "bg": "bag",
+    "cl": "coat",
+    "fn": "normal",
+    "fs": "slow",
+    "fq": "quick",
+    "fb": "bag",
+}
 WORDS |= {"00": "side", "45": "oblique", "90": "frontal"}
 
 
-def read_source(path: Path) -> Source:
-    source = _from_layout(path) if path.is_dir() else Source(_from_list(path))
+def read_source(path: Path) -> DataSet:
+    source = _from_layout(path) if path.is_dir() else DataSet(_from_list(path))
     if not 0 < len(source.passes) <= MAX_PASSES:
         raise GaitwatchError(f"{path}: it needs from 1 to {MAX_PASSES:,} passes")
     return source
@@ -54,14 +62,20 @@ def _from_list(path: Path) -> list[Labelled]:
         if isinstance(row, GaitwatchError):  # one left out would change the figures unseen
             raise row
         request, cells = row
-        columns = {name: text for name, text in cells.items() if name not in ("", "file", "start_s", "end_s")}
+        columns = {
+            name: text
+            for name, text in cells.items()
+            if name not in ("", "file", "start_s", "end_s")
+        }
         label = str(request).replace(request.clip, cells["file"])
         passes.append(Labelled(request, columns | {"person": request.person}, label))
     return passes
 
 
-def _from_layout(root: Path) -> Source:
-    folders = sorted({frame.parent for depth in ("*/*", "*/*/*") for frame in root.glob(f"{depth}/*.png")})
+def _from_layout(root: Path) -> DataSet:
+    folders = sorted(
+        {frame.parent for depth in ("*/*", "*/*/*") for frame in root.glob(f"{depth}/*.png")}
+    )
     for pattern, enrol in LAYOUTS.items():
         passes = []
         for folder in folders:
@@ -71,7 +85,9 @@ def _from_layout(root: Path) -> Source:
                 columns |= {"person": found["person"], "take": str(take)}
                 passes.append(Labelled(Request(str(folder), found["person"]), columns, label))
         if passes:
-            return Source(passes, enrol, "view" if "view" in passes[0].columns else None, silhouettes=True)
+            return DataSet(
+                passes, enrol, "view" if "view" in passes[0].columns else None, silhouettes=True
+            )
     raise GaitwatchError(
         f"{root}: not in the layout of CASIA A (fyc/00_1), B (001/nm-01/090) or C (001/fn00); unpack it, or give a list"
     )

@@ -5,11 +5,12 @@ from functools import reduce
 
 import numpy as np
 
-from gaitwatch.gait.stretches import stretches_of
-from gaitwatch.signatures import legs, shapes
+from gaitwatch.gait.segments import segments_of
+from gaitwatch.signatures import shapes
 from gaitwatch.signatures.classic import gei, skeleton
-from gaitwatch.signatures.classifiers import principal_axes
-from gaitwatch.signatures.looks import Looks
+from gaitwatch.signatures.classic.common import legs
+from gaitwatch.signatures.classic.common.classifiers import principal_axes
+from gaitwatch.signatures.classic.common.samples import Samples
 from gaitwatch.types import Array, Cycle
 from gaitwatch_lab.evaluation.tracks import Tracked
 
@@ -25,17 +26,17 @@ class Portrait:
 
 
 def main_cycles(tracks: list[Tracked]) -> list[Cycle]:
-    """The best stretch of the first track that has any."""
+    """The best segment of the first track that has any."""
     for track in tracks:
-        if stretches := stretches_of(track.cycles):
-            best = max(stretches, key=lambda manner: stretches[manner].quality)
+        if segments := segments_of(track.cycles):
+            best = max(segments, key=lambda manner: segments[manner].quality)
             return [cycle for cycle in track.cycles if cycle.manner == best]
     return []
 
 
 def portrait(cycles: list[Cycle]) -> Portrait:
     masks, points = (
-        reduce(Looks.followed_by, (Looks.of(cycle, measure(cycle)) for cycle in cycles))
+        reduce(Samples.followed_by, (Samples.of(cycle, measure(cycle)) for cycle in cycles))
         for measure in (shapes.aligned, legs.skeletons)
     )
     return Portrait(gei.energy(masks), skeleton.cyclogram(points, 48), points.over_step(4))
@@ -56,4 +57,6 @@ def main_variation(images: Array) -> tuple[Array, float]:
     flat = images.reshape(len(images), -1)
     mean, axes = principal_axes(flat, COMPONENTS)
     kept = ((flat - mean) @ axes @ axes.T).var(0)
-    return np.sqrt(kept).reshape(images.shape[1:]), float(kept.sum() / max(flat.var(0).sum(), 1e-12))
+    return np.sqrt(kept).reshape(images.shape[1:]), float(
+        kept.sum() / max(flat.var(0).sum(), 1e-12)
+    )

@@ -28,7 +28,12 @@ HEADINGS = {
     "strangers_named": "strangers named",
     "strangers_noticed": "strangers noticed",
 }
-COSTS = {"describe_ms": "a cycle, ms", "match_ms": "a match, ms", "fit_s": "the fit, s", "kb_a_person": "a person, kB"}
+COSTS = {
+    "describe_ms": "a cycle, ms",
+    "match_ms": "a match, ms",
+    "fit_s": "the fit, s",
+    "kb_a_person": "a person, kB",
+}
 MOST_PEOPLE = 150
 
 
@@ -43,28 +48,42 @@ def _picture(energy: Array) -> str:
 def _person(portraits: list[Portrait]) -> dict[str, str]:
     loop = np.mean([each.cyclogram for each in portraits], 0) * 180 / np.pi
     points = " ".join(f"{point.real:.1f},{-point.imag:.1f}" for point in loop)
-    return {"energy": _picture(np.mean([each.energy for each in portraits], 0)), "cyclogram": points}
+    return {
+        "energy": _picture(np.mean([each.energy for each in portraits], 0)),
+        "cyclogram": points,
+    }
 
 
 def page(summary: Figures, protocol: Protocol, portraits: dict[Labelled, Portrait]) -> str:
     """People are drawn as they are in the largest gallery, since a mean over views shows nothing."""
     galleries = [protocol.gallery_of(each) for each in protocol.enrolled]
-    main = max(sorted(set(galleries)), key=lambda name: (galleries.count(name), name in ("side", "090")))
-    shown = {each: portrait for each, portrait in portraits.items() if protocol.gallery_of(each) == main}
+    main = max(
+        sorted(set(galleries)), key=lambda name: (galleries.count(name), name in ("side", "090"))
+    )
+    shown = {
+        each: portrait for each, portrait in portraits.items() if protocol.gallery_of(each) == main
+    }
     by_person = defaultdict(list)
     for each in (each for each in protocol.enrolled if each in shown):
         by_person[each.person].append(shown[each])
     template = files("gaitwatch_lab.evaluation").joinpath("report.html").read_text("utf-8")
-    environment = jinja2.Environment(autoescape=True, trim_blocks=True, undefined=jinja2.StrictUndefined)
+    environment = jinja2.Environment(
+        autoescape=True, trim_blocks=True, undefined=jinja2.StrictUndefined
+    )
     return environment.from_string(template).render(
         **summary,
         headings=HEADINGS,
         costs=COSTS,
         curves=_embedded(charts.curves(summary["methods"])),
-        matrices={name: _embedded(charts.matrices(found)) for name, found in summary["methods"].items()},
-        potency=shown and _embedded(charts.potency(list(shown.values()), [each.person for each in shown])),
+        matrices={
+            name: _embedded(charts.matrices(found)) for name, found in summary["methods"].items()
+        },
+        potency=shown
+        and _embedded(charts.potency(list(shown.values()), [each.person for each in shown])),
         drawn={person: _person(by_person[person]) for person in sorted(by_person)[:MOST_PEOPLE]},
         probe_picture=lambda n: (
-            _picture(portraits[protocol.probes[n]].energy) if protocol.probes[n] in portraits else ""
+            _picture(portraits[protocol.probes[n]].energy)
+            if protocol.probes[n] in portraits
+            else ""
         ),
     )

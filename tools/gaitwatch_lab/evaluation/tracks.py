@@ -11,18 +11,18 @@ from pathlib import Path
 import numpy as np
 
 from gaitwatch.capture import ClipReader
-from gaitwatch.cli.common import open_estimator
-from gaitwatch.cli.enrolment import is_within
+from gaitwatch.enrolment.clips import is_within
 from gaitwatch.events import Reason
-from gaitwatch.files import write_atomically
 from gaitwatch.gait.cycles import cycles_of
-from gaitwatch.gallery.index import CYCLES_VERSION, Index
-from gaitwatch.pipeline import Pipeline, PipelineSettings
-from gaitwatch.release import RELEASE
+from gaitwatch.inference.loading import open_estimator
+from gaitwatch.inference.model_cache import CONVERSION
+from gaitwatch.inference.segmenter import SEGMENTER_ID
+from gaitwatch.pipeline import Controls, Pipeline, PipelineSettings
+from gaitwatch.recognition.index import CYCLES_VERSION, Index
 from gaitwatch.signatures import STRIPS
+from gaitwatch.system.files import write_atomically
+from gaitwatch.system.release import RELEASE
 from gaitwatch.types import Cycle, GaitwatchError
-from gaitwatch.vision.model_cache import CONVERSION
-from gaitwatch.vision.small import SMALL_MODEL_ID
 from gaitwatch_lab.evaluation.passes import Labelled
 from gaitwatch_lab.evaluation.work import in_parallel
 
@@ -57,7 +57,10 @@ class Tracks:
                 owner = max(in_clip[clip], key=lambda each: _overlap(each, track))
                 if enrolling == (owner in self.enrolled):
                     found[owner].append(track)
-        return {each: sorted(found[each], key=lambda track: -_overlap(each, track)) for each in self.labelled}
+        return {
+            each: sorted(found[each], key=lambda track: -_overlap(each, track))
+            for each in self.labelled
+        }
 
 
 def _overlap(labelled: Labelled, track: Tracked) -> float:
@@ -67,7 +70,11 @@ def _overlap(labelled: Labelled, track: Tracked) -> float:
 def enrollable(labelled: Labelled, tracks: list[Tracked]) -> list[Tracked]:
     """As `gaitwatch enrol` chooses: none if two people are in view at once."""
     chosen = [each for each in tracks if is_within(each.start_s, each.end_s, labelled.request)]
-    together = any(a is not b and min(a.end_s, b.end_s) > max(a.start_s, b.start_s) for a in chosen for b in tracks)
+    together = any(
+        a is not b and min(a.end_s, b.end_s) > max(a.start_s, b.start_s)
+        for a in chosen
+        for b in tracks
+    )
     return [] if together else [each for each in chosen if not each.fault]
 
 
@@ -93,15 +100,26 @@ def tracked(
         settings.model.max_rate,
         settings.model.small,
         CONVERSION,
-        SMALL_MODEL_ID,
+        SEGMENTER_ID,
     )
-    digests = {clip: _digest(Path(clip), repr(how)) for clip in dict.fromkeys(each.request.clip for each in wanted)}
+    digests = {
+        clip: _digest(Path(clip), repr(how))
+        for clip in dict.fromkeys(each.request.clip for each in wanted)
+    }
     readings = dict.fromkeys((each.request.clip, each in studied) for each in wanted)
-    files = {(clip, enrolling): folder / f"{digests[clip]}-{enrolling:d}.pickle" for clip, enrolling in readings}
+    files = {
+        (clip, enrolling): folder / f"{digests[clip]}-{enrolling:d}.pickle"
+        for clip, enrolling in readings
+    }
     missing = list({path: each for each, path in files.items() if not path.exists()}.items())
     if missing:
-        open_estimator(settings.model, silhouettes=given)  # so that it is fetched once, with its own progress bar
-    jobs = [(missing[n : n + CLIPS_A_JOB], settings, fps, given) for n in range(0, len(missing), CLIPS_A_JOB)]
+        open_estimator(
+            settings.model, silhouettes=given
+        )  # so that it is fetched once, with its own progress bar
+    jobs = [
+        (missing[n : n + CLIPS_A_JOB], settings, fps, given)
+        for n in range(0, len(missing), CLIPS_A_JOB)
+    ]
     in_parallel("Finding cycles", _track, jobs)
     return Tracks(files, digests, labelled, studied)
 
@@ -117,14 +135,19 @@ def _digest(clip: Path, how: str) -> str:
     return digest.hexdigest()
 
 
-def _track(clips: list[tuple[Path, tuple[str, bool]]], settings: PipelineSettings, fps: float, given: bool) -> None:
+def _track(
+    clips: list[tuple[Path, tuple[str, bool]]], settings: PipelineSettings, fps: float, given: bool
+) -> None:
     estimator = _estimator(settings.model, silhouettes=given)
     with ClipReader(fps) as reader:
         for path, (clip, enrolling) in clips:
+            controls = Controls(Index(STRIPS), settings.model.max_rate, keep_bodies=True)
             if enrolling:
-                pipeline = Pipeline.for_enrolment(settings, estimator)
-            else:
-                pipeline = Pipeline(settings, estimator, Index(STRIPS), camera="", source="", keep_passes=True)
-            walks = [each.walk for each in pipeline.watch(reader.frames(clip))[1]]
-            found = [Tracked(each.start_s, each.end_s, each.fault, cycles_of(each.bodies)) for each in walks]
+                controls = Controls.for_enrolment(settings)
+            _, ended = Pipeline(settings, estimator).watch(reader.frames(clip), controls)
+            walks = [each.walk for each in ended]
+            found = [
+                Tracked(each.start_s, each.end_s, each.fault, cycles_of(each.bodies))
+                for each in walks
+            ]
             write_atomically(path, pickle.dumps(found))

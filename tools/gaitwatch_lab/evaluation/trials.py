@@ -5,10 +5,10 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from functools import partial, reduce
 
-from gaitwatch.gait.stretches import stretches_of
-from gaitwatch.gallery.evidence import Evidence
-from gaitwatch.gallery.index import Index, Roll
+from gaitwatch.gait.segments import segments_of
 from gaitwatch.pipeline import PipelineSettings
+from gaitwatch.recognition.index import Index, Roll
+from gaitwatch.recognition.probe import Probe
 from gaitwatch.signatures.method import Arrays
 from gaitwatch_lab.evaluation.passes import Labelled
 from gaitwatch_lab.evaluation.protocol import Protocol
@@ -37,7 +37,9 @@ class Trial:
 class Results:
     closed: list[Trial] = field(default_factory=list)  # each probe against its own gallery
     across: list[Trial] = field(default_factory=list)  # and against the others
-    halves: list[Trial] = field(default_factory=list)  # half of the people enrolled, and then the other half
+    halves: list[Trial] = field(
+        default_factory=list
+    )  # half of the people enrolled, and then the other half
     costs: dict[str, list[float]] = field(default_factory=lambda: defaultdict(list))
 
 
@@ -47,13 +49,21 @@ def run(settings: PipelineSettings, protocol: Protocol, tracks: Tracks) -> Resul
     for gallery in sorted({protocol.gallery_of(each) for each in protocol.enrolled}):
         passes = [each for each in protocol.enrolled if protocol.gallery_of(each) == gallery]
         people = sorted({each.person for each in passes})
-        for number, chosen in enumerate(filter(None, [people, *[people[::2], people[1::2]] * (len(people) > 1)])):
-            index = runner.index([each for each in passes if each.person in chosen], timed=not number)
+        for number, chosen in enumerate(
+            filter(None, [people, *[people[::2], people[1::2]] * (len(people) > 1)])
+        ):
+            index = runner.index(
+                [each for each in passes if each.person in chosen], timed=not number
+            )
             for place, probe in enumerate(protocol.probes):
                 is_own = protocol.gallery_of(probe) == gallery
                 if is_own or not number:
-                    trials = results.halves if number else results.closed if is_own else results.across
-                    trials.append(runner.trial(index, place, probe, gallery, chosen, every_look=bool(number)))
+                    trials = (
+                        results.halves if number else results.closed if is_own else results.across
+                    )
+                    trials.append(
+                        runner.trial(index, place, probe, gallery, chosen, every_look=bool(number))
+                    )
     return results
 
 
@@ -67,30 +77,47 @@ class _Runner:
         roll = Roll()
         for each in sorted(passes, key=lambda each: each.person):
             for track in enrollable(each, self._tracks[each]):
-                for manner, stretch in stretches_of(track.cycles).items():
+                for manner, segment in segments_of(track.cycles).items():
                     own = [n for n, cycle in enumerate(track.cycles) if cycle.manner == manner]
-                    total = reduce(self._method.combine, (self._descriptions(track)[n] for n in own))
+                    total = reduce(
+                        self._method.combine, (self._descriptions(track)[n] for n in own)
+                    )
                     roll.add(
-                        each.person, stretch.gait, stretch.view, total, partial(list, [track.cycles[n] for n in own])
+                        each.person,
+                        segment.gait,
+                        segment.view,
+                        total,
+                        partial(list, [track.cycles[n] for n in own]),
                     )
         started_s = time.process_time()
         fitted = self._method.fit(roll.enrolled) if roll.enrolled else {}
         if timed and roll.people:
             self.results.costs["fit_s"].append(time.process_time() - started_s)
-            self.results.costs["kb_a_person"].append(sum(a.nbytes for a in fitted.values()) / 1e3 / len(roll.people))
+            self.results.costs["kb_a_person"].append(
+                sum(a.nbytes for a in fitted.values()) / 1e3 / len(roll.people)
+            )
         return Index(self._method, people=roll.people, fitted=fitted, numbered=tuple(roll.people))
 
     def trial(
-        self, index: Index, place: int, probe: Labelled, gallery: str, people: list[str], *, every_look: bool
+        self,
+        index: Index,
+        place: int,
+        probe: Labelled,
+        gallery: str,
+        people: list[str],
+        *,
+        every_look: bool,
     ) -> Trial:
         """Someone who was to be enrolled counts as enrolled, even if none of their passes was usable."""
         finals, names = [], set()
         for track in self._tracks[probe]:
-            evidence = Evidence()
+            evidence = Probe()
             for cycle, description in zip(track.cycles, self._descriptions(track), strict=True):
                 evidence.add(index, cycle, description)
                 if every_look and cycle.steps == 2 and cycle is not track.cycles[-1]:
-                    names.add(evidence.verdict(index, self._thresholds, track.fault).decision.person)
+                    names.add(
+                        evidence.verdict(index, self._thresholds, track.fault).decision.person
+                    )
             started_s = time.process_time()
             finals.append(evidence.verdict(index, self._thresholds, track.fault, len(people)))
             if track.cycles and not every_look:
@@ -113,5 +140,7 @@ class _Runner:
             started_s = time.process_time()
             self._described[track] = list(map(self._method.describe, track.cycles))
             if track.cycles:
-                self.results.costs["describe_ms"].append(1e3 * (time.process_time() - started_s) / len(track.cycles))
+                self.results.costs["describe_ms"].append(
+                    1e3 * (time.process_time() - started_s) / len(track.cycles)
+                )
         return self._described[track]

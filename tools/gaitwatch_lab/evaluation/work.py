@@ -13,7 +13,9 @@ from gaitwatch.types import GaitwatchError
 Result = TypeVar("Result")
 
 
-def in_parallel(what: str, work: Callable[..., Result], jobs: Sequence[tuple[Any, ...]]) -> list[Result]:
+def in_parallel(
+    what: str, work: Callable[..., Result], jobs: Sequence[tuple[Any, ...]]
+) -> list[Result]:
     results = Parallel(return_as="generator", batch_size=1)(delayed(work)(*job) for job in jobs)
     return list(track(results, what, len(jobs), console=Console(stderr=True), disable=not jobs))
 

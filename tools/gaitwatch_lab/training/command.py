@@ -12,9 +12,10 @@ from rich.progress import Progress, track
 
 from gaitwatch.cli import common
 from gaitwatch.config import load_config
-from gaitwatch.gallery.index import Index
 from gaitwatch.gallery.store import Gallery
+from gaitwatch.recognition.index import Index
 from gaitwatch.signatures.classic.cnn import SHIPPED
+from gaitwatch.system.text import counted
 from gaitwatch.types import GaitwatchError
 from gaitwatch_lab.evaluation.work import workers
 from gaitwatch_lab.training import crops, examples, gait_types, sprites
@@ -30,24 +31,35 @@ def _require(*packages: str) -> None:
 @app.command()
 def cnn(
     out: Annotated[Path, typer.Argument(metavar="OUT.onnx")],
-    folder: Annotated[Path | None, typer.Option("--gallery", metavar="DIR", help="Fit it to these people.")] = None,
-    walkers: Annotated[int | None, typer.Option(min=2, help="Synthetic ones: 600, or 60 beside a gallery.")] = None,
+    folder: Annotated[
+        Path | None, typer.Option("--gallery", metavar="DIR", help="Fit it to these people.")
+    ] = None,
+    walkers: Annotated[
+        int | None, typer.Option(min=2, help="Synthetic ones: 600, or 60 beside a gallery.")
+    ] = None,
     steps: Annotated[int | None, typer.Option(min=10, help="4000, or 600 with a gallery.")] = None,
-    anny: Annotated[bool, typer.Option("--anny", help="Give the walkers Anny's bodies, not capsules.")] = False,
+    anny: Annotated[
+        bool, typer.Option("--anny", help="Give the walkers Anny's bodies, not capsules.")
+    ] = False,
 ) -> None:
     """Train the network of `signature = "cnn"`: afresh, or from the shipped weights on a site's own enrolments."""
     common.require_new(out, ".onnx")
     _require("torch", *["anny"] * anny)
     from gaitwatch_lab.training.network import trained  # torch takes seconds to load
 
-    people, console = list(examples.enrolled(Gallery(folder))) if folder else [], Console(stderr=True)
+    people, console = (
+        list(examples.enrolled(Gallery(folder))) if folder else [],
+        Console(stderr=True),
+    )
     if folder and not people:
         raise GaitwatchError(f"{folder}: no one is enrolled")
     drawn = track(range(walkers or (60 if folder else 600)), "Drawing walkers", console=console)
     people += [examples.synthetic(person, anny=anny) for person in drawn]
     with Progress(console=console) as bar:
         task = bar.add_task("Training", total=(steps := steps or (600 if folder else 4000)))
-        weights = trained(people, steps, SHIPPED.read_bytes() if folder else None, lambda: bar.advance(task))
+        weights = trained(
+            people, steps, SHIPPED.read_bytes() if folder else None, lambda: bar.advance(task)
+        )
     common.save_new(out, weights, ".onnx")
     if folder:
         print(
@@ -68,7 +80,11 @@ def model(
     from gaitwatch_lab.training.segmenter import trained
 
     console, random = Console(stderr=True), np.random.default_rng(0)
-    drawn = [each for n in track(range(walkers), "Drawing walkers", console=console) for each in sprites.of_walker(n)]
+    drawn = [
+        each
+        for n in track(range(walkers), "Drawing walkers", console=console)
+        for each in sprites.of_walker(n)
+    ]
     painted = (crops.example(drawn, random) for _ in count())
     first = list(islice(painted, int8.EXAMPLES))
     with Progress(console=console) as bar:
@@ -79,7 +95,9 @@ def model(
 
 @app.command()
 def types(
-    listed: Annotated[Path, typer.Argument(metavar="LIST.csv", help="With the columns file, person and gait.")],
+    listed: Annotated[
+        Path, typer.Argument(metavar="LIST.csv", help="With the columns file, person and gait.")
+    ],
     out: Annotated[Path, typer.Argument(metavar="OUT.json")],
     fps: common.Fps = 25,
     silhouettes: common.Silhouettes = False,
@@ -88,7 +106,9 @@ def types(
     """Fit the gait types to your own labelled clips, for the setting `gait_types`."""
     common.require_new(out, ".json")
     with workers(None, None):
-        tree, report = gait_types.fitted(listed, load_config(None, overrides or []), fps, silhouettes)
+        tree, report = gait_types.fitted(
+            listed, load_config(None, overrides or []), fps, silhouettes
+        )
     print(report)
     common.save_new(out, tree.model_dump_json(indent=1).encode(), ".json")
 
@@ -103,5 +123,5 @@ def matcher(
     settings = load_config(config, overrides or [])
     index = Index.load([Gallery(folder)], settings.method)
     print(
-        f"Fitted {settings.signature} to {common.counted(len(index.people), 'person')}. Do so again after each change."
+        f"Fitted {settings.signature} to {counted(len(index.people), 'person')}. Do so again after each change."
     )

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from gaitwatch.inference.segmenter import CROP, HEIGHT
 from gaitwatch.types import Array
-from gaitwatch.vision.small import CROP, HEIGHT
 from gaitwatch_lab.training import scenery, sprites
 from gaitwatch_lab.training.scenery import COLUMNS, ROWS, SIZE, colour, moved, noise, texture
 from gaitwatch_lab.training.sprites import SHADES, Sprite
@@ -25,7 +25,10 @@ class Example(NamedTuple):
 def _palette(behind: Array, random: np.random.Generator) -> Array:
     """A colour and an opacity for each label. Some clothes are the colour of what is behind them."""
     colours = np.array(
-        [colour(random, *((5, 70) if random.random() < 0.5 else (40, 245))) for _ in range(sprites.TRIM + 1)]
+        [
+            colour(random, *((5, 70) if random.random() < 0.5 else (40, 245)))
+            for _ in range(sprites.TRIM + 1)
+        ]
     )
     colours[sprites.SKIN] = random.uniform(40, 235) * np.array([0.65, 0.78, 1])
     colours[sprites.HAIR] = random.uniform(3, 13) ** 2 * np.array([0.75, 0.87, 1])
@@ -44,26 +47,45 @@ def _palette(behind: Array, random: np.random.Generator) -> Array:
     return palette
 
 
-def _painted(sprite: Sprite, behind: Array, zoom: float, shift: Array, random: np.random.Generator) -> Example:
+def _painted(
+    sprite: Sprite, behind: Array, zoom: float, shift: Array, random: np.random.Generator
+) -> Example:
     """Its `pair` is the figure alone, on black."""
     zoom *= HEIGHT / sprites.HEIGHT
     roll, width = random.normal(0, 0.035), random.choice([-1, 1]) * random.uniform(0.9, 1.1)
     turn = zoom * np.array([[width, roll], [-roll * width, 1]])
     matrix = np.column_stack([turn, np.array(SIZE) / 2 + shift - turn @ sprites.SHAPE[::-1] / 2])
-    labels = cv2.warpAffine(sprite.labels, 2 * matrix, (2 * COLUMNS, 2 * ROWS), flags=cv2.INTER_NEAREST)
-    drawn = cv2.resize(cv2.LUT(cv2.merge([labels] * 4), _palette(behind, random)), SIZE, interpolation=cv2.INTER_AREA)
+    labels = cv2.warpAffine(
+        sprite.labels, 2 * matrix, (2 * COLUMNS, 2 * ROWS), flags=cv2.INTER_NEAREST
+    )
+    drawn = cv2.resize(
+        cv2.LUT(cv2.merge([labels] * 4), _palette(behind, random)),
+        SIZE,
+        interpolation=cv2.INTER_AREA,
+    )
     if random.random() < 0.3:  # the feet move fastest
         knees = int(random.integers(80, 105))
         drawn[knees:] = cv2.blur(drawn[knees:], (3, 1))
     mask = drawn[..., 3] / np.float32(255)
     slope = cv2.Sobel(cv2.blur(mask, (7, 7)), -1, 1, 0, ksize=1)[..., None]
-    folds = texture(random, 0.3) + random.uniform(0, 0.2) * noise(random, 4) + random.normal(0, 1) * slope
+    folds = (
+        texture(random, 0.3)
+        + random.uniform(0, 0.2) * noise(random, 4)
+        + random.normal(0, 1) * slope
+    )
     light = 1 + random.uniform(0.6, 1.3) * folds
     if random.random() < 0.35:  # in the sun, one side is in the body's own shadow
-        lit = moved(mask, [[1, 0, random.normal(0, 7)], [0, 1, random.uniform(-8, 0)]]) + 0.3 * noise(random, 9)[..., 0]
-        light *= np.interp(lit, (0.3, 0.7), random.uniform((0.3, 1), (0.8, 1.5))).astype(np.float32)[..., None]
+        lit = (
+            moved(mask, [[1, 0, random.normal(0, 7)], [0, 1, random.uniform(-8, 0)]])
+            + 0.3 * noise(random, 9)[..., 0]
+        )
+        light *= np.interp(lit, (0.3, 0.7), random.uniform((0.3, 1), (0.8, 1.5))).astype(
+            np.float32
+        )[..., None]
     return Example(
-        cv2.cvtColor(drawn, cv2.COLOR_BGRA2BGR) * light.clip(0.15, 2), mask, sprite.joints @ turn.T + matrix[:, 2]
+        cv2.cvtColor(drawn, cv2.COLOR_BGRA2BGR) * light.clip(0.15, 2),
+        mask,
+        sprite.joints @ turn.T + matrix[:, 2],
     )
 
 
@@ -77,20 +99,29 @@ def _intruder(random: np.random.Generator) -> tuple[Array, Array]:
     return drawn[..., :3] * (1 + texture(random, 0.3)), drawn[..., 3] / np.float32(255)
 
 
-def _remembered(empty: Array, seen: Array, mask: Array, other: Example | None, random: np.random.Generator) -> Array:
+def _remembered(
+    empty: Array, seen: Array, mask: Array, other: Example | None, random: np.random.Generator
+) -> Array:
     """The background as the tracker has it, which is often wrong in places."""
     luck = random.random()
     if luck < 0.03:  # they have not moved since the first frame
         return seen
     if luck < 0.12:  # someone was painted out
-        hole = cv2.blur(cv2.dilate(moved(mask, [[1, 0, random.normal(0, 18)], [0, 1, 0]]), np.ones((7, 7))), (5, 5))
-        return _over(empty, cv2.blur(empty, (25, 9)) * (1 + texture(random, 0.3)) * hole[..., None], hole)
+        hole = cv2.blur(
+            cv2.dilate(moved(mask, [[1, 0, random.normal(0, 18)], [0, 1, 0]]), np.ones((7, 7))),
+            (5, 5),
+        )
+        return _over(
+            empty, cv2.blur(empty, (25, 9)) * (1 + texture(random, 0.3)) * hole[..., None], hole
+        )
     if luck < 0.2:
         return np.where(noise(random, 50)[..., :1] > 0.7, scenery.scene(random)[0], empty)
     if luck < 0.26 and other:
         return _over(empty, other.pair, other.mask)
     if luck < 0.5:  # the camera has shaken
-        return moved(empty, [[1, 0, random.normal(0, 1)], [0, 1, random.normal(0, 1)]], cv2.BORDER_REPLICATE)
+        return moved(
+            empty, [[1, 0, random.normal(0, 1)], [0, 1, random.normal(0, 1)]], cv2.BORDER_REPLICATE
+        )
     return empty
 
 
@@ -116,7 +147,9 @@ def example(wardrobe: Sequence[Sprite], random: np.random.Generator) -> Example:
         post = slice(left := random.integers(20, COLUMNS - 20), left + random.integers(1, 8))
         image[:, post] = empty[:, post] = colour(random, 10, 240)
     behind = _remembered(empty, image, own.mask, other, random)
-    behind = behind * (np.float32(random.normal(1, 0.035)) + random.exponential(0.025) * noise(random, 120))
+    behind = behind * (
+        np.float32(random.normal(1, 0.035)) + random.exponential(0.025) * noise(random, 120)
+    )
     if random.random() < 0.25:  # washed out, or dim
         gain, floor = (
             (random.uniform(0.6, 1.3), random.uniform(30, 130))
@@ -125,11 +158,18 @@ def example(wardrobe: Sequence[Sprite], random: np.random.Generator) -> Example:
         )
         image, behind = gain * image + floor, gain * behind + floor
     shrink, sharpening = min(1, random.uniform(0.45, 1.25)), random.uniform(-0.8, 1.3)
-    seen = scenery.compressed(scenery.filmed(image, shrink, random.exponential(2), sharpening, random), random)
-    behind = scenery.filmed(behind, shrink * min(1, random.uniform(0.25, 1.4)), 1, sharpening, random)
+    seen = scenery.compressed(
+        scenery.filmed(image, shrink, random.exponential(2), sharpening, random), random
+    )
+    behind = scenery.filmed(
+        behind, shrink * min(1, random.uniform(0.25, 1.4)), 1, sharpening, random
+    )
     pair = [cv2.resize(each, SIZE) for each in (seen, cv2.blur(behind, (3, 3)))]
     if random.random() < 0.45:
-        pair = [cv2.cvtColor(cv2.cvtColor(each, cv2.COLOR_BGR2GRAY), cv2.COLOR_GRAY2BGR) for each in pair]
+        pair = [
+            cv2.cvtColor(cv2.cvtColor(each, cv2.COLOR_BGR2GRAY), cv2.COLOR_GRAY2BGR)
+            for each in pair
+        ]
     both, mask = np.dstack(pair), np.rint(255 * own.mask).astype(np.uint8)
     if random.random() < 0.15:  # the frame ends, and its last column is repeated
         edge = random.integers(4, COLUMNS // 2)

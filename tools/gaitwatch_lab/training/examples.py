@@ -10,37 +10,54 @@ import numpy as np
 
 from gaitwatch.gait.cycles import cycles_of
 from gaitwatch.gallery.store import Gallery
-from gaitwatch.signatures import dressing, shapes
+from gaitwatch.inference.masks import body_from_mask
+from gaitwatch.signatures import augmentation, shapes
 from gaitwatch.synthetic import Scene, Walk, Walker
-from gaitwatch.synthetic.camera import Camera
+from gaitwatch.synthetic.camera import Pinhole
 from gaitwatch.synthetic.figure import Figure
 from gaitwatch.types import Array, Cycle
-from gaitwatch.vision.masks import body_from_mask
 
 FIRST_WALKER = 100_000  # far from those that tests and benchmarks use
 TAKES, OUTFITS, LOOKS = 4, 4, 8
 # How much one person varies from day to day, as deviations of the logarithm.
-DAILY = {"cadence": 0.04, "stride": 0.04, "arm_swing": 0.2, "chest": 0.05, "belly": 0.05, "shoe": 0.04}
+DAILY = {
+    "cadence": 0.04,
+    "stride": 0.04,
+    "arm_swing": 0.2,
+    "chest": 0.05,
+    "belly": 0.05,
+    "shoe": 0.04,
+}
 
 
 def synthetic(person: int, *, anny: bool) -> Array:
     random, usual = np.random.default_rng(person), Walker.random(FIRST_WALKER + person)
-    figure: Callable[[Walk, Camera], Figure] = Figure
+    figure: Callable[[Walk, Pinhole], Figure] = Figure
     if anny:
         from gaitwatch_lab.training.meshes import Flesh, FleshedFigure  # a large, optional package
 
         figure = partial(FleshedFigure, Flesh(person))
     images: list[Array] = []
     for take in range(TAKES):
-        today = {name: getattr(usual, name) * math.exp(random.normal(0, spread)) for name, spread in DAILY.items()}
+        today = {
+            name: getattr(usual, name) * math.exp(random.normal(0, spread))
+            for name, spread in DAILY.items()
+        }
         angle, width = random.normal(0, 0.2), int(random.uniform(300, 460))
         path = [(way * math.cos(angle), 6 + way * math.sin(angle)) for way in (-0.5, 0.5)]
         walk = Walk(replace(usual, **today), path, seed=TAKES * person + take)
         step_s, blur = walk.cycle_s / 2, random.uniform(0.5, 1.2)
-        scene = Scene([walk], (width, width * 9 // 16), LOOKS / step_s, duration_s=step_s, figure=figure)
-        masks = ((each.time_s, cv2.GaussianBlur(each.image[..., 0], (0, 0), blur)) for each in scene.silhouettes())
+        scene = Scene(
+            [walk], (width, width * 9 // 16), LOOKS / step_s, duration_s=step_s, figure=figure
+        )
+        masks = (
+            (each.time_s, cv2.GaussianBlur(each.image[..., 0], (0, 0), blur))
+            for each in scene.silhouettes()
+        )
         bodies = tuple(filter(None, (body_from_mask(*each, (0, 0), 1, "given") for each in masks)))
-        step = Cycle(bodies, np.zeros(len(bodies)), (0, step_s), "side", "walk", False, step_s, 0, 0, 1)
+        step = Cycle(
+            bodies, np.zeros(len(bodies)), (0, step_s), "side", "walk", False, step_s, 0, 0, 1
+        )
         images += _in_outfits(step, random, OUTFITS)
     return np.array(images)
 
@@ -50,12 +67,21 @@ def enrolled(gallery: Gallery) -> Iterator[Array]:
     random = np.random.default_rng(0)
     with gallery.reading() as manifest:
         for person, record in manifest.people.items():
-            cycles = [cycle for stored in record.passes for cycle in cycles_of(gallery.bodies(stored.sha256, person))]
-            if images := [image for cycle in cycles if cycle.steps for image in _in_outfits(cycle, random, 12)]:
+            cycles = [
+                cycle
+                for stored in record.passes
+                for cycle in cycles_of(gallery.bodies(stored.sha256, person))
+            ]
+            if images := [
+                image for cycle in cycles if cycle.steps for image in _in_outfits(cycle, random, 12)
+            ]:
                 yield np.array(images)
 
 
 def _in_outfits(cycle: Cycle, random: np.random.Generator, count: int) -> list[Array]:
     masks = shapes.aligned(cycle)
-    outfits = list(dressing.dressed(masks, random))
-    return [each.mean(0) for each in (masks, *(outfits[n] for n in random.choice(len(outfits), count, False)))]
+    outfits = list(augmentation.dressed(masks, random))
+    return [
+        each.mean(0)
+        for each in (masks, *(outfits[n] for n in random.choice(len(outfits), count, False)))
+    ]

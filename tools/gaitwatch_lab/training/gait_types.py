@@ -12,14 +12,18 @@ from gaitwatch.gait.measures import measures_of
 from gaitwatch.gait.styles import Traits, Tree, traits_of
 from gaitwatch.gait.trace import Trace, longest_trace
 from gaitwatch.pipeline import PipelineSettings
-from gaitwatch.settings import suggestion
+from gaitwatch.system.settings import suggestion
 from gaitwatch.types import Array, GaitType, GaitwatchError
 from gaitwatch_lab.evaluation.passes import read_source
 from gaitwatch_lab.evaluation.portraits import main_cycles
 from gaitwatch_lab.evaluation.tracks import tracked
 
 DEPTH, COPIES = 6, 40
-ERRORS = np.array(Traits(0, froude=0.015, cadence=4, stride=0.03, clearance=0.012, sole=0.02, sway=0.004, side_on=0))
+ERRORS = np.array(
+    Traits(
+        0, froude=0.015, cadence=4, stride=0.03, clearance=0.012, sole=0.02, sway=0.004, side_on=0
+    )
+)
 TYPES = get_args(GaitType)
 
 
@@ -35,22 +39,29 @@ def fitted(listed: Path, settings: PipelineSettings, fps: float, given: bool) ->
     rows, seen = [], 0
     for each in passes:
         if cycles := main_cycles(tracks[each]):
-            traces = [*(Trace.of(cycle) for cycle in cycles if cycle.steps == 2), longest_trace(cycles)]
-            rows += [(traits_of(trace, measures_of(trace, None)), labels[each], each.person) for trace in traces]
+            traces = [
+                *(Trace.of(cycle) for cycle in cycles if cycle.steps == 2),
+                longest_trace(cycles),
+            ]
+            rows += [
+                (traits_of(trace, measures_of(trace, None)), labels[each], each.person)
+                for trace in traces
+            ]
             seen += 1
     if len({row[1] for row in rows}) < 2:
-        raise GaitwatchError(f"{listed}: it needs walks of two types or more; steps were seen in {seen} passes")
+        raise GaitwatchError(
+            f"{listed}: it needs walks of two types or more; steps were seen in {seen} passes"
+        )
     traits, kinds, people = map(np.array, zip(*rows, strict=True))
     classifier = DecisionTreeClassifier(
         max_depth=DEPTH, min_samples_leaf=COPIES // 2, class_weight="balanced", random_state=0
     )
-    report = (
-        f"It learnt from {seen} of {len(passes)} passes, and will give only these types: {', '.join(np.unique(kinds))}."
-    )
+    report = f"It learnt from {seen} of {len(passes)} passes, and will give only these types: {', '.join(np.unique(kinds))}."
     if len(set(people)) > 1:
         folds = LeaveOneGroupOut().split(traits, groups=people)
         said = [
-            (classifier.fit(*_with_errors(traits[rest], kinds[rest])).predict(traits[own]), own) for rest, own in folds
+            (classifier.fit(*_with_errors(traits[rest], kinds[rest])).predict(traits[own]), own)
+            for rest, own in folds
         ]
         right = np.concatenate([types == kinds[own] for types, own in said]).mean()
         report += f" With each person left out in turn, it is right {right:.0%} of the time."
@@ -70,5 +81,12 @@ def _branch(classifier: Any, node: int) -> dict[str, object] | str:
     tree = classifier.tree_
     if tree.children_left[node] < 0:
         return str(classifier.classes_[tree.value[node].argmax()])
-    under, over = (_branch(classifier, each[node]) for each in (tree.children_left, tree.children_right))
-    return {"trait": Traits._fields[tree.feature[node]], "limit": tree.threshold[node], "under": under, "over": over}
+    under, over = (
+        _branch(classifier, each[node]) for each in (tree.children_left, tree.children_right)
+    )
+    return {
+        "trait": Traits._fields[tree.feature[node]],
+        "limit": tree.threshold[node],
+        "under": under,
+        "over": over,
+    }

@@ -16,7 +16,9 @@ EXAMPLES = 400  # that set each tensor's range
 
 class _Reader(quantization.CalibrationDataReader):  # type: ignore[misc]
     def __init__(self, examples: Iterable[Example]) -> None:
-        self._inputs = ({"pair": each.pair.transpose(2, 0, 1)[None] / np.float32(255)} for each in examples)
+        self._inputs = (
+            {"pair": each.pair.transpose(2, 0, 1)[None] / np.float32(255)} for each in examples
+        )
 
     def get_next(self) -> dict[str, Array] | None:
         return next(self._inputs, None)
@@ -25,7 +27,9 @@ class _Reader(quantization.CalibrationDataReader):  # type: ignore[misc]
 def quantised(weights: bytes, examples: Iterable[Example]) -> bytes:
     with TemporaryDirectory() as folder:
         (path := Path(folder, "small.onnx")).write_bytes(weights)
-        quantization.quant_pre_process(path, path, skip_symbolic_shape=True)  # folds the norms into the kernels
+        quantization.quant_pre_process(
+            path, path, skip_symbolic_shape=True
+        )  # folds the norms into the kernels
         quantization.quantize_static(
             path,
             path,
@@ -38,7 +42,11 @@ def quantised(weights: bytes, examples: Iterable[Example]) -> bytes:
         )
         model = onnx.load(path)
     # It lists every operator set that this ONNX Runtime knows, which an older one would refuse.
-    used = [each for each in model.opset_import if any(node.domain == each.domain for node in model.graph.node)]
+    used = [
+        each
+        for each in model.opset_import
+        if any(node.domain == each.domain for node in model.graph.node)
+    ]
     del model.opset_import[:]
     model.opset_import.extend(used)
     return bytes(model.SerializeToString())

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 
 from gaitwatch.synthetic import Walk
-from gaitwatch.synthetic.camera import Camera
+from gaitwatch.synthetic.camera import Pinhole
 from gaitwatch.synthetic.figure import Figure, Pose
 from gaitwatch.synthetic.skeleton import as_xyz
 from gaitwatch.types import Array
@@ -23,7 +23,12 @@ LIMBS = [
     (("lowerarm", "wrist", "finger", "metacarpal"), ("lowerarm01", "wrist"), ("elbow", "wrist"), 4),
 ]
 TRUNK = [
-    (("root", "pelvis", "spine", "clavicle", "shoulder"), ("root", "neck01"), ("pelvis", "neck"), 10),
+    (
+        ("root", "pelvis", "spine", "clavicle", "shoulder"),
+        ("root", "neck01"),
+        ("pelvis", "neck"),
+        10,
+    ),
     (("neck", "head", "eye"), ("neck01", "head"), ("neck", "head"), 7),
 ]
 SEGMENTS = [
@@ -31,8 +36,23 @@ SEGMENTS = [
     for rows, suffix, side in ((LIMBS, ".L", "left_"), (LIMBS, ".R", "right_"), (TRUNK, "", ""))
     for bones, rest, posed, slices in rows
 ]
-VISIBLE = ("torso", "hip", "stomach", "buttocks", "neck", "head", "leg", "calf", "thigh", "knee", "foot-scale", "arm")
-AROUND = np.array([(math.cos(angle), math.sin(angle)) for angle in np.linspace(0, math.tau, 20, endpoint=False)])
+VISIBLE = (
+    "torso",
+    "hip",
+    "stomach",
+    "buttocks",
+    "neck",
+    "head",
+    "leg",
+    "calf",
+    "thigh",
+    "knee",
+    "foot-scale",
+    "arm",
+)
+AROUND = np.array(
+    [(math.cos(angle), math.sin(angle)) for angle in np.linspace(0, math.tau, 20, endpoint=False)]
+)
 OUTWARDS = np.random.default_rng(0).normal(size=(64, 3))
 
 
@@ -59,7 +79,9 @@ class Flesh:
         build |= {"age": random.uniform(0.55, 0.95), "gender": random.uniform(0, 1)}
         sizes: dict[str, float] = {}  # shared by left and right
         changes = {
-            name: sizes.setdefault(name.removeprefix("l-").removeprefix("r-"), random.uniform(-0.45, 0.45))
+            name: sizes.setdefault(
+                name.removeprefix("l-").removeprefix("r-"), random.uniform(-0.45, 0.45)
+            )
             for name in model.local_change_labels
             if any(word in name for word in VISIBLE) and "trans" not in name and "angle" not in name
         }
@@ -67,14 +89,20 @@ class Flesh:
             rest = model(phenotype_kwargs=build, local_changes_kwargs=changes)
         # Anny has x to the left, y backwards and z up. Here they are forwards, up and left.
         points, heads = (
-            rest[name][0].numpy()[:, [1, 2, 0]] * (-1, 1, 1) for name in ("rest_vertices", "rest_bone_heads")
+            rest[name][0].numpy()[:, [1, 2, 0]] * (-1, 1, 1)
+            for name in ("rest_vertices", "rest_bone_heads")
         )
         names, height = list(model.bone_labels), np.ptp(points[:, 1])
-        owners = [next(n for n, s in enumerate(SEGMENTS) if b.startswith(s[0]) and b.endswith(s[1])) for b in names]
+        owners = [
+            next(n for n, s in enumerate(SEGMENTS) if b.startswith(s[0]) and b.endswith(s[1]))
+            for b in names
+        ]
         of_bones = np.eye(len(SEGMENTS))[owners][model.vertex_bone_indices.numpy()]
         weights = (of_bones * model.vertex_bone_weights.numpy()[..., None]).sum(1)
         ends = heads[[[names.index(end) for end in segment[2]] for segment in SEGMENTS]] / height
-        local = np.einsum("svi,sij->svj", points / height - ends[:, :1], _frames(ends, np.array([0, 0, 1.0])))
+        local = np.einsum(
+            "svi,sij->svj", points / height - ends[:, :1], _frames(ends, np.array([0, 0, 1.0]))
+        )
         chosen = []
         for number, (*_, slices) in enumerate(SEGMENTS):
             own = np.flatnonzero(weights[:, number] > 0.3)
@@ -91,7 +119,7 @@ class Flesh:
 class FleshedFigure(Figure):
     """For silhouettes only: it has one colour."""
 
-    def __init__(self, flesh: Flesh, walk: Walk, camera: Camera) -> None:
+    def __init__(self, flesh: Flesh, walk: Walk, camera: Pinhole) -> None:
         super().__init__(walk, camera)
         self._flesh = flesh
 
@@ -104,6 +132,8 @@ class FleshedFigure(Figure):
         stretch = np.linalg.norm(ends[:, 1] - ends[:, 0], axis=1) / (flesh.lengths * height)
         frames[:-1, :, 0] *= stretch[:-1, None]  # the head keeps its own size
         moved = flesh.local @ frames.swapaxes(1, 2) + ends[:, :1]
-        slices = self._camera.project(np.einsum("svi,vs->vi", moved, flesh.weights)).reshape(-1, len(OUTWARDS), 2)
+        slices = self._camera.project(np.einsum("svi,vs->vi", moved, flesh.weights)).reshape(
+            -1, len(OUTWARDS), 2
+        )
         outlines = np.take_along_axis(slices, (slices @ AROUND.T).argmax(1)[..., None], 1)
         return Pose(xyz["pelvis"][2], outlines, np.full((len(outlines), 3), 128))

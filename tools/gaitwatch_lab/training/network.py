@@ -17,12 +17,20 @@ SHARPNESS, MARGIN = 16, 0.15
 
 
 def _network() -> torch.nn.Sequential:
-    layers = [each for a, b, stride in LAYERS for each in (torch.nn.Conv2d(a, b, 3, stride, 1), torch.nn.ReLU())]
+    layers = [
+        each
+        for a, b, stride in LAYERS
+        for each in (torch.nn.Conv2d(a, b, 3, stride, 1), torch.nn.ReLU())
+    ]
     flat = LAYERS[-1][1] * (ROWS // 4) * (COLUMNS // 4)
-    return torch.nn.Sequential(*layers, torch.nn.Flatten(), torch.nn.Dropout(0.2), torch.nn.Linear(flat, OUTPUTS))
+    return torch.nn.Sequential(
+        *layers, torch.nn.Flatten(), torch.nn.Dropout(0.2), torch.nn.Linear(flat, OUTPUTS)
+    )
 
 
-def trained(people: Sequence[Array], steps: int, start: bytes | None, on_step: Callable[[], None]) -> bytes:
+def trained(
+    people: Sequence[Array], steps: int, start: bytes | None, on_step: Callable[[], None]
+) -> bytes:
     """Each of `people` is one person's images. It learns to tell them apart by the angle between their signatures."""
     torch.manual_seed(0)
     torch.set_num_threads(1)
@@ -31,23 +39,31 @@ def trained(people: Sequence[Array], steps: int, start: bytes | None, on_step: C
     network = _network()
     if start:
         saved = onnx.load_from_string(start).graph.initializer
-        network.load_state_dict({each.name: torch.tensor(numpy_helper.to_array(each)).float() for each in saved})
+        network.load_state_dict(
+            {each.name: torch.tensor(numpy_helper.to_array(each)).float() for each in saved}
+        )
     else:
         for layer in (each for each in network if isinstance(each, torch.nn.Conv2d)):
             torch.nn.init.kaiming_normal_(layer.weight)
     with torch.no_grad():
         signatures = [network(images[owners == person]).mean(0) for person in range(len(people))]
-        network.get_parameter(f"{len(network) - 1}.bias").sub_(mean := torch.stack(signatures).mean(0))
+        network.get_parameter(f"{len(network) - 1}.bias").sub_(
+            mean := torch.stack(signatures).mean(0)
+        )
     centres = torch.nn.Parameter(functional.normalize(torch.stack(signatures) - mean))
     optimiser = torch.optim.AdamW([*network.parameters(), centres], weight_decay=0.02)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 3e-4 if start else 2e-3, total_steps=steps)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(
+        optimiser, 3e-4 if start else 2e-3, total_steps=steps
+    )
     for _ in range(steps):
         batch = torch.randint(len(images), (BATCH,))
         noisy = images[batch] + 0.03 * torch.randn(BATCH, 1, ROWS, COLUMNS)
         cosines = functional.normalize(network(noisy)) @ functional.normalize(centres).T
         margins = MARGIN * functional.one_hot(owners[batch], len(people))
         optimiser.zero_grad()
-        torch.autograd.backward(functional.cross_entropy(SHARPNESS * (cosines - margins), owners[batch]))
+        torch.autograd.backward(
+            functional.cross_entropy(SHARPNESS * (cosines - margins), owners[batch])
+        )
         optimiser.step()
         schedule.step()
         on_step()
@@ -56,18 +72,29 @@ def trained(people: Sequence[Array], steps: int, start: bytes | None, on_step: C
 
 def _as_onnx(network: torch.nn.Sequential) -> bytes:
     """The weights are kept as halves, under torch's own names, so that training can carry on from the file."""
-    weights = {name: value.numpy().astype(np.float16) for name, value in network.state_dict().items()}
+    weights = {
+        name: value.numpy().astype(np.float16) for name, value in network.state_dict().items()
+    }
     nodes, latest = (
-        [helper.make_node("Cast", [name], [f"{name}32"], to=onnx.TensorProto.FLOAT) for name in weights],
+        [
+            helper.make_node("Cast", [name], [f"{name}32"], to=onnx.TensorProto.FLOAT)
+            for name in weights
+        ],
         "image",
     )
     for number, (*_, stride) in enumerate(LAYERS):
         inputs = [latest, f"{2 * number}.weight32", f"{2 * number}.bias32"]
-        nodes.append(helper.make_node("Conv", inputs, [f"sum{number}"], strides=[stride] * 2, pads=[1] * 4))
+        nodes.append(
+            helper.make_node("Conv", inputs, [f"sum{number}"], strides=[stride] * 2, pads=[1] * 4)
+        )
         nodes.append(helper.make_node("Relu", [f"sum{number}"], [latest := f"layer{number}"]))
     last = len(network) - 1
     nodes.append(helper.make_node("Flatten", [latest], ["flat"]))
-    nodes.append(helper.make_node("Gemm", ["flat", f"{last}.weight32", f"{last}.bias32"], ["signature"], transB=1))
+    nodes.append(
+        helper.make_node(
+            "Gemm", ["flat", f"{last}.weight32", f"{last}.bias32"], ["signature"], transB=1
+        )
+    )
     graph = helper.make_graph(
         nodes,
         "energy-cnn",
@@ -76,5 +103,7 @@ def _as_onnx(network: torch.nn.Sequential) -> bytes:
         [numpy_helper.from_array(value, name) for name, value in weights.items()],
     )
     return bytes(
-        helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=8).SerializeToString()
+        helper.make_model(
+            graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=8
+        ).SerializeToString()
     )

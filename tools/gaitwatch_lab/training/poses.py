@@ -6,7 +6,7 @@ import math
 import numpy as np
 
 from gaitwatch.synthetic import Walk
-from gaitwatch.synthetic.camera import Camera
+from gaitwatch.synthetic.camera import Pinhole
 from gaitwatch.synthetic.figure import Figure
 from gaitwatch.synthetic.skeleton import Point
 
@@ -17,9 +17,13 @@ Limb = tuple[str, float, dict[str, float], dict[str, float]]
 
 
 class Posed(Figure):
-    def __init__(self, walk: Walk, camera: Camera, random: np.random.Generator, *, is_seated: bool) -> None:
+    def __init__(
+        self, walk: Walk, camera: Pinhole, random: np.random.Generator, *, is_seated: bool
+    ) -> None:
         super().__init__(walk, camera)
-        self._angles: list[tuple[Limb, str, list[float]]] = []  # of both bones, forwards from hanging down
+        self._angles: list[
+            tuple[Limb, str, list[float]]
+        ] = []  # of both bones, forwards from hanging down
         arms = random.uniform((-10, 55), (65, 125))
         for side in ("left", "right"):
             self._angles.append((ARM, side, (arms + random.normal(0, 6, 2)).tolist()))
@@ -28,7 +32,10 @@ class Posed(Figure):
 
     def skeleton(self, time_s: float) -> dict[str, Point]:
         found = super().skeleton(time_s)
-        forward, height = cmath.rect(1, float(self.walk.heading(np.array(time_s)))), self.walk.walker.height_m
+        forward, height = (
+            cmath.rect(1, float(self.walk.heading(np.array(time_s)))),
+            self.walk.walker.height_m,
+        )
         for (root, length, *bones), side, angles in self._angles:
             (floor, up), ankle = found[f"{side}_{root}"], found[f"{side}_ankle"]
             for points, degrees in zip(bones, angles, strict=True):

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from gaitwatch.synthetic import Walk, Walker
-from gaitwatch.synthetic.camera import Camera, Mount
+from gaitwatch.synthetic.camera import Mount, Pinhole
 from gaitwatch.synthetic.figure import Figure
 from gaitwatch.synthetic.skeleton import as_xyz
 from gaitwatch.types import JOINTS, Array
@@ -18,7 +18,13 @@ SHAPE, HEIGHT, POSES = (256, 192), 220, 4
 SHIRT, TROUSERS, SHOES, SKIN, HAIR, COAT, LOAD, TRIM = range(1, 9)
 SHADES = 4  # a pixel's label is its material times this, plus how near the part is
 # The figure is given these colours, so that the channels that are lit in a part tell its material.
-_MARKS = {"shirt": (1, 0, 0), "trousers": (0, 1, 0), "shoes": (0, 0, 1), "skin": (1, 1, 0), "hair": (1, 1, 1)}
+_MARKS = {
+    "shirt": (1, 0, 0),
+    "trousers": (0, 1, 0),
+    "shoes": (0, 0, 1),
+    "skin": (1, 1, 0),
+    "hair": (1, 1, 1),
+}
 _RIM = np.array([np.cos(_TURN := np.linspace(0, 2 * np.pi, 14)), np.sin(_TURN)]).T
 _GRID = np.indices(SHAPE, np.float32)[::-1].transpose(1, 2, 0)
 
@@ -29,12 +35,16 @@ class Sprite(NamedTuple):
 
 
 def _fill(labels: Array, points: Array, label: int) -> None:
-    cv2.fillConvexPoly(labels, cv2.convexHull(np.rint(16 * points - 8).astype(np.int32)), (label,), cv2.LINE_8, 4)
+    cv2.fillConvexPoly(
+        labels, cv2.convexHull(np.rint(16 * points - 8).astype(np.int32)), (label,), cv2.LINE_8, 4
+    )
 
 
 def _wrap(labels: Array, label: int, *balls: tuple[Array, float]) -> None:
     """Cloth stretched over balls, whose radii are shares of height."""
-    _fill(labels, np.concatenate([centre + HEIGHT * radius * _RIM for centre, radius in balls]), label)
+    _fill(
+        labels, np.concatenate([centre + HEIGHT * radius * _RIM for centre, radius in balls]), label
+    )
 
 
 def _trousers(labels: Array, at: dict[str, Array], random: np.random.Generator) -> None:
@@ -45,9 +55,19 @@ def _trousers(labels: Array, at: dict[str, Array], random: np.random.Generator) 
         hip, bend, ankle = (at[f"{side}_{part}"] for part in ("hip", "knee", "ankle"))
         label, hem = SHADES * TROUSERS + 1 + shade, bend + length * (ankle - bend)
         across = (ankle - bend)[::-1] * (1, -1) / np.linalg.norm(ankle - bend) * HEIGHT * cuff
-        _wrap(labels, SHADES * SHOES + 1, (at[f"{side}_heel"], shoe), (ankle, shoe), (at[f"{side}_toe"], 0.7 * shoe))
+        _wrap(
+            labels,
+            SHADES * SHOES + 1,
+            (at[f"{side}_heel"], shoe),
+            (ankle, shoe),
+            (at[f"{side}_toe"], 0.7 * shoe),
+        )
         _wrap(labels, label, (hip + 0.1 * (bend - hip), thigh), (bend, knee))
-        _fill(labels, np.concatenate([bend + HEIGHT * knee * _RIM, [hem + across, hem - across]]), label)
+        _fill(
+            labels,
+            np.concatenate([bend + HEIGHT * knee * _RIM, [hem + across, hem - across]]),
+            label,
+        )
 
 
 def _coat(labels: Array, at: dict[str, Array], random: np.random.Generator) -> None:
@@ -58,19 +78,35 @@ def _coat(labels: Array, at: dict[str, Array], random: np.random.Generator) -> N
     is_skirt = length > 0.4 and random.random() < 0.3
     label = SHADES * COAT + 1
     hems = np.array(
-        [at[f"{side}_hip"] + length * (at[f"{side}_knee"] - at[f"{side}_hip"]) for side in ("left", "right")]
+        [
+            at[f"{side}_hip"] + length * (at[f"{side}_knee"] - at[f"{side}_hip"])
+            for side in ("left", "right")
+        ]
     )
-    flare = HEIGHT * random.uniform(0.7 * girth, 1.25 * girth, (2, 1, 1)) * np.array([[[1, 0]], [[-1, 0]]])
+    flare = (
+        HEIGHT
+        * random.uniform(0.7 * girth, 1.25 * girth, (2, 1, 1))
+        * np.array([[[1, 0]], [[-1, 0]]])
+    )
     top = at["belly"] if is_skirt else at["chest"]
     _fill(
-        labels, np.concatenate([top + HEIGHT * girth * _RIM, *(hems + flare + random.normal(0, 2, (2, 2, 2)))]), label
+        labels,
+        np.concatenate(
+            [top + HEIGHT * girth * _RIM, *(hems + flare + random.normal(0, 2, (2, 2, 2)))]
+        ),
+        label,
     )
     if not is_skirt:
         _wrap(
-            labels, label, (at["chest"], girth), (at["neck"] + random.normal(0, 3, 2), random.uniform(0.5, 0.8) * girth)
+            labels,
+            label,
+            (at["chest"], girth),
+            (at["neck"] + random.normal(0, 3, 2), random.uniform(0.5, 0.8) * girth),
         )
         for shade, side in enumerate(("left", "right")):
-            shoulder, elbow, wrist = (at[f"{side}_{part}"] for part in ("shoulder", "elbow", "wrist"))
+            shoulder, elbow, wrist = (
+                at[f"{side}_{part}"] for part in ("shoulder", "elbow", "wrist")
+            )
             _wrap(labels, label + shade, (shoulder, girth / 2), (elbow, girth / 2.2))
             _wrap(labels, label + shade, (elbow, girth / 2.2), (wrist, girth / 3.2))
 
@@ -87,10 +123,18 @@ def _extras(labels: Array, at: dict[str, Array], random: np.random.Generator) ->
             *((middle + random.normal(0, (4, 12)), random.uniform(0.03, 0.07)) for _ in range(3)),
         )
     if random.random() < 0.2:  # a hat, a hood or a knot of hair
-        _wrap(labels, SHADES * HAIR + 2, *((near("head", 0.04, 0.03), random.uniform(0.03, 0.058)) for _ in range(2)))
+        _wrap(
+            labels,
+            SHADES * HAIR + 2,
+            *((near("head", 0.04, 0.03), random.uniform(0.03, 0.058)) for _ in range(2)),
+        )
     for _ in range(random.integers(5)):  # stripes, prints, soles and cuffs
         patch, middle = np.zeros_like(labels), near(random.choice(list(at)), 0.03, 0.03)
-        _wrap(patch, 1, *((middle + random.normal(0, 14, 2), random.uniform(0.004, 0.022)) for _ in range(2)))
+        _wrap(
+            patch,
+            1,
+            *((middle + random.normal(0, 14, 2), random.uniform(0.004, 0.022)) for _ in range(2)),
+        )
         labels[(patch > 0) & (labels > 0)] = SHADES * random.choice([TRIM, TRIM, LOAD, SKIN]) + 1
 
 
@@ -100,31 +144,50 @@ def _wrinkled(labels: Array, random: np.random.Generator) -> Array:
         random.normal(0, depth * random.random(), (rows, rows * 3 // 4, 2)).astype(np.float32)
         for rows, depth in ((8, 3.2), (16, 1.6), (32, 0.7))
     )
-    field = sum((cv2.resize(each, SHAPE[::-1], interpolation=cv2.INTER_CUBIC) for each in shifts), _GRID)
+    field = sum(
+        (cv2.resize(each, SHAPE[::-1], interpolation=cv2.INTER_CUBIC) for each in shifts), _GRID
+    )
     return cv2.remap(labels, field, None, cv2.INTER_NEAREST)
 
 
 def _walk(number: int, random: np.random.Generator) -> Walk:
     usual = Walker.random(FIRST_WALKER + number)
-    changes: dict[str, Any] = {name: tuple(200 * lit for lit in mark) for name, mark in _MARKS.items()}
-    changes |= {name: getattr(usual, name) * random.uniform(0.85, 1.3) for name in ("chest", "belly", "arm", "shoe")}
+    changes: dict[str, Any] = {
+        name: tuple(200 * lit for lit in mark) for name, mark in _MARKS.items()
+    }
+    changes |= {
+        name: getattr(usual, name) * random.uniform(0.85, 1.3)
+        for name in ("chest", "belly", "arm", "shoe")
+    }
     changes |= {
         "stride": usual.stride * random.uniform(0.7, 1.15),
         "arm_swing": usual.arm_swing * random.uniform(0.1, 1.5),
     }
-    changes |= {"elbow_bend": usual.elbow_bend + random.exponential(12), "lean": usual.lean + random.normal(0, 2)}
+    changes |= {
+        "elbow_bend": usual.elbow_bend + random.exponential(12),
+        "lean": usual.lean + random.normal(0, 2),
+    }
     changes |= {"head": usual.head * random.uniform(0.92, 1.1)}
-    angle = random.normal(0, 0.35) if random.random() < 0.55 else random.uniform(-np.pi / 2, np.pi / 2)
+    angle = (
+        random.normal(0, 0.35) if random.random() < 0.55 else random.uniform(-np.pi / 2, np.pi / 2)
+    )
     path = [(way * np.cos(angle), 7 + way * np.sin(angle)) for way in (-1.5, 1.5)]
-    return Walk(replace(usual, **changes), path, gait="run" if random.random() < 0.15 else "walk", seed=number)
+    return Walk(
+        replace(usual, **changes),
+        path,
+        gait="run" if random.random() < 0.15 else "walk",
+        seed=number,
+    )
 
 
 def of_walker(number: int) -> list[Sprite]:
     random = np.random.default_rng(number)
     walk, tilt = _walk(number, random), random.uniform(0, 18 if random.random() < 0.7 else 38)
-    camera = Camera(640, 360, Mount(1 + 7 * np.tan(np.radians(tilt)), tilt))
+    camera = Pinhole(640, 360, Mount(1 + 7 * np.tan(np.radians(tilt)), tilt))
     luck = random.random()
-    figure = Posed(walk, camera, random, is_seated=luck < 0.04) if luck < 0.11 else Figure(walk, camera)
+    figure = (
+        Posed(walk, camera, random, is_seated=luck < 0.04) if luck < 0.11 else Figure(walk, camera)
+    )
     sprites, marks = [], list(_MARKS.values())
     for time_s in random.uniform(0, walk.end_s, POSES):
         pose, skeleton = figure.pose(time_s), figure.skeleton(time_s)
@@ -139,5 +202,9 @@ def of_walker(number: int) -> list[Sprite]:
         for dress, chance in ((_trousers, 0.85), (_coat, 0.5), (_extras, 1)):
             if random.random() < chance:
                 dress(labels, at, random)
-        sprites.append(Sprite(_wrinkled(labels, random), np.array([at.get(name, at["head"]) for name in JOINTS])))
+        sprites.append(
+            Sprite(
+                _wrinkled(labels, random), np.array([at.get(name, at["head"]) for name in JOINTS])
+            )
+        )
     return sprites

@@ -7,7 +7,7 @@ paper: the rear and the front half of each of 16 bands, and 11 upright ones.
 import numpy as np
 
 from gaitwatch.signatures import shapes
-from gaitwatch.signatures.cues import Cue
+from gaitwatch.signatures.classic.common.cues import Cue
 from gaitwatch.types import Array
 
 

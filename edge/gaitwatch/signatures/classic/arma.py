@@ -10,9 +10,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from gaitwatch.signatures import shapes
-from gaitwatch.signatures.cues import Cue, nearest_of_each
+from gaitwatch.signatures.classic.common.cues import Cue, nearest_of_each
+from gaitwatch.signatures.classic.common.outlines import profile
 from gaitwatch.signatures.method import Arrays
-from gaitwatch.signatures.outlines import profile
 from gaitwatch.types import Array
 
 PHASES, STATES, HORIZON = 12, 3, 4
@@ -28,7 +28,9 @@ def identified(loop: Array) -> tuple[Array, Array, Array]:
 def observable(loop: Array) -> tuple[Array, Array]:
     """Orthonormal columns that span the model's outputs over the horizon, and their weights."""
     transition, output, strengths = identified(loop)
-    stacked = np.vstack([output @ np.linalg.matrix_power(transition, power) for power in range(HORIZON)])
+    stacked = np.vstack(
+        [output @ np.linalg.matrix_power(transition, power) for power in range(HORIZON)]
+    )
     return np.linalg.qr(stacked)[0], strengths**2 / (strengths @ strengths + 1e-12)
 
 
@@ -43,7 +45,11 @@ class Subspaces:
         return {"spans": np.array(spans), "scale": scale, "classes": classes}
 
     def similarities(self, fitted: Arrays, summary: Array) -> Array:
-        return nearest_of_each(distances(fitted["spans"], *observable(summary / fitted["scale"])), fitted["classes"])
+        return nearest_of_each(
+            distances(fitted["spans"], *observable(summary / fitted["scale"])), fitted["classes"]
+        )
 
 
-CUE = Cue(lambda cycle: profile(shapes.aligned(cycle)), lambda looks: looks.over_step(PHASES), Subspaces())
+CUE = Cue(
+    lambda cycle: profile(shapes.aligned(cycle)), lambda looks: looks.over_step(PHASES), Subspaces()
+)

@@ -9,16 +9,18 @@ from collections.abc import Sequence
 import numpy as np
 
 from gaitwatch.signatures import shapes
-from gaitwatch.signatures.cues import Cue, nearest_of_each
-from gaitwatch.signatures.looks import Looks
+from gaitwatch.signatures.classic.common.cues import Cue, nearest_of_each
+from gaitwatch.signatures.classic.common.samples import Samples
 from gaitwatch.signatures.method import Arrays
 from gaitwatch.types import Array
 
 PHASES, MOST_STEPS = 8, 6
 
 
-def frames(looks: Looks) -> Array:
-    return np.asarray(looks.steps(PHASES)[-MOST_STEPS:].reshape(-1, shapes.ROWS * shapes.COLUMNS) > 0.5)
+def frames(looks: Samples) -> Array:
+    return np.asarray(
+        looks.steps(PHASES)[-MOST_STEPS:].reshape(-1, shapes.ROWS * shapes.COLUMNS) > 0.5
+    )
 
 
 def overlaps(some: Array, others: Array) -> Array:
@@ -38,12 +40,17 @@ def similarity(overlap: Array) -> float:
 class Correlation:
     def fit(self, summaries: Sequence[Array], classes: Array) -> Arrays:
         ends = np.cumsum([len(each) for each in summaries])
-        return {"frames": np.packbits(np.concatenate(summaries), 1), "ends": ends[:-1], "classes": classes}
+        return {
+            "frames": np.packbits(np.concatenate(summaries), 1),
+            "ends": ends[:-1],
+            "classes": classes,
+        }
 
     def similarities(self, fitted: Arrays, summary: Array) -> Array:
         passes = (np.unpackbits(each, 1) for each in np.split(fitted["frames"], fitted["ends"]))
         return nearest_of_each(
-            np.array([1 - similarity(overlaps(summary, each)) for each in passes]), fitted["classes"]
+            np.array([1 - similarity(overlaps(summary, each)) for each in passes]),
+            fitted["classes"],
         )
 
 

@@ -9,12 +9,12 @@ from pathlib import Path
 
 import numpy as np
 
+from gaitwatch.inference.runtime import onnx_runtime
 from gaitwatch.signatures import shapes
+from gaitwatch.signatures.classic.common.cues import Cue
+from gaitwatch.signatures.classic.common.samples import Samples
 from gaitwatch.signatures.classic.gei import energy
-from gaitwatch.signatures.cues import Cue
-from gaitwatch.signatures.looks import Looks
 from gaitwatch.types import Array
-from gaitwatch.vision.runtime import onnx_runtime
 
 SHIPPED = files("gaitwatch_models").joinpath("energy-cnn.onnx")
 
@@ -36,9 +36,11 @@ def cue_with(path: Path | None) -> tuple[str, Cue]:
     except OSError as error:
         raise ValueError(f"{path}: cannot read cnn_weights: {error.strerror}") from None
     except Exception:  # noqa: BLE001  (ONNX Runtime's errors share no base)
-        raise ValueError(f"{path}: cnn_weights is not a file from `gaitwatch-lab train cnn`") from None
+        raise ValueError(
+            f"{path}: cnn_weights is not a file from `gaitwatch-lab train cnn`"
+        ) from None
 
-    def summarise(looks: Looks) -> Array:
+    def summarise(looks: Samples) -> Array:
         return signature(energy(looks))
 
     return f"cnn{hashlib.sha256(weights).hexdigest()[:8]}", Cue(shapes.aligned, summarise)

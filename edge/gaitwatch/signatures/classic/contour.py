@@ -8,8 +8,8 @@ those of whole steps, not of single frames, and the steps are lined up by their 
 import numpy as np
 
 from gaitwatch.signatures import shapes
-from gaitwatch.signatures.cues import Cue
-from gaitwatch.signatures.outlines import boundary
+from gaitwatch.signatures.classic.common.cues import Cue
+from gaitwatch.signatures.classic.common.outlines import boundary
 from gaitwatch.types import Array
 
 POINTS = 120

@@ -7,12 +7,12 @@ The differences are between set phases of the step, not between frames, so the f
 import numpy as np
 
 from gaitwatch.signatures import shapes
-from gaitwatch.signatures.cues import Cue
-from gaitwatch.signatures.looks import Looks
+from gaitwatch.signatures.classic.common.cues import Cue
+from gaitwatch.signatures.classic.common.samples import Samples
 from gaitwatch.types import Array
 
 
-def differences(looks: Looks) -> Array:
+def differences(looks: Samples) -> Array:
     steps = looks.steps(8)
     return np.asarray(abs(steps - np.roll(steps, 1, 1)).mean((0, 1)))
 

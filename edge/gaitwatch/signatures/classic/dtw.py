@@ -10,9 +10,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from gaitwatch.signatures import shapes
-from gaitwatch.signatures.cues import Cue, nearest_of_each
+from gaitwatch.signatures.classic.common.cues import Cue, nearest_of_each
+from gaitwatch.signatures.classic.common.outlines import profile
 from gaitwatch.signatures.method import Arrays
-from gaitwatch.signatures.outlines import profile
 from gaitwatch.types import Array
 
 PHASES, BAND = 12, 3
@@ -26,7 +26,10 @@ def warped_distances(templates: Array, probe: Array) -> Array:
     totals[0, 0] = 0
     for row in range(rows):
         for column in range(max(0, row - BAND), min(columns, row + BAND + 1)):
-            cost, straight = costs[row, column], np.minimum(totals[row, column + 1], totals[row + 1, column])
+            cost, straight = (
+                costs[row, column],
+                np.minimum(totals[row, column + 1], totals[row + 1, column]),
+            )
             totals[row + 1, column + 1] = cost + np.minimum(straight, totals[row, column] + cost)
     return np.asarray(totals[-1, -1] / (rows + columns))
 
@@ -37,7 +40,11 @@ class Warping:
         return {"steps": np.array(summaries) / scale, "scale": scale, "classes": classes}
 
     def similarities(self, fitted: Arrays, summary: Array) -> Array:
-        return nearest_of_each(warped_distances(fitted["steps"], summary / fitted["scale"]), fitted["classes"])
+        return nearest_of_each(
+            warped_distances(fitted["steps"], summary / fitted["scale"]), fitted["classes"]
+        )
 
 
-CUE = Cue(lambda cycle: profile(shapes.aligned(cycle)), lambda looks: looks.over_step(PHASES), Warping())
+CUE = Cue(
+    lambda cycle: profile(shapes.aligned(cycle)), lambda looks: looks.over_step(PHASES), Warping()
+)

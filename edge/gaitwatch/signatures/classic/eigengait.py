@@ -8,19 +8,21 @@ so there is one for each tile of the picture, and an empty frame is among the po
 import numpy as np
 
 from gaitwatch.signatures import shapes
-from gaitwatch.signatures.cues import Cue
-from gaitwatch.signatures.looks import Looks
+from gaitwatch.signatures.classic.common.cues import Cue
+from gaitwatch.signatures.classic.common.samples import Samples
 from gaitwatch.types import Array
 
 PHASES, TILES = 6, (16, 4)
 
 
-def self_similarity(looks: Looks) -> Array:
+def self_similarity(looks: Samples) -> Array:
     """Pair of poses, and tile."""
     poses = np.concatenate([looks.over_step(PHASES), np.zeros_like(looks.rows[:1])])
     first, second = np.triu_indices(len(poses), 1)
     unlike = abs(poses[first] - poses[second])
-    return np.asarray(unlike.reshape(len(first), TILES[0], -1, TILES[1], shapes.COLUMNS // TILES[1]).mean((2, 4)))
+    return np.asarray(
+        unlike.reshape(len(first), TILES[0], -1, TILES[1], shapes.COLUMNS // TILES[1]).mean((2, 4))
+    )
 
 
 CUE = Cue(shapes.aligned, self_similarity, classifier="canonical")

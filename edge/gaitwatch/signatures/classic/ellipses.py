@@ -8,9 +8,9 @@ direction are one pair of numbers, which has no jump where the ellipse is round.
 import numpy as np
 
 from gaitwatch.signatures import shapes
-from gaitwatch.signatures.cues import Cue
-from gaitwatch.signatures.looks import Looks, fourier, real
-from gaitwatch.signatures.outlines import FORWARDS, row_at
+from gaitwatch.signatures.classic.common.cues import Cue
+from gaitwatch.signatures.classic.common.outlines import FORWARDS, row_at
+from gaitwatch.signatures.classic.common.samples import Samples, fourier, real
 from gaitwatch.types import Array
 
 BANDS = [(-0.03, 0.15), (0.15, 0.48), (0.48, 0.72), (0.72, 1.03)]
@@ -31,11 +31,18 @@ def regions(masks: Array) -> Array:
     middle = masks.sum(1) @ FORWARDS / (masks.sum((1, 2)) + 1e-9)
     front = np.clip((FORWARDS - middle[:, None]) * shapes.HEIGHT + 0.5, 0, 1)[:, None]
     head, *rest = (masks[:, row_at(top) : row_at(bottom)] for top, bottom in BANDS)
-    return np.hstack([ellipse(head), *(ellipse(band * half) for band in rest for half in (front, 1 - front))])
+    return np.hstack(
+        [ellipse(head), *(ellipse(band * half) for band in rest for half in (front, 1 - front))]
+    )
 
 
-def appearance(looks: Looks) -> Array:
+def appearance(looks: Samples) -> Array:
     return np.append(real(fourier(looks.phases, looks.rows, 1)), looks.over_step(10).std(0))
 
 
-CUE = Cue(lambda cycle: regions(shapes.aligned(cycle)), appearance, classifier="canonical", mixed_units=True)
+CUE = Cue(
+    lambda cycle: regions(shapes.aligned(cycle)),
+    appearance,
+    classifier="canonical",
+    mixed_units=True,
+)

@@ -7,12 +7,12 @@ templates are left out.
 import numpy as np
 
 from gaitwatch.signatures import shapes
-from gaitwatch.signatures.cues import Cue
-from gaitwatch.signatures.looks import Looks
+from gaitwatch.signatures.classic.common.cues import Cue
+from gaitwatch.signatures.classic.common.samples import Samples
 from gaitwatch.types import Array
 
 
-def energy(looks: Looks) -> Array:
+def energy(looks: Samples) -> Array:
     return np.asarray(looks.over_step(12).mean(0))
 
 

@@ -6,10 +6,11 @@ observes the anatomical skeleton's too, and a sequence is a pass's mean step of 
 
 import numpy as np
 
-from gaitwatch.signatures import legs, shapes
+from gaitwatch.signatures import shapes
 from gaitwatch.signatures.classic import trapezoids
-from gaitwatch.signatures.cues import Cue
-from gaitwatch.signatures.markov import Markov
+from gaitwatch.signatures.classic.common import legs
+from gaitwatch.signatures.classic.common.cues import Cue
+from gaitwatch.signatures.classic.common.markov import Markov
 from gaitwatch.types import Array, Cycle
 
 
@@ -21,7 +22,9 @@ def knees(points: Array) -> Array:
 def observations(cycle: Cycle) -> Array:
     masks = shapes.aligned(cycle)
     thighs, shins = np.split(trapezoids.fitted(masks)[:, trapezoids.SLANTS][:, 1:], 2, 1)
-    return np.hstack([thighs - shins, trapezoids.LENGTHS[-1] * np.cos(shins), knees(legs.from_masks(masks))])
+    return np.hstack(
+        [thighs - shins, trapezoids.LENGTHS[-1] * np.cos(shins), knees(legs.from_masks(masks))]
+    )
 
 
 CUE = Cue(observations, lambda looks: looks.over_step(12)[None], Markov(states=11))

@@ -7,15 +7,15 @@ the picture's plane, and the modes are learnt from the gallery, not from motion 
 
 import numpy as np
 
-from gaitwatch.signatures import legs
-from gaitwatch.signatures.cues import Cue
-from gaitwatch.signatures.looks import Looks
+from gaitwatch.signatures.classic.common import legs
+from gaitwatch.signatures.classic.common.cues import Cue
+from gaitwatch.signatures.classic.common.samples import Samples
 from gaitwatch.types import Array
 
 HARMONICS, SAMPLES = 4, 12
 
 
-def motion(looks: Looks) -> Array:
+def motion(looks: Samples) -> Array:
     """The thigh's and the shin's slant at even phases of a stride, and the trunk's and the neck's lean."""
     points = looks.rows
     spectrum = legs.stride_spectrum(looks, legs.angles(points), HARMONICS)

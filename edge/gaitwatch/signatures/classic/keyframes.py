@@ -9,15 +9,15 @@ from collections.abc import Sequence
 import numpy as np
 
 from gaitwatch.signatures import shapes
-from gaitwatch.signatures.cues import Cue, nearest_of_each
-from gaitwatch.signatures.looks import Looks
+from gaitwatch.signatures.classic.common.cues import Cue, nearest_of_each
+from gaitwatch.signatures.classic.common.samples import Samples
 from gaitwatch.signatures.method import Arrays
 from gaitwatch.types import Array
 
 SHIFTS = [(down, across) for down in (-1, 0, 1) for across in (-1, 0, 1)]
 
 
-def key_frames(looks: Looks) -> Array:
+def key_frames(looks: Samples) -> Array:
     return looks.over_step(2)
 
 

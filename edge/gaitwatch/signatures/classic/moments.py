@@ -9,8 +9,8 @@ from collections.abc import Callable
 import numpy as np
 
 from gaitwatch.signatures import shapes
-from gaitwatch.signatures.cues import Cue
-from gaitwatch.signatures.looks import Looks
+from gaitwatch.signatures.classic.common.cues import Cue
+from gaitwatch.signatures.classic.common.samples import Samples
 from gaitwatch.types import Array
 
 ORDER, PHASES = 9, 10
@@ -33,17 +33,26 @@ def central_moments(masks: Array) -> Array:
     return np.asarray((rows[:, None] ** powers[:, None]) @ masks @ (columns[..., None] ** powers))
 
 
-def velocity_moments(looks: Looks, spatial: Callable[[Array], Array]) -> Array:
+def velocity_moments(looks: Samples, spatial: Callable[[Array], Array]) -> Array:
     """For the velocity to the powers (0, 0), (1, 0) and (0, 1)."""
     poses = looks.over_step(PHASES)
     centroids = about_centroids(poses)[0]
     velocity = (np.roll(centroids, -1) - np.roll(centroids, 1)) * PHASES / 2
-    return np.asarray(np.array([np.ones(PHASES), velocity.real, velocity.imag]) @ spatial(poses) / PHASES)
+    return np.asarray(
+        np.array([np.ones(PHASES), velocity.real, velocity.imag]) @ spatial(poses) / PHASES
+    )
 
 
 def _low_orders(masks: Array) -> Array:
     down, across = np.indices((ORDER + 1,) * 2)
-    return np.asarray(central_moments(masks)[:, (down + across <= ORDER) & (down + across != 1) & (across <= 4)])
+    return np.asarray(
+        central_moments(masks)[:, (down + across <= ORDER) & (down + across != 1) & (across <= 4)]
+    )
 
 
-CUE = Cue(shapes.aligned, lambda looks: velocity_moments(looks, _low_orders), classifier="canonical", mixed_units=True)
+CUE = Cue(
+    shapes.aligned,
+    lambda looks: velocity_moments(looks, _low_orders),
+    classifier="canonical",
+    mixed_units=True,
+)

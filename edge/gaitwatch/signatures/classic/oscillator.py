@@ -8,9 +8,9 @@ oscillators describe the legs and are not used to find them.
 
 import numpy as np
 
-from gaitwatch.signatures import legs
-from gaitwatch.signatures.cues import Cue
-from gaitwatch.signatures.looks import Looks, real
+from gaitwatch.signatures.classic.common import legs
+from gaitwatch.signatures.classic.common.cues import Cue
+from gaitwatch.signatures.classic.common.samples import Samples, real
 from gaitwatch.types import Array, Cycle
 
 HARMONICS = 4
@@ -20,7 +20,7 @@ def slants(cycle: Cycle) -> Array:
     return legs.angles(legs.skeletons(cycle))
 
 
-def spectra(looks: Looks) -> Array:
+def spectra(looks: Samples) -> Array:
     """Harmonic, and thigh or shin."""
     return legs.stride_spectrum(looks, looks.rows, HARMONICS)
 
@@ -30,7 +30,7 @@ def forcing(spectrum: Array) -> complex:
     return complex(shin * thigh.conj() / (abs(thigh) ** 2 + 1e-4))
 
 
-def signature(looks: Looks) -> Array:
+def signature(looks: Samples) -> Array:
     response = forcing(spectrum := spectra(looks))
     return np.append(real(spectrum), [response.real, response.imag, 1 / looks.step_s])
 

@@ -7,9 +7,9 @@ Each harmonic of a path is an ellipse. The paper uses them to find the joints; h
 
 import numpy as np
 
-from gaitwatch.signatures import legs
-from gaitwatch.signatures.cues import Cue
-from gaitwatch.signatures.looks import Looks, fourier, real
+from gaitwatch.signatures.classic.common import legs
+from gaitwatch.signatures.classic.common.cues import Cue
+from gaitwatch.signatures.classic.common.samples import Samples, fourier, real
 from gaitwatch.types import Array
 
 HARMONICS = 3
@@ -20,10 +20,12 @@ def descriptors(turns: Array, points: Array, harmonics: int) -> Array:
     return fourier(turns, np.hstack([points.real, points.imag]), harmonics)
 
 
-def signature(looks: Looks) -> Array:
+def signature(looks: Samples) -> Array:
     limbs = np.stack([looks.rows[:, legs.KNEES], looks.rows[:, legs.ANKLES]], -1)
     trunk = descriptors(looks.phases, looks.rows[:, [legs.HEAD, legs.SHOULDER, legs.HIP]], 1)
-    return np.append(real(descriptors(*legs.as_one_leg(looks.phases, limbs), HARMONICS)), real(trunk))
+    return np.append(
+        real(descriptors(*legs.as_one_leg(looks.phases, limbs), HARMONICS)), real(trunk)
+    )
 
 
 CUE = Cue(legs.skeletons, signature, classifier="canonical", mixed_units=True)

@@ -9,10 +9,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from gaitwatch.signatures import shapes
-from gaitwatch.signatures.classifiers import CLASSIFIERS, principal_axes
-from gaitwatch.signatures.cues import Cue
+from gaitwatch.signatures.classic.common.classifiers import CLASSIFIERS, principal_axes
+from gaitwatch.signatures.classic.common.cues import Cue
+from gaitwatch.signatures.classic.common.outlines import sides
 from gaitwatch.signatures.method import Arrays, prefixed, under
-from gaitwatch.signatures.outlines import sides
 from gaitwatch.types import Array
 
 MODES, PHASES = 30, 6
@@ -27,7 +27,9 @@ def shape_model(landmarks: Array) -> Arrays:
 class Paths:
     def fit(self, summaries: Sequence[Array], classes: Array) -> Arrays:
         model = shape_model(np.concatenate(summaries))
-        return model | prefixed([CLASSIFIERS["canonical"].fit([_path(model, each) for each in summaries], classes)])
+        return model | prefixed(
+            [CLASSIFIERS["canonical"].fit([_path(model, each) for each in summaries], classes)]
+        )
 
     def similarities(self, fitted: Arrays, summary: Array) -> Array:
         return CLASSIFIERS["canonical"].similarities(under(0, fitted), _path(fitted, summary))
@@ -37,4 +39,8 @@ def _path(model: Arrays, landmarks: Array) -> Array:
     return np.asarray((landmarks - model["shape"]) @ model["modes"]).ravel()
 
 
-CUE = Cue(lambda cycle: np.hstack(sides(shapes.aligned(cycle))), lambda looks: looks.over_step(PHASES), Paths())
+CUE = Cue(
+    lambda cycle: np.hstack(sides(shapes.aligned(cycle))),
+    lambda looks: looks.over_step(PHASES),
+    Paths(),
+)

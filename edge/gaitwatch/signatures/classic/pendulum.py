@@ -8,16 +8,18 @@ frequency are kept too. The slant is from joints, not from gathered edges.
 
 import numpy as np
 
-from gaitwatch.signatures import legs
-from gaitwatch.signatures.cues import Cue
-from gaitwatch.signatures.looks import Looks, real
+from gaitwatch.signatures.classic.common import legs
+from gaitwatch.signatures.classic.common.cues import Cue
+from gaitwatch.signatures.classic.common.samples import Samples, real
 from gaitwatch.types import Array
 
 HARMONICS = 4
 
 
-def weighted_magnitudes(looks: Looks) -> Array:
-    return np.append(real(legs.stride_spectrum(looks, looks.rows[..., 0], HARMONICS)), 1 / looks.step_s)
+def weighted_magnitudes(looks: Samples) -> Array:
+    return np.append(
+        real(legs.stride_spectrum(looks, looks.rows[..., 0], HARMONICS)), 1 / looks.step_s
+    )
 
 
 CUE = Cue(

@@ -9,9 +9,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from gaitwatch.signatures import shapes
-from gaitwatch.signatures.cues import Cue, nearest_of_each
+from gaitwatch.signatures.classic.common.cues import Cue, nearest_of_each
+from gaitwatch.signatures.classic.common.outlines import row_at, sides
 from gaitwatch.signatures.method import Arrays
-from gaitwatch.signatures.outlines import row_at, sides
 from gaitwatch.types import Array
 
 ROWS = np.arange(row_at(0.02), row_at(0.96))
@@ -24,7 +24,9 @@ def configurations(masks: Array) -> Array:
 def mean_shape(points: Array) -> Array:
     """The dominant eigenvector of the sum of their outer products, once each is centred and of unit size."""
     centred = points - points.mean(1, keepdims=True)
-    return np.asarray(np.linalg.svd(centred / np.linalg.norm(centred, axis=1, keepdims=True), False)[2][0])
+    return np.asarray(
+        np.linalg.svd(centred / np.linalg.norm(centred, axis=1, keepdims=True), False)[2][0]
+    )
 
 
 def distances(means: Array, shape: Array) -> Array:
@@ -41,5 +43,7 @@ class Procrustes:
 
 
 CUE = Cue(
-    lambda cycle: configurations(shapes.aligned(cycle)), lambda looks: mean_shape(looks.over_step(10)), Procrustes()
+    lambda cycle: configurations(shapes.aligned(cycle)),
+    lambda looks: mean_shape(looks.over_step(10)),
+    Procrustes(),
 )

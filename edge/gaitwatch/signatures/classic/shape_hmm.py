@@ -5,8 +5,10 @@ widths, as in the paper's direct approach, where they are exemplar frames.
 """
 
 from gaitwatch.signatures import shapes
-from gaitwatch.signatures.cues import Cue
-from gaitwatch.signatures.markov import Markov
-from gaitwatch.signatures.outlines import profile
+from gaitwatch.signatures.classic.common.cues import Cue
+from gaitwatch.signatures.classic.common.markov import Markov
+from gaitwatch.signatures.classic.common.outlines import profile
 
-CUE = Cue(lambda cycle: profile(shapes.aligned(cycle)), lambda looks: looks.steps(10), Markov(states=5))
+CUE = Cue(
+    lambda cycle: profile(shapes.aligned(cycle)), lambda looks: looks.steps(10), Markov(states=5)
+)

@@ -6,18 +6,20 @@ of knee against hip, with its area and length, the lean of the trunk and neck, a
 
 import numpy as np
 
-from gaitwatch.signatures import legs
-from gaitwatch.signatures.cues import Cue
-from gaitwatch.signatures.looks import Looks
+from gaitwatch.signatures.classic.common import legs
+from gaitwatch.signatures.classic.common.cues import Cue
+from gaitwatch.signatures.classic.common.samples import Samples
 from gaitwatch.types import Array
 
 HARMONICS, SAMPLES = 4, 16
 
 
-def cyclogram(looks: Looks, samples: int = SAMPLES) -> Array:
+def cyclogram(looks: Samples, samples: int = SAMPLES) -> Array:
     """Through one stride from the heel strike: the hip's angle, plus i times the knee's."""
     spectrum = legs.stride_spectrum(looks, legs.angles(looks.rows), HARMONICS)
-    thigh, shin = (np.exp(2j * np.pi * np.outer(np.arange(samples) / samples, range(HARMONICS + 1))) @ spectrum).real.T
+    thigh, shin = (
+        np.exp(2j * np.pi * np.outer(np.arange(samples) / samples, range(HARMONICS + 1))) @ spectrum
+    ).real.T
     return np.asarray(thigh + 1j * (thigh - shin))
 
 
@@ -26,7 +28,7 @@ def area_and_length(loop: Array) -> tuple[float, float]:
     return abs((loop.conj() * following).imag.sum()) / 2, abs(following - loop).sum()
 
 
-def signature(looks: Looks) -> Array:
+def signature(looks: Samples) -> Array:
     loop, points = cyclogram(looks), looks.rows
     leans = legs.slant(points[:, [legs.HEAD, legs.SHOULDER]], points[:, [legs.SHOULDER, legs.HIP]])
     rest = *area_and_length(loop), 1 / looks.step_s, looks.speed

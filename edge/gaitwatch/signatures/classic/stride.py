@@ -8,9 +8,9 @@ Cutler and Davis (2002), the same lengths at mid-stance, and the lean of the hea
 
 import numpy as np
 
-from gaitwatch.signatures import legs
-from gaitwatch.signatures.cues import Cue
-from gaitwatch.signatures.looks import Looks
+from gaitwatch.signatures.classic.common import legs
+from gaitwatch.signatures.classic.common.cues import Cue
+from gaitwatch.signatures.classic.common.samples import Samples
 from gaitwatch.types import Array
 
 
@@ -21,8 +21,14 @@ def lengths(points: Array) -> Array:
     return np.column_stack([*between, (head - shoulder).real, (shoulder - pelvis).real])
 
 
-def parameters(looks: Looks) -> Array:
+def parameters(looks: Samples) -> Array:
     return np.append(looks.over_step(2), [60 / looks.step_s, 2 * looks.speed * looks.step_s])
 
 
-CUE = Cue(lambda cycle: lengths(legs.skeletons(cycle)), parameters, classifier="canonical", mixed_units=True, caution=1)
+CUE = Cue(
+    lambda cycle: lengths(legs.skeletons(cycle)),
+    parameters,
+    classifier="canonical",
+    mixed_units=True,
+    caution=1,
+)

@@ -8,8 +8,8 @@ import cv2
 import numpy as np
 
 from gaitwatch.signatures import shapes
-from gaitwatch.signatures.cues import Cue
-from gaitwatch.signatures.looks import Looks
+from gaitwatch.signatures.classic.common.cues import Cue
+from gaitwatch.signatures.classic.common.samples import Samples
 from gaitwatch.types import Array
 
 PHASES, EDGES = 6, 200
@@ -24,7 +24,11 @@ def edges(mask: Array) -> tuple[Array, Array, Array]:
     chosen = np.argpartition(-abs(gradient), EDGES)[:EDGES]
     rows, columns = np.divmod(chosen, mask.shape[1])
     strength = abs(gradient[chosen])
-    return (columns + 1j * rows).astype(np.complex64), gradient[chosen] / (strength + 1e-9), np.log1p(strength)
+    return (
+        (columns + 1j * rows).astype(np.complex64),
+        gradient[chosen] / (strength + 1e-9),
+        np.log1p(strength),
+    )
 
 
 def symmetry(one: Array, other: Array) -> Array:
@@ -36,13 +40,18 @@ def symmetry(one: Array, other: Array) -> Array:
     votes = np.exp(-squared / (2 * REACH**2)) * mirrored * opposed * np.outer(weights, others)
     doubled = here[:, None] + there  # the middles, on a grid of half pixels
     rows, columns = 2 * one.shape[0], 2 * one.shape[1]
-    fine = np.bincount((doubled.imag * columns + doubled.real).astype(int).ravel(), votes.ravel(), rows * columns)
+    fine = np.bincount(
+        (doubled.imag * columns + doubled.real).astype(int).ravel(), votes.ravel(), rows * columns
+    )
     return np.asarray(cv2.blur(fine.reshape(rows, columns), (3, 3))[::2, ::2])
 
 
-def spectrum(looks: Looks) -> Array:
+def spectrum(looks: Samples) -> Array:
     poses = looks.over_step(PHASES)
-    total = sum(symmetry(pose, pose) + NEXT_POSE_WEIGHT * symmetry(pose, poses[n - 1]) for n, pose in enumerate(poses))
+    total = sum(
+        symmetry(pose, pose) + NEXT_POSE_WEIGHT * symmetry(pose, poses[n - 1])
+        for n, pose in enumerate(poses)
+    )
     return np.asarray(cv2.dct(np.sqrt(np.maximum(total, 0)))[: KEPT[0], : KEPT[1]])
 
 

@@ -9,9 +9,10 @@ angles; the paper's hidden Markov model is `hmm`.
 import cv2
 import numpy as np
 
-from gaitwatch.signatures import legs, shapes
-from gaitwatch.signatures.cues import Cue
-from gaitwatch.signatures.looks import Looks, real
+from gaitwatch.signatures import shapes
+from gaitwatch.signatures.classic.common import legs
+from gaitwatch.signatures.classic.common.cues import Cue
+from gaitwatch.signatures.classic.common.samples import Samples, real
 from gaitwatch.signatures.shapes import COLUMNS, HEIGHT, ROWS, TOP
 from gaitwatch.types import Array
 
@@ -40,9 +41,13 @@ def depth_maps(masks: Array) -> Array:
     """Pixels from the edge, positive inside."""
     solid = (masks > 0.5).view(np.uint8)
     inside, outside = (
-        np.array([cv2.distanceTransform(m, cv2.DIST_L2, 3) for m in each]) for each in (solid, 1 - solid)
+        np.array([cv2.distanceTransform(m, cv2.DIST_L2, 3) for m in each])
+        for each in (solid, 1 - solid)
     )
-    return np.asarray(np.clip(np.maximum(inside - 1, 0) - np.maximum(outside - 1, 0) + masks - 0.5, -8, 8), np.float32)
+    return np.asarray(
+        np.clip(np.maximum(inside - 1, 0) - np.maximum(outside - 1, 0) + masks - 0.5, -8, 8),
+        np.float32,
+    )
 
 
 def errors(depths: Array, poses: Array) -> tuple[Array, Array]:
@@ -74,12 +79,16 @@ def fitted(masks: Array) -> Array:
     return np.column_stack([poses, error])
 
 
-def signature(looks: Looks) -> Array:
+def signature(looks: Samples) -> Array:
     good = looks.rows[:, -1] <= POOR * np.median(looks.rows[:, -1])
-    kept = Looks(**{name: array[good] for name, array in looks.arrays.items()})
+    kept = Samples(**{name: array[good] for name, array in looks.arrays.items()})
     slants = kept.rows[:, 2:6].reshape(-1, 2, 2).swapaxes(1, 2)
     build = kept.over_step(8).mean(0)
-    return np.concatenate([real(legs.stride_spectrum(kept, slants, 3)), build[:2], build[WIDTHS], [1 / looks.step_s]])
+    return np.concatenate(
+        [real(legs.stride_spectrum(kept, slants, 3)), build[:2], build[WIDTHS], [1 / looks.step_s]]
+    )
 
 
-CUE = Cue(lambda cycle: fitted(shapes.aligned(cycle)), signature, classifier="canonical", mixed_units=True)
+CUE = Cue(
+    lambda cycle: fitted(shapes.aligned(cycle)), signature, classifier="canonical", mixed_units=True
+)

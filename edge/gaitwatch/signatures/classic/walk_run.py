@@ -10,14 +10,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from gaitwatch.signatures.classic.common.cues import Cue, nearest_of_each
+from gaitwatch.signatures.classic.common.samples import Samples
 from gaitwatch.signatures.classic.oscillator import slants, spectra
-from gaitwatch.signatures.cues import Cue, nearest_of_each
-from gaitwatch.signatures.looks import Looks
 from gaitwatch.signatures.method import Arrays
 from gaitwatch.types import Array
 
 
-def marked_spectra(looks: Looks) -> Array:
+def marked_spectra(looks: Samples) -> Array:
     """With the frequency, and last whether they ran."""
     return np.append(spectra(looks), [1 / looks.step_s, looks.is_running])
 
@@ -34,10 +34,16 @@ class Mapped:
         terms, running = np.array(summaries)[:, :-1], np.array(summaries)[:, -1].real > 0
         groups = 2 * classes + running
         means = {each: terms[groups == each].mean(0) for each in set(groups.tolist())}
-        pairs = [(means[each], means[each + 1]) for each in means if each % 2 == 0 and each + 1 in means]
+        pairs = [
+            (means[each], means[each + 1]) for each in means if each % 2 == 0 and each + 1 in means
+        ]
         walks, runs = np.array(pairs).reshape(-1, 2, terms.shape[1]).swapaxes(0, 1)
-        scale = np.sqrt((terms - [means[each] for each in groups]).var(0) + 0.1 * terms.var(0) + 1e-8)
-        kept = ~np.isin(groups ^ 1, groups)[:, None]  # those who have the other gait need no mapping
+        scale = np.sqrt(
+            (terms - [means[each] for each in groups]).var(0) + 0.1 * terms.var(0) + 1e-8
+        )
+        kept = ~np.isin(groups ^ 1, groups)[
+            :, None
+        ]  # those who have the other gait need no mapping
         as_gait = [
             np.where((running == gait)[:, None], terms, np.where(kept, terms * factors, np.inf))
             for gait, factors in enumerate((mapping(runs, walks), mapping(walks, runs)))

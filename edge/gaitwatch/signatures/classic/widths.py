@@ -7,11 +7,12 @@ are apart, so that neither hides the other.
 
 import numpy as np
 
-from gaitwatch.signatures import legs, shapes
+from gaitwatch.signatures import shapes
+from gaitwatch.signatures.classic.common import legs
+from gaitwatch.signatures.classic.common.cues import Cue
+from gaitwatch.signatures.classic.common.outlines import FORWARDS, row_at
+from gaitwatch.signatures.classic.common.samples import Samples
 from gaitwatch.signatures.classic.ellipses import ellipse
-from gaitwatch.signatures.cues import Cue
-from gaitwatch.signatures.looks import Looks
-from gaitwatch.signatures.outlines import FORWARDS, row_at
 from gaitwatch.types import Array
 
 THIGH, SHIN = (0.54, legs.KNEE_AT), (legs.KNEE_AT, 0.89)
@@ -21,7 +22,11 @@ def quadrilateral(limb: Array) -> Array:
     """For each mask of one limb: its width at the top and at the bottom, square to its axis, in body heights."""
     mass, down = limb.sum(2), np.linspace(0, 1, limb.shape[1])
     taper, top = np.polyfit(down, mass.T / shapes.HEIGHT, 1)
-    lean = np.polyfit(down, (limb @ FORWARDS / (mass + 1e-6)).T, 1)[0] * shapes.HEIGHT / (len(down) - 1)
+    lean = (
+        np.polyfit(down, (limb @ FORWARDS / (mass + 1e-6)).T, 1)[0]
+        * shapes.HEIGHT
+        / (len(down) - 1)
+    )
     return np.asarray(np.column_stack([top, top + taper]) / np.hypot(1, lean)[:, None])
 
 
@@ -35,7 +40,7 @@ def body(masks: Array) -> Array:
     return np.hstack(found)
 
 
-def parameters(looks: Looks) -> Array:
+def parameters(looks: Samples) -> Array:
     return np.append(looks.over_step(10)[[-2, -1, 0, 1, 2]].mean(0), 1 / looks.step_s)
 
 

@@ -11,8 +11,8 @@ from math import factorial
 import numpy as np
 
 from gaitwatch.signatures import shapes
+from gaitwatch.signatures.classic.common.cues import Cue
 from gaitwatch.signatures.classic.moments import velocity_moments
-from gaitwatch.signatures.cues import Cue
 from gaitwatch.types import Array
 
 ORDERS = [(n, m) for n in range(21) for m in range(n % 2, n + 1, 2)]
@@ -20,9 +20,13 @@ ORDERS = [(n, m) for n in range(21) for m in range(n % 2, n + 1, 2)]
 
 def _radial(n: int, m: int, radius: Array) -> Array:
     def weight(s: int) -> float:
-        return factorial(n - s) / (factorial(s) * factorial((n + m) // 2 - s) * factorial((n - m) // 2 - s))
+        return factorial(n - s) / (
+            factorial(s) * factorial((n + m) // 2 - s) * factorial((n - m) // 2 - s)
+        )
 
-    return np.asarray(sum((-1) ** s * weight(s) * radius ** (n - 2 * s) for s in range((n - m) // 2 + 1)))
+    return np.asarray(
+        sum((-1) ** s * weight(s) * radius ** (n - 2 * s) for s in range((n - m) // 2 + 1))
+    )
 
 
 @cache
@@ -30,7 +34,10 @@ def _basis(rows: int, columns: int) -> Array:
     down, across = ((2 * np.arange(count) + 1) / count - 1 for count in (rows, columns))
     disc = (across + 1j * down[:, None]).ravel()
     inside = (abs(disc) <= 1) * 4 / (np.pi * rows * columns)
-    waves = [(n + 1) * inside * _radial(n, m, abs(disc)) * np.exp(-1j * m * np.angle(disc)) for n, m in ORDERS]
+    waves = [
+        (n + 1) * inside * _radial(n, m, abs(disc)) * np.exp(-1j * m * np.angle(disc))
+        for n, m in ORDERS
+    ]
     return np.array(waves, np.complex64).T
 
 

@@ -1,0 +1,47 @@
+"""Words for how much of someone is enrolled."""
+
+from collections.abc import Sequence
+
+from gaitwatch.gait.cycles import cycles_of
+from gaitwatch.gait.segments import Segment, segments_of
+from gaitwatch.gallery.records import Manifest
+from gaitwatch.gallery.store import Gallery
+from gaitwatch.system.text import counted
+
+ADVISED_CYCLES = 4
+
+
+def summary(segments: Sequence[Segment]) -> str:
+    """Such as "3 cycles, one direction only (leftwards)"."""
+    cycles = sum(segment.cycles for segment in segments)
+    directions = sorted({direction for segment in segments for direction in segment.directions})
+    amount = counted(cycles, "cycle") if cycles else "single steps only"
+    if any(segment.gait == "run" for segment in segments):
+        amount += (
+            ", running"
+            if all(segment.gait == "run" for segment in segments)
+            else ", walking and running"
+        )
+    return (
+        f"{amount}, one direction only ({directions[0]})"
+        if len(directions) == 1
+        else f"{amount}, {' and '.join(directions)}"
+    )
+
+
+def advice(passes: Sequence[Sequence[Segment]]) -> str:
+    segments = [segment for walk in passes for segment in walk]
+    missing = []
+    if (short := ADVISED_CYCLES - sum(segment.cycles for segment in segments)) > 0:
+        missing.append(counted(short, "more cycle"))
+    if len({direction for segment in segments for direction in segment.directions}) < 2:
+        missing.append("a walk the other way")
+    if not any(segment.gait == "walk" for segment in segments):
+        missing.append("a pass at walking pace")
+    total = f"{counted(len(passes), 'pass')}, {summary(segments)}"
+    return f"{total}; add {' and '.join(missing)}" if missing else total
+
+
+def stored_passes(gallery: Gallery, manifest: Manifest, person: str) -> list[list[Segment]]:
+    walks = (gallery.bodies(stored.sha256, person) for stored in manifest.people[person].passes)
+    return [list(segments_of(cycles_of(bodies)).values()) for bodies in walks]

@@ -1,0 +1,143 @@
+"""An ONNX graph that runs on one thread, and allocates nothing after its first run at each size."""
+
+import logging
+import shutil
+import threading
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from gaitwatch.inference.runtime import onnx_runtime
+from gaitwatch.types import Array
+
+ARENA_BYTES = (
+    32 << 20
+)  # in one piece, so that freed parts join up; only what is touched takes memory
+CPU = "CPUExecutionProvider"
+_thread = threading.local()
+
+# ONNX Runtime's name for what runs a graph, and its options.
+ExecutionProvider = tuple[str, dict[str, str]]
+
+
+@cache
+def _share_one_arena() -> None:
+    """Or each graph would keep its own peak."""
+    onnxruntime = onnx_runtime()
+    kinds = onnxruntime.OrtAllocatorType.ORT_ARENA_ALLOCATOR, 0, onnxruntime.OrtMemType.DEFAULT
+    onnxruntime.create_and_register_allocator(
+        onnxruntime.OrtMemoryInfo("Cpu", *kinds), onnxruntime.OrtArenaCfg(0, 0, ARENA_BYTES, -1)
+    )
+
+
+def _session_options() -> Any:
+    (
+        np.finfo(np.float32),
+        np.finfo(np.float64),
+    )  # numpy 1 warns if it first looks once denormals are off
+    options = onnx_runtime().SessionOptions()
+    options.intra_op_num_threads = 1  # so there is no pool of threads to spin
+    options.log_severity_level = 3
+    options.enable_mem_pattern = False
+    _share_one_arena()
+    options.add_session_config_entry("session.use_env_allocators", "1")
+    options.add_session_config_entry("session.set_denormal_as_zero", "1")
+    return options
+
+
+class Bound:
+    """Fill `input`, and run. The next run writes over the arrays that this one returned."""
+
+    def __init__(self, graph: "Graph", shape: tuple[int, ...]) -> None:
+        self.input = np.zeros(shape, np.float32)
+        self.outputs: list[Array] = []
+        self._graph = graph
+        self._name = graph.session.get_inputs()[0].name
+        # A binding points into its session without keeping it alive, so it is the first to go.
+        self._binding: Any = None
+        self._session: Any = None
+
+    def run(self) -> list[Array]:
+        vars(_thread).setdefault("used", set()).add(self)
+        while True:
+            session = self._graph.session
+            try:
+                return self._run_on(session)
+            except Exception as error:  # ONNX Runtime's errors share no base
+                if session.get_providers()[0] == CPU:
+                    raise
+                self._graph.fall_back(session, error)
+
+    def _run_on(self, session: Any) -> list[Array]:
+        if session is not self._session:
+            self._bind(session)
+        self._binding.bind_cpu_input(
+            self._name, self.input
+        )  # each time, since this is what copies it to a GPU
+        session.run_with_iobinding(self._binding)
+        return self.outputs
+
+    def _bind(self, session: Any) -> None:
+        self.outputs = self.outputs or session.run(None, {self._name: np.zeros_like(self.input)})
+        self._binding = session.io_binding()
+        self._session = session
+        for output, array in zip(session.get_outputs(), self.outputs, strict=True):
+            self._binding.bind_output(
+                output.name, "cpu", 0, np.float32, array.shape, array.ctypes.data
+            )
+
+
+def wipe() -> None:
+    """This thread's runs have left someone's picture and silhouette behind, which must not outlive their pass."""
+    for bound in vars(_thread).pop("used", ()):
+        for array in (bound.input, *bound.outputs):
+            array.fill(0)
+
+
+class Graph:
+    """A model on the first of `providers` that works. One that fails later gives way to the next."""
+
+    def __init__(
+        self, model: Path | bytes, providers: Sequence[ExecutionProvider] = ((CPU, {}),)
+    ) -> None:
+        self._model = model
+        self._providers = dict(providers)
+        self._own = threading.local()  # cameras share a graph
+        self._replacing = threading.Lock()
+        self.session = self._open()
+
+    def fall_back(self, failed: Any, error: Exception) -> None:
+        """Replaces a session whose provider failed, unless another thread already has."""
+        with self._replacing:
+            if failed is not self.session:
+                return
+            name = failed.get_providers()[0]
+            engines = self._providers[name].get("trt_engine_cache_path")
+            if engines:  # they may be damaged, and the next start builds them again
+                shutil.rmtree(engines, ignore_errors=True)
+            names = list(self._providers)
+            self._providers = {
+                each: self._providers[each] for each in names[names.index(name) + 1 :]
+            }
+            self.session = self._open()
+            successor = self.session.get_providers()[0]
+            logging.getLogger("gaitwatch").warning(
+                "%s failed, so %s takes over: %s", name, successor, error
+            )
+
+    def _open(self) -> Any:
+        providers = list(self._providers.items())
+        session = onnx_runtime().InferenceSession(
+            self._model, _session_options(), providers=providers
+        )
+        session.disable_fallback()  # its own would destroy the session under our bindings
+        return session
+
+    def bound(self, *shape: int) -> Bound:
+        own: dict[Any, Bound] = vars(self._own)
+        if shape not in own:
+            own[shape] = Bound(self, shape)
+        return own[shape]

@@ -1,0 +1,106 @@
+"""Keeps what a box has retained on the broker for Home Assistant in step with who is enrolled."""
+
+import re
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from paho.mqtt.client import topic_matches_sub
+
+from gaitwatch.gallery.records import PersonRecord
+from gaitwatch.service.mqtt import home_assistant
+from gaitwatch.service.mqtt.broker import RefusedError, Session
+from gaitwatch.service.settings import ServiceSettings
+from gaitwatch.service.status import LastSeen
+from gaitwatch.system.files import write_atomically
+
+KEY = re.compile("[0-9a-f]{32}")
+
+
+class Announcer:
+    """Some brokers tell a wildcard nothing of what they retain, so it notes whose topics it has made.
+
+    The note is a file of people's random keys. At worst, a damaged key clears a topic that is not there.
+    """
+
+    def __init__(self, box: str, prefix: str, path: Path | None) -> None:
+        self._box, self._prefix, self._path = box, prefix, path
+        self._last_seen = f"gaitwatch/{box}/last_seen/"
+        self.filters = f"{self._last_seen}+", home_assistant.config_topics(prefix, box)
+        self._keys: set[str] = set()
+        self._saved_keys: set[str] = set()
+        self._found: set[str] = set()  # topics that the broker says it retains
+        self._announced: dict[str, str] = {}
+        self._announced_for: object = None
+        self._must_repeat = False
+
+    def load(self) -> None:
+        with suppress(OSError):
+            if self._path:
+                self._keys = set(KEY.findall(self._path.read_text("latin-1")))
+                self._saved_keys = self._keys
+
+    def repeat(self) -> None:
+        """Everything is sent again at the next `announce`."""
+        self._must_repeat = True
+
+    def hear_retained(self, topic: str) -> None:
+        if any(topic_matches_sub(each, topic) for each in self.filters):
+            self._found.add(topic)
+
+    def seen(self, session: Session, record: PersonRecord, sighting: LastSeen) -> None:
+        self._note(self._keys | {record.key})
+        session.send(f"{self._last_seen}{record.key}", sighting.model_dump_json(), retain=True)
+
+    def announce(
+        self, session: Session, settings: ServiceSettings, people: Mapping[str, PersonRecord]
+    ) -> None:
+        """Also clears what the broker holds of anyone who has been erased, even while the box was off.
+
+        If the broker refuses to clear a topic, this does the rest, raises, and tries again on the next connection.
+        """
+        if self._must_repeat:
+            self._must_repeat = False
+            self._announced, self._announced_for = dict.fromkeys(self._announced, ""), None
+        found = self._found.copy()
+        if self._announced_for == (settings, people, found):
+            return
+        wanted, keys = {}, set()
+        if settings.home_assistant.enabled:
+            wanted = home_assistant.entities(
+                self._prefix, self._box, settings.cameras, settings.alerts, people
+            )
+            keys = {record.key for record in people.values()}
+        self._note(self._keys | keys)
+        for topic, config in wanted.items():
+            if self._announced.get(topic) != config:
+                session.send(topic, config, retain=True)
+                self._announced[topic] = config
+        stale = (
+            (found | self._announced.keys() | self._topics_of(self._keys))
+            - wanted.keys()
+            - self._topics_of(keys)
+        )
+        self._found -= stale
+        refusals = {}
+        # A sensor goes before its state, which it could not read once that is empty.
+        for topic in sorted(stale, key=lambda topic: topic.startswith(self._last_seen)):
+            try:
+                session.deliver(topic, "", retain=True)
+            except RefusedError as error:
+                refusals[topic] = error
+        self._note(keys | {key for key in self._keys if self._topics_of({key}) & refusals.keys()})
+        self._announced, self._announced_for = wanted, (settings, people, found - stale)
+        if refusals:
+            raise next(iter(refusals.values()))
+
+    def _topics_of(self, keys: set[str]) -> set[str]:
+        configs = {home_assistant.person_topic(self._prefix, self._box, key) for key in keys}
+        return configs | {f"{self._last_seen}{key}" for key in keys}
+
+    def _note(self, keys: set[str]) -> None:
+        self._keys = keys
+        if self._path and keys != self._saved_keys:
+            with suppress(OSError):  # they are still known until the box stops
+                write_atomically(self._path, "".join(f"{key}\n" for key in sorted(keys)).encode())
+                self._saved_keys = keys

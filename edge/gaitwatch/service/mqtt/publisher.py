@@ -1,0 +1,272 @@
+"""A box's side of the broker: it sends the outbox, the status and discovery, and hears the host."""
+
+import json
+import threading
+import time
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+from gaitwatch.events import Message
+from gaitwatch.gallery.records import PersonRecord
+from gaitwatch.service.health import Health, log
+from gaitwatch.service.mqtt.announcer import Announcer
+from gaitwatch.service.mqtt.broker import (
+    Broker,
+    BrokerError,
+    Listener,
+    RefusedError,
+    Session,
+    UnheardError,
+)
+from gaitwatch.service.mqtt.outbox import Outbox, Waiting
+from gaitwatch.service.settings import ServiceSettings
+from gaitwatch.service.status import LastSeen, Status
+
+STATUS_EVERY_S = 30
+REFUSAL_RETRY_S = 15
+SAVE_EVERY = 100  # confirmed events, while a backlog drains
+MAX_REQUEST_BYTES = 1 << 14
+SYNC_PATIENCE_S = 10
+
+# Takes a topic's last level and the payload. A box that syncs gives back an event that says when it has tried to.
+HostListener = Callable[[str, bytes], threading.Event | None]
+
+
+class MqttPublisher(threading.Thread):
+    def __init__(
+        self,
+        broker: Broker,
+        settings: ServiceSettings,
+        outbox: Outbox,
+        health: Health,
+        status: Callable[[], Status],
+        on_host_message: HostListener,
+        on_report: Listener = lambda *_: None,
+    ) -> None:
+        super().__init__(daemon=True)
+        self.broker, self.settings = broker, settings
+        self.people: Mapping[str, PersonRecord] | None = (
+            None  # none until the gallery has been read
+        )
+        self.session: Session | None = None
+        self.root = f"gaitwatch/{broker.settings.box}"
+        self._outbox, self._health, self._status, self._on_host_message = (
+            outbox,
+            health,
+            status,
+            on_host_message,
+        )
+        self._on_report = on_report
+        self._ending, self._wake = threading.Event(), threading.Event()
+        note = outbox.path.with_name("retained.txt") if outbox.path else None
+        self._announcer = Announcer(broker.settings.box, settings.home_assistant.prefix, note)
+        self._steps: set[str] = set()  # of setting up a connection
+        self._done: set[str] = set()
+        # When and why, by step or, for events, by camera and kind.
+        self._refusals: dict[Any, tuple[float, RefusedError]] = {}
+        # Where nothing can be read back, events are sent once and kept: the broker may be dropping them.
+        self._is_deaf = False
+        self._unheard: set[tuple[str, str]] = set()  # cameras and kinds
+        self._latest_unheard = 0
+        self._says_offline = False
+
+    def publish(self, event: Message) -> None:
+        if event.type != "cycle":
+            self._outbox.put(event)
+            self._wake.set()
+        elif session := self.session:
+            session.send(f"{self.root}/{event.camera}/cycle", event.model_dump_json())
+
+    def stop(self, patience_s: float) -> None:
+        """Waits that long for the broker to take what is in the outbox."""
+        until_s = time.monotonic() + patience_s
+        while self._outbox and self.is_alive() and time.monotonic() < until_s:
+            time.sleep(0.02)
+        self._ending.set()
+        self._wake.set()
+        self.join(2)
+
+    def run(self) -> None:
+        will = f"{self.root}/availability", "offline"
+        self._announcer.load()
+        for session in self.broker.sessions(self._ending, self._report, self._hear, will):
+            try:
+                self._serve(session)
+                with suppress(RefusedError):
+                    session.deliver(*will, retain=True)
+            except BrokerError as error:
+                self._report(error)
+            finally:
+                self.session = None
+
+    def _report(self, error: BrokerError) -> None:
+        if not self._ending.is_set():  # its successor speaks for the broker by then
+            self._health.set("broker", str(error).removeprefix("broker "))
+
+    def _begin(self, session: Session) -> None:
+        self._done, self._refusals = set(), {}
+        self._announcer.repeat()
+        self._set_up(session)
+        for topic in (f"{self.root}/availability", *self._announcer.filters):
+            with suppress(RefusedError):  # the box can do without these
+                session.subscribe([topic])
+        self.session = session
+        log.info("%s: connected", self.broker.name)
+        if not self._refusals:
+            self._health.forget("broker")
+
+    def _serve(self, session: Session) -> None:
+        self._begin(session)
+        # A nudge may have been missed, and with it the removal of someone whom the backlog names.
+        if (tried := self._on_host_message("sync", b"")) and self._outbox:
+            tried.wait(SYNC_PATIENCE_S)
+        told, told_s = None, 0.0
+        while True:
+            self._wake.clear()
+            last_round = self._ending.is_set()
+            if not last_round:
+                self._set_up(session)
+            more = not last_round and self._drain(session)
+            self._announce(session)
+            status = self._status()
+            if status.gist() != told or time.monotonic() - told_s >= STATUS_EVERY_S or last_round:
+                told, told_s = status.gist(), time.monotonic()
+                session.send(f"{self.root}/status", status.model_dump_json(), retain=True)
+            if last_round:
+                return
+            if (
+                self._says_offline
+            ):  # the will of an earlier connection, which the broker took for alive till now
+                self._says_offline = False
+                session.send(f"{self.root}/availability", "online", retain=True)
+            if not session.is_open:
+                raise BrokerError(f"{self.broker.name}: the connection was lost")
+            self._wake.wait(0 if more else 0.5)
+
+    def _set_up(self, session: Session) -> None:
+        """Whatever the broker refuses is tried again later, on the same connection."""
+        steps = {"going online": partial(self._go_online, session)}
+        steps |= {
+            topic: partial(session.subscribe, [topic]) for topic in _subscriptions(self.settings)
+        }
+        for unwanted in self._steps - steps.keys():  # since a reload
+            self._settle(unwanted)
+        self._steps = set(steps)
+        for name, step in steps.items():
+            if name not in self._done and self._attempt(name, step):
+                self._done.add(name)
+
+    def _go_online(self, session: Session) -> None:
+        try:
+            session.deliver_surely(f"{self.root}/availability", "online", retain=True)
+        except UnheardError:
+            self._is_deaf = True
+            raise
+        self._is_deaf, self._unheard, self._latest_unheard = False, set(), 0
+
+    def _attempt(self, what: object, step: Callable[[], None]) -> bool:
+        """Says whether it was done. A refusal is the broker's problem until a later try works."""
+        if self._is_resting(what):
+            return False
+        try:
+            step()
+        except RefusedError as error:
+            self._refusals[what] = time.monotonic(), error
+            self._report_refusals()
+            return False
+        self._settle(what)
+        return True
+
+    def _is_resting(self, what: object) -> bool:
+        return (
+            what in self._refusals and time.monotonic() - self._refusals[what][0] < REFUSAL_RETRY_S
+        )
+
+    def _settle(self, what: object) -> None:
+        if self._refusals.pop(what, None):
+            self._report_refusals()
+
+    def _report_refusals(self) -> None:
+        if self._refusals:
+            _, earliest = next(iter(self._refusals.values()))
+            self._report(earliest)
+        elif not self._ending.is_set():
+            self._health.set("broker", None)
+
+    def _drain(self, session: Session) -> bool:
+        """One at a time, which keeps them in order. Says whether there are more."""
+        for _ in range(SAVE_EVERY):
+            # A refused event waits, without holding up the topics that are allowed.
+            resting = set(filter(self._is_resting, self._refusals))
+            waiting = self._outbox.first(skipping=resting, after=self._latest_unheard)
+            if not waiting or self._ending.is_set():
+                break
+            if not self._attempt(
+                (waiting.camera, waiting.kind), partial(self._deliver, session, waiting)
+            ):
+                break  # finding that out may be slow, and the status must not wait for a run of them
+        self._outbox.save()
+        return waiting is not None
+
+    def _deliver(self, session: Session, waiting: Waiting) -> None:
+        event, stream = waiting.payload(), (waiting.camera, waiting.kind)
+        text = json.dumps(event, ensure_ascii=False, separators=(",", ":"))
+        deliver = session.deliver if stream in self._unheard else session.deliver_surely
+        try:
+            deliver(f"{self.root}/{waiting.camera}/{waiting.kind}", text)
+        except UnheardError:
+            if not self._is_deaf:
+                raise
+            self._unheard.add(stream)
+        if stream in self._unheard:
+            self._latest_unheard = waiting.number
+        else:
+            self._outbox.confirm(waiting)
+        record = (self.people or {}).get(event["person"])
+        if (
+            record
+            and waiting.kind == "pass"
+            and event["clock_set"]
+            and self.settings.home_assistant.enabled
+        ):
+            self._announcer.seen(
+                session, record, LastSeen(time=event["time"], camera=waiting.camera)
+            )
+
+    def _announce(self, session: Session) -> None:
+        people = self.people
+        if people is None:
+            return
+        try:
+            self._announcer.announce(session, self.settings, people)
+        except RefusedError as error:
+            self._health.incident(f"a retained topic may be left behind: {error}")
+
+    def _hear(self, topic: str, payload: bytes, retained: bool) -> None:
+        self._on_report(topic, payload, retained)
+        level = topic.removeprefix(f"{self.root}/")
+        if level == "availability":
+            self._says_offline = payload == b"offline"
+        elif level in ("sync", "collect") and not retained and len(payload) <= MAX_REQUEST_BYTES:
+            self._on_host_message(level, payload)
+        elif (
+            topic == f"{self.settings.home_assistant.prefix}/status"
+            and payload == b"online"
+            and not retained
+        ):
+            self._announcer.repeat()
+        elif retained and payload:
+            self._announcer.hear_retained(topic)
+        self._wake.set()
+
+
+def _subscriptions(settings: ServiceSettings) -> list[str]:
+    """The topics that a box with these settings needs to hear."""
+    topics = [informant.topic for informant in settings.fusion.values()]
+    if settings.sync:
+        topics += [f"gaitwatch/{settings.mqtt.box}/{level}" for level in ("sync", "collect")]
+    if settings.home_assistant.enabled:
+        topics.append(f"{settings.home_assistant.prefix}/status")
+    return topics

@@ -1,0 +1,82 @@
+"""Which model each track and proposal should get: the cheapest that will do."""
+
+from dataclasses import dataclass
+
+from gaitwatch.tracking.observer import Job, Task
+from gaitwatch.tracking.params import SEGMENTER_COST, DemandParams
+from gaitwatch.tracking.proposals import Proposal
+from gaitwatch.tracking.scheduler import Demand, Need
+from gaitwatch.tracking.state import TrackState
+from gaitwatch.tracking.track_set import TrackSet
+from gaitwatch.types import Frame
+
+
+@dataclass(frozen=True)
+class Policy:
+    """What to spend the models on, which is all that later stages tell the tracker."""
+
+    runs_per_s: float
+    decided: frozenset[int] = frozenset()  # tracks that the segmenter may take over
+    segmenter_leads: bool = False  # it takes every walker
+    needs_sides: bool = False  # only BlazePose tells a left joint from a right one
+    blends: bool = False  # both models' masks, which is steadier and dearer
+
+
+@dataclass(frozen=True)
+class Demands:
+    """Makes the demands of one frame, and changes nothing."""
+
+    frame: Frame
+    policy: Policy
+    params: DemandParams
+    has_segmenter: bool
+
+    def of_track(self, track: TrackState, tracks: TrackSet) -> Demand:
+        job = self.blazepose_job(track)
+        if not self._is_walker(track):
+            need = Need.NOTHING if tracks.is_hidden(track) else Need.CHECK
+            return Demand(need, job, track.observed_s, track.due_s)
+        is_allowed = self.policy.segmenter_leads or track.id in self.policy.decided
+        if is_allowed and self.suits_segmenter(track):
+            needs_both = track.baffles_segmenter or self.policy.needs_sides
+            job = Job(Task.SEGMENT, track.template.aim, track, 1 if needs_both else SEGMENTER_COST)
+        return Demand(Need.GAIT, job, track.observed_s, track.due_s)
+
+    def of_proposal(self, proposal: Proposal) -> Demand:
+        box = proposal.box
+        # A mere place has no blob, so the background may hold the person too.
+        has_blob = self.has_segmenter and proposal.area > 0
+        task = Task.SEGMENT if has_blob and self.is_inside(box.x, box.height) else Task.DETECT
+        if not proposal.is_low_priority:
+            return Demand(Need.LIKELY, Job(task, box, proposal))
+        return Demand(Need.UNLIKELY, Job(task, box, proposal, SEGMENTER_COST if has_blob else 1))
+
+    def blazepose_job(self, track: TrackState) -> Job:
+        if track.overlapped and not track.is_tentative:
+            return Job(Task.DETECT, track.box, track)
+        task = Task.DETECT if self._needs_verifying(track) else Task.OUTLINE
+        return Job(task, track.template.aim, track)
+
+    def suits_segmenter(self, track: TrackState) -> bool:
+        """Whole, upright and walking, which is all that it has learnt."""
+        box = track.body.box
+        is_upright = box.width < self.params.max_upright_aspect * box.height
+        is_whole = box.has_head_and_feet(len(self.frame.image))
+        return self.has_segmenter and is_whole and is_upright and track.template.may_be_walking
+
+    def is_inside(self, x: float, height: float) -> bool:
+        """Whether a figure there is far enough from the frame's sides to be judged."""
+        from_side = min(x, self.frame.image.shape[1] - x)
+        return bool(from_side >= self.params.side_margin * height)
+
+    def _is_walker(self, track: TrackState) -> bool:
+        is_clear = track.is_tentative or not track.overlapped
+        moves = self.frame.time_s - track.moved_s < self.params.still_after_s
+        return is_clear and moves and track.misses < self.params.max_walker_misses
+
+    def _needs_verifying(self, track: TrackState) -> bool:
+        if track.is_tentative or track.overlapped or track.misses:
+            return True
+        walks = track.template.may_be_walking
+        every_s = self.params.verify_walkers_every_s if walks else self.params.verify_every_s
+        return self.frame.time_s - track.verified_s > every_s

@@ -1,0 +1,182 @@
+"""The tracker's tuned numbers.
+
+Lengths are in body heights and speeds in heights a second, unless a name ends in `_px`. An overlap
+is the share of the smaller box that lies in the other. A ratio is of two heights.
+"""
+
+from dataclasses import dataclass
+
+MIN_GAIT_RATE = 7  # observations a second; with fewer, steps cannot be told apart
+SEGMENTER_COST = 0.25  # of one run, with all the work that follows it, in BlazePose runs
+
+
+@dataclass(frozen=True)
+class MotionParams:
+    """How a track's place, size and colours follow its observations."""
+
+    velocity_memory_s: float = 0.4
+    vertical_gain: float = 0.5  # on the velocity, since a box's middle bobs
+    height_gain: float = 0.4
+    height_gain_after_gap: float = 0.7
+    gap_s: float = 0.3
+    height_memory_s: float = 0.6  # over which growth is measured
+    tallest_decay_per_s: float = 0.15
+    narrowing_gain: float = 0.3  # the width rises at once, and falls by this
+    colours_every_s: float = 0.2
+    max_colour_gain: float = 0.3
+    upright_ratio: float = 0.9  # of their tallest; under it they stoop
+    min_walking_speed: float = 0.15
+    max_walking_speed: float = 1.2
+    min_growth_per_s: float = 0.07  # of someone who walks towards the camera or away
+
+
+@dataclass(frozen=True)
+class SearchParams:
+    """How a track is found in the foreground, between observations."""
+
+    sigma: float = 0.08
+    sigma_per_s: float = 0.6  # while it coasts
+    max_sigma: float = 0.4
+    young_s: float = 0.5  # its velocity is not yet known
+    young_sigma: float = 0.3
+    distance_penalty: float = 0.1  # at one sigma across
+    vertical_penalty: float = 2  # times that, up or down
+    colour_sigma: float = 40  # levels of 255
+    shape_weight: float = 0.3  # of a foreground pixel of any colour
+    colour_weight: float = 0.7  # more, if it has the track's own
+    hidden_weight: float = 0.45  # of a pixel that a nearer person covers
+    min_support: float = 0.2  # the share of the template that must be found
+    gain: float = 0.8
+    trunk_width: float = 0.3  # that hides people behind
+    fresh_s: float = 0.2  # so soon after an observation, prediction beats the foreground
+    settled_hits: int = 4  # before it does
+    foreground_keeps_s: float = 0.09
+    motion_over_s: float = 0.3
+    motion_contrast: int = 14  # levels of 255
+    motion_share: float = 0.01  # of the box's pixels
+
+
+@dataclass(frozen=True)
+class LifeParams:
+    """When a track is confirmed, doubted and dropped."""
+
+    hits_to_confirm: int = 2  # the model is wrong now and then, but seldom twice running
+    misses_to_doubt: int = 2
+    lost_after_s: float = 2.0
+    lost_at_edge_after_s: float = 0.5
+    exit_margin: float = 0.12  # from the frame's side to their middle
+    current_s: float = 0.3  # seen this lately, a track explains what is at its place
+    max_tracks: int = 32
+    unlearnt_margins: tuple[float, float] = (
+        0.12,
+        0.08,
+    )  # across and down; kept out of the background
+    explained_margins: tuple[float, float] = 0.05, 0.06  # likewise, kept out of the proposals
+    first_picture_s: float = (
+        1  # found within this and some runs of it, they may be in the background
+    )
+    first_picture_runs: float = 3
+
+
+@dataclass(frozen=True)
+class AssociationParams:
+    """Which track an observed body belongs to."""
+
+    touching_overlap: float = 0.05
+    hiding_overlap: float = 0.4
+    min_fit_overlap: float = 0.3
+    # The most that a body's height may differ from the expected, either way.
+    trusted_ratio: float = 1.35
+    verified_ratio: float = 2
+    proposal_ratio: float = 1.4
+    overlapped_ratio: float = 1.25
+    agreeing_ratio: float = 1.1  # between the two models
+    segmenter_share: float = 0.25  # of an enrolled mask
+    same_place_offset: float = 0.15
+    same_place_overlap: float = 0.6
+    scrap_ratio: float = 0.55  # a foot, a bag or a shadow is shorter than this
+    scrap_margin: float = 0.3
+    part_ratio: float = 0.7  # a track that holds only a leg is shorter than this
+    part_overlap: float = 0.7
+    swap_factor: float = 0.5  # the other's colours must fit by this factor better
+    swap_margin: float = 0.05  # and by this much more
+    max_colour_distance: float = 0.5  # to reidentify, from 0 to 1
+    coinciding_overlap: float = 0.7  # which excuses any colours
+    overlap_discount: float = 0.5
+    max_reidentify_cost: float = 1.2
+
+
+@dataclass(frozen=True)
+class ProposalParams:
+    """How blobs are followed, and how soon one that was refused is tried again."""
+
+    forget_after_s: float = 0.5
+    remember_dismissed_s: float = 3.0  # a door is out of sight whenever it is shut
+    following_overlap: float = 0.2
+    reopening_margin: float = 0.25
+    reopening_overlap: float = 0.8
+    same_size_ratio: float = 1.3
+    steady_s: float = 0.1
+    second_chance_travel: float = 0.5  # times the square of its dismissals
+    moved_travel: float = 0.15
+    retry_s: float = 0.05
+    retry_growth: float = 1.6  # with each miss
+    max_retry_growths: int = 10
+    max_retry_if_moved_s: float = 0.3
+    max_retry_s: float = 2
+    min_aspect: float = 0.12  # width over height
+    min_entering_aspect: float = 0.25
+    max_aspect: float = 1.2
+    sweep_height: float = 0.65  # of the frame's
+    sweep_aspect: float = 0.8
+    sweeps_per_height: float = 2.2  # across the frame
+    max_sweeps: int = 8
+    sweep_waits_s: float = 0.4
+    forget_hint_s: float = 0.6
+    max_hints: int = 2  # one after another
+    max_misses_to_hint: int = 4
+    min_hint_ratio: float = 0.5
+    max_blobs: int = 128
+
+
+@dataclass(frozen=True)
+class DemandParams:
+    """Which model each track and proposal asks for, and how often."""
+
+    still_after_s: float = 1.0
+    max_walker_misses: int = 3
+    verify_every_s: float = 1.5
+    verify_walkers_every_s: float = 3.0
+    segmenter_rate: float = 15  # runs a second, for each person
+    decided_segmenter_rate: float = 12.5
+    max_upright_aspect: float = 0.85  # width over height, at full stride
+    min_height_px: float = 32  # far too few for a name, so not worth a walker's run
+    side_margin: float = (
+        0.15  # from the frame's side to a figure's middle; nearer, too little shows
+    )
+    # BlazePose still sees what the segmenter finds no one in, since they may be seated.
+    detect_anyway_s: float = 0.5
+    detect_at_side_s: float = 1.2  # where most are only coming in
+
+
+@dataclass(frozen=True)
+class SchedulerParams:
+    """Shares of the runs, while walkers could use them all."""
+
+    likely_share: float = 0.15
+    unlikely_share: float = 0.025
+    check_share: float = 0.2
+    check_every_s: float = 0.8
+
+
+@dataclass(frozen=True)
+class TrackerParams:
+    """All of them, for the lab to sweep."""
+
+    motion: MotionParams = MotionParams()
+    search: SearchParams = SearchParams()
+    life: LifeParams = LifeParams()
+    association: AssociationParams = AssociationParams()
+    proposals: ProposalParams = ProposalParams()
+    demands: DemandParams = DemandParams()
+    scheduler: SchedulerParams = SchedulerParams()

@@ -1,0 +1,195 @@
+"""Things that may be people, and when each is worth a run of a model."""
+
+import math
+from dataclasses import dataclass
+
+from gaitwatch.foreground.blobs import Blob
+from gaitwatch.tracking.params import ProposalParams
+from gaitwatch.types import Box
+
+
+@dataclass(eq=False)
+class Proposal:
+    """A blob, followed from frame to frame; or, with no area, a place that is observed once."""
+
+    box: Box
+    params: ProposalParams
+    area: int = 0
+    is_low_priority: bool = False
+    seen_s: float = 0
+    steady_s: float = 0  # since when it has been in every frame, at one size
+    observed_s: float = -math.inf
+    detected_s: float = -math.inf  # when it appeared, or BlazePose last ran on it
+    misses: int = 0
+    missed: Box | None = None
+    dismissals: int = 0  # misses when it was in plain view
+    dismissed: Box | None = None
+
+    def is_remembered(self, now_s: float) -> bool:
+        if self.dismissed:
+            return now_s - self.seen_s < self.params.remember_dismissed_s
+        return self.is_recent(now_s)
+
+    def is_recent(self, now_s: float) -> bool:
+        return now_s - self.seen_s < self.params.forget_after_s
+
+    def may_be(self, box: Box, now_s: float) -> bool:
+        params = self.params
+        if self.is_recent(now_s) and self.box.overlap(box) > params.following_overlap:
+            return True
+        if not self.dismissed or not self._is_same_size(self.dismissed, box):
+            return False
+        # A door that opens again shows first beside where it was last seen.
+        beside = self.dismissed.padded(params.reopening_margin * box.height, 0)
+        return beside.overlap(box) > params.reopening_overlap
+
+    def follow(self, blob: Blob, now_s: float, previous_s: float) -> None:
+        if self.seen_s != previous_s or not self._is_same_size(blob.box, self.box):
+            self.steady_s = now_s
+        self.box = blob.box
+        self.area = blob.area
+        self.seen_s = now_s
+        flickers = now_s - self.steady_s < self.params.steady_s
+        self.is_low_priority = not blob.is_figure or flickers or self._stays_dismissed()
+
+    def is_upright(self, view: Box) -> bool:
+        params = self.params
+        least = params.min_entering_aspect if self.is_at_side(view) else params.min_aspect
+        return least < self.box.width / self.box.height < params.max_aspect
+
+    def is_at_side(self, view: Box) -> bool:
+        return self.box.left <= 1 or self.box.right >= view.right - 1
+
+    def is_due(self, now_s: float) -> bool:
+        """What is missed again and again is tried less and less, unless it moves or grows."""
+        params = self.params
+        if not self.missed or self._has_outgrown(self.missed):
+            return True
+        has_moved = self._distance(self.missed) > params.moved_travel * self.box.height
+        longest_s = params.max_retry_if_moved_s if has_moved else params.max_retry_s
+        wait_s = params.retry_s * params.retry_growth ** min(self.misses, params.max_retry_growths)
+        return now_s - self.observed_s >= min(wait_s, longest_s)
+
+    def demote(self) -> None:
+        self.is_low_priority = True
+
+    def note_observed(self, now_s: float) -> None:
+        self.observed_s = now_s
+
+    def miss(self, hint: Box | None) -> "Proposal | None":
+        """BlazePose saw no one in it. Gives a place to try next, if the model's `hint` earns one."""
+        params = self.params
+        hints = 0 if self.area else self.misses
+        self.detected_s = self.observed_s
+        if self.missed and self._has_outgrown(self.missed):
+            self.misses = self.dismissals = 0
+        place = None
+        if hint and hints < params.max_hints and self.misses < params.max_misses_to_hint:
+            is_unlikely = (
+                self.is_low_priority or hint.height < params.min_hint_ratio * self.box.height
+            )
+            place = Proposal(
+                hint, params, is_low_priority=is_unlikely, seen_s=self.observed_s, misses=hints + 1
+            )
+        if not self.is_low_priority and (not place or place.is_low_priority):
+            self.dismissals += 1
+            self.dismissed = self.box
+        self.misses += 1
+        self.missed = self.box
+        return place
+
+    def _stays_dismissed(self) -> bool:
+        """Someone may step out of a dismissed door, so travel earns ever rarer second chances."""
+        if not self.dismissed or self._has_outgrown(self.dismissed):
+            return False
+        travel = self._distance(self.dismissed) / self.dismissed.height
+        return travel < self.params.second_chance_travel * self.dismissals**2
+
+    def _distance(self, other: Box) -> float:
+        return math.dist((self.box.x, self.box.y), (other.x, other.y))
+
+    def _has_outgrown(self, other: Box) -> bool:
+        return self.box.height > self.params.same_size_ratio * other.height
+
+    def _is_same_size(self, one: Box, other: Box) -> bool:
+        shorter, taller = sorted((one.height, other.height))
+        return taller < self.params.same_size_ratio * shorter
+
+
+class Proposals:
+    """The proposals of one camera."""
+
+    def __init__(self, params: ProposalParams) -> None:
+        self._params = params
+        self._blobs: list[Proposal] = []
+        self._places: list[Proposal] = []
+        self._time_s = self._swept_s = -math.inf
+
+    def __bool__(self) -> bool:
+        return bool(self._places) or any(each.is_recent(self._time_s) for each in self._blobs)
+
+    def clear(self) -> None:
+        self._blobs = []
+        self._places = []
+
+    def sweep(self, view: Box, now_s: float) -> None:
+        """Try the whole frame, for people who are in the picture that the background starts from."""
+        params = self._params
+        height = params.sweep_height * view.height
+        count = min(
+            math.ceil(params.sweeps_per_height * view.width / view.height), params.max_sweeps
+        )
+        middles = (view.width * (n + 0.5) / count for n in range(count))
+        boxes = [Box.around(x, view.y, params.sweep_aspect * height, height) for x in middles]
+        boxes.sort(key=lambda box: abs(box.x - view.x))
+        self._places = [Proposal(box, params) for box in boxes]
+        self._blobs = []
+        self._swept_s = now_s
+
+    def update(self, blobs: list[Blob], now_s: float) -> None:
+        earlier = [each for each in self._blobs if each.is_remembered(now_s)]
+        self._blobs = []
+        for blob in blobs:
+            near = [each for each in earlier if each.may_be(blob.box, now_s)]
+            if (
+                near
+            ):  # the latest first, or a walker would take on the past of a door that they pass
+                proposal = max(near, key=lambda each: (each.seen_s, each.box.overlap(blob.box)))
+                earlier.remove(proposal)
+            else:
+                proposal = Proposal(Box(0, 0, 0, 0), self._params, detected_s=now_s)
+            proposal.follow(blob, now_s, self._time_s)
+            self._blobs.append(proposal)
+        self._blobs += earlier[: self._params.max_blobs - len(self._blobs)]
+        self._time_s = now_s
+
+    def due(self, now_s: float, view: Box) -> list[Proposal]:
+        """The likeliest first."""
+        blobs = [
+            each
+            for each in self._blobs
+            if each.seen_s == now_s and each.is_upright(view) and each.is_due(now_s)
+        ]
+        blobs.sort(key=lambda each: (each.is_low_priority, -each.area / (1 + each.misses) ** 2))
+        self._places = [
+            each
+            for each in self._places
+            if not each.misses or now_s - each.seen_s < self._params.forget_hint_s
+        ]
+        hints = [each for each in self._places if each.misses]
+        swept = [each for each in self._places if not each.misses]
+        queue = hints + blobs + swept
+        # Just after a sweep, any blob may be someone who was in the first picture. Later, rain
+        # must not hold the sweep up.
+        if now_s - self._swept_s >= self._params.sweep_waits_s:
+            queue.sort(key=lambda each: each.is_low_priority)
+        return queue
+
+    def accept(self, proposal: Proposal) -> None:
+        (self._blobs if proposal.area else self._places).remove(proposal)
+
+    def refuse(self, proposal: Proposal, hint: Box | None) -> None:
+        if not proposal.area:
+            self._places.remove(proposal)
+        if place := proposal.miss(hint):
+            self._places.append(place)

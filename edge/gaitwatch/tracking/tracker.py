@@ -1,0 +1,200 @@
+"""From frames to tracked people. The foreground proposes, and a model says what is a person."""
+
+import math
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from gaitwatch.foreground.background import BackgroundSettings
+from gaitwatch.foreground.extractor import ForegroundExtractor
+from gaitwatch.foreground.motion_gate import MotionGate
+from gaitwatch.geometry.places import Places
+from gaitwatch.inference.estimator import Estimator
+from gaitwatch.inference.given_masks import GivenMasks
+from gaitwatch.inference.masks import mask_in_frame
+from gaitwatch.inference.segmenter import shared_segmenter
+from gaitwatch.inference.session import wipe
+from gaitwatch.system.stopwatch import UNTIMED, Timer
+from gaitwatch.tracking.association import Association
+from gaitwatch.tracking.demands import Demands, Policy
+from gaitwatch.tracking.observer import Observer
+from gaitwatch.tracking.params import TrackerParams
+from gaitwatch.tracking.proposals import Proposals
+from gaitwatch.tracking.scheduler import Demand, Need, Scheduler, Usage
+from gaitwatch.tracking.state import TrackState
+from gaitwatch.tracking.track_set import TrackSet
+from gaitwatch.types import Array, Body, Box, Foreground, Frame, Track
+
+
+class Tracking(NamedTuple):
+    """What the tracker made of one frame. Someone who has left or been lost is not in it."""
+
+    tracks: tuple[Track, ...]
+    foreground: Foreground  # the latest, which may be of an earlier frame
+    usage: Usage
+
+
+class Tracker:
+    """The one owner of a camera's tracks. It gives out only frozen copies of them."""
+
+    def __init__(
+        self,
+        settings: BackgroundSettings,
+        estimator: Estimator,
+        places: Places,
+        *,
+        uses_segmenter: bool = True,
+        params: TrackerParams = TrackerParams(),
+        timer: Timer = UNTIMED,
+    ) -> None:
+        self._settings = settings
+        self._places = places
+        self._params = params
+        self._is_given = isinstance(estimator, GivenMasks)
+        self._has_segmenter = uses_segmenter and not self._is_given
+        segmenter = shared_segmenter() if self._has_segmenter else None
+        self._observer = Observer(estimator, segmenter, timer)
+        self._scheduler = Scheduler(params.scheduler)
+        self._tracks = TrackSet(params)
+        self._proposals = Proposals(params.proposals)
+        self._gate = MotionGate(settings.min_contrast)
+        self._extractor = ForegroundExtractor(settings, Box(0, 0, 1, 1), is_given=self._is_given)
+        self._foreground = Foreground(np.zeros((1, 1), np.uint8), 1)
+        self._earlier: Array | None = None  # a small frame, to tell motion by
+        self._earlier_s = self._subtracted_s = 0.0
+
+    def update(self, frame: Frame, policy: Policy) -> Tracking:
+        now_s = frame.time_s
+        if self._tracks or self._proposals:
+            self._gate.reset()
+        elif self._gate.is_still(frame.image, now_s):
+            return Tracking((), self._foreground, self._scheduler.settle())
+        self._predict(frame)
+        if self._is_predictable(frame):
+            self._tracks[0].note_seen(now_s)
+        else:
+            small = self._subtract(frame)
+            self._follow(small, now_s)
+            self._propose(frame)
+        self._observe(frame, policy)
+        self._prune(frame)
+        tracks = tuple(track.view(now_s) for track in self._tracks)
+        return Tracking(tracks, self._foreground, self._scheduler.settle())
+
+    def _predict(self, frame: Frame) -> None:
+        if frame.view != self._extractor.view:
+            self._extractor = ForegroundExtractor(
+                self._settings, frame.view, is_given=self._is_given
+            )
+            self._earlier = None
+            self._tracks.clear()
+            self._proposals.clear()
+        self._tracks.drop(lambda track: track.is_lost(frame.time_s))
+        for track in self._tracks:
+            track.template.filter.predict(frame.time_s)
+
+    def _is_fresh(self, track: TrackState, now_s: float) -> bool:
+        """Only a lone walker's next place can be foretold. Someone who stands may topple."""
+        params = self._params.search
+        is_settled = len(self._tracks) == 1 and track.hits >= params.settled_hits
+        is_recent = now_s - track.body.time_s < params.fresh_s
+        return is_settled and is_recent and track.template.may_be_walking
+
+    def _is_predictable(self, frame: Frame) -> bool:
+        """With one person, closely followed, and nothing else astir, the foreground can wait."""
+        if self._is_given or self._proposals or not self._tracks:
+            return False
+        is_soon = 0 < frame.time_s - self._subtracted_s < self._params.search.foreground_keeps_s
+        track = self._tracks[0]
+        return is_soon and not track.misses and self._is_fresh(track, frame.time_s)
+
+    def _subtract(self, frame: Frame) -> Array:
+        """Returns the small copy of the frame."""
+        small = self._extractor.shrunk(frame)
+        margins = self._params.life.unlearnt_margins
+        people = [track.box.with_margins(*margins) for track in self._tracks]
+        self._foreground = self._extractor.subtract(small, frame.time_s, people)
+        self._subtracted_s = frame.time_s
+        if self._extractor.background_age_s(frame.time_s) == 0:
+            self._proposals.sweep(frame.view, frame.time_s)
+        return small
+
+    def _follow(self, small: Array, now_s: float) -> None:
+        params = self._params.search
+        foreground = self._foreground
+        taken = np.zeros_like(foreground.mask)
+        for track in sorted(self._tracks, key=lambda track: -track.box.bottom):  # nearest first
+            if self._is_fresh(track, now_s) or track.template.search(small, foreground, taken):
+                track.note_seen(now_s)
+                box = track.box
+                trunk = Box.around(box.x, box.y, params.trunk_width * box.height, box.height)
+                taken[trunk.scaled(foreground.shrink).region()] = 255
+            if self._has_changed(small, track.box):
+                track.note_moved(now_s)
+        if self._earlier is None or now_s - self._earlier_s >= params.motion_over_s:
+            self._earlier = small
+            self._earlier_s = now_s
+        self._tracks.mark_overlaps()
+
+    def _has_changed(self, small: Array, box: Box) -> bool:
+        params = self._params.search
+        region = box.scaled(self._foreground.shrink).region()
+        if self._earlier is None or not small[region].size:
+            return False
+        changed = cv2.absdiff(small[region], self._earlier[region]) > params.motion_contrast
+        return bool(changed.mean() > params.motion_share)
+
+    def _propose(self, frame: Frame) -> None:
+        margins = self._params.life.explained_margins
+        current = [track for track in self._tracks if track.is_current(frame.time_s)]
+        explained = [track.box.with_margins(*margins) for track in current]
+        blobs = self._extractor.blobs(self._foreground, explained)
+        watched = [blob for blob in blobs if not self._places.is_ignored(blob.box, frame.view)]
+        self._proposals.update(watched, frame.time_s)
+
+    def _observe(self, frame: Frame, policy: Policy) -> None:
+        """Plans the frame's jobs, runs them, and applies what they saw."""
+        demands = Demands(frame, policy, self._params.demands, self._has_segmenter)
+        wanted = [demands.of_track(track, self._tracks) for track in self._tracks]
+        has_walkers = any(demand.need is Need.GAIT for demand in wanted)
+        wanted += self._proposal_demands(demands, has_walkers=has_walkers)
+        rate = math.inf if self._is_given else policy.runs_per_s
+        jobs = self._scheduler.plan(wanted, frame.time_s, rate)
+        if not jobs:
+            return
+        association = Association(
+            self._tracks,
+            self._proposals,
+            self._scheduler,
+            self._observer,
+            demands,
+            self._extractor.background(),
+            has_walkers,
+            self._params.association,
+        )
+        for body in association.run(jobs):
+            self._paint_out(body, rate)
+        wipe()
+
+    def _proposal_demands(self, demands: Demands, *, has_walkers: bool) -> list[Demand]:
+        due = self._proposals.due(demands.frame.time_s, demands.frame.view)
+        due = [proposal for proposal in due if not self._tracks.is_scrap(proposal.box)]
+        for proposal in due:
+            if has_walkers and proposal.box.height < self._params.demands.min_height_px:
+                proposal.demote()
+        room = self._params.life.max_tracks - len(self._tracks)
+        return [demands.of_proposal(proposal) for proposal in due[:room]]
+
+    def _paint_out(self, body: Body, rate: float) -> None:
+        """Someone who is found so soon may be in the picture that the background started from."""
+        params = self._params.life
+        soon_s = params.first_picture_s + params.first_picture_runs / rate
+        if self._extractor.background_age_s(body.time_s) < soon_s:
+            mask, shrink = self._foreground
+            self._extractor.paint_out(self._foreground, mask_in_frame(body, mask.shape, shrink))
+
+    def _prune(self, frame: Frame) -> None:
+        self._tracks.drop(lambda track: track.has_left(frame.view, frame.time_s))
+        self._tracks.drop(lambda track: self._places.is_ignored(track.box, frame.view))
+        self._tracks.mark_overlaps()

@@ -1,0 +1,129 @@
+"""Which model takes which look. Runs are counted, and nothing is timed."""
+
+import shutil
+from collections import Counter
+
+import numpy as np
+import pytest
+
+from gaitwatch.gallery.store import Gallery
+from gaitwatch.inference.masks import mask_in_frame
+from gaitwatch.inference.model_cache import MANIFEST
+from gaitwatch.inference.segmenter import CROP, SEGMENTER_ID, shared_segmenter
+from gaitwatch.pipeline import Controls, Pipeline, PipelineSettings
+from gaitwatch.recognition.index import Index
+from gaitwatch.signatures import STRIPS
+from gaitwatch.synthetic import Scene, Walk, Walker, crossing
+from support import SMALL, Counting, gaitwatch, iou, passes, watch
+
+ANA = Walker.random(1)
+
+
+def origins(walk, estimator, index=None, **model):
+    (kept,) = watch(Scene([walk], SMALL).frames(), estimator, index, model=model)[1]
+    return Counter(body.origin for body in kept.bodies)
+
+
+@pytest.mark.parametrize("rate", [8, 15])
+def test_a_walker_is_followed_densely_with_a_few_runs_of_the_borrowed_model(model, rate):
+    walk = crossing(ANA, start_s=1)
+    seen = origins(walk, counting := Counting(model), max_rate=rate, small="always")
+    assert seen["foreground"] > 45
+    assert seen["model"] <= 1
+    assert counting.runs <= 4 + 5  # the first are the sweep of the empty scene
+
+
+@pytest.mark.parametrize(
+    "walk",
+    [
+        crossing(ANA, start_s=1, gait="run"),
+        Walk(ANA, [(-1, 6), (-0.8, 6), (-0.6, 6)], 1, pauses={1: 4}),
+    ],
+    ids=["running", "standing"],
+)
+def test_what_the_small_model_has_not_learnt_goes_to_the_borrowed_one(model, walk):
+    assert origins(walk, model, small="always")["model"] >= 10
+
+
+def test_the_borrowed_model_takes_over_where_the_small_one_is_unsure(model, monkeypatch):
+    monkeypatch.setattr(type(shared_segmenter()), "segment", lambda *_: None)
+    events, _ = watch(
+        Scene([crossing(ANA, start_s=1)], SMALL).frames(), model, model={"small": "always"}
+    )
+    assert [event.cycles >= 2 for event in passes(events)] == [True]
+
+
+@pytest.fixture(scope="module")
+def small_gallery(clips):
+    folder, walks = clips / "small", (clips / "ana1.mp4", clips / "ana2.mp4")
+    gaitwatch(
+        "enrol", "--gallery", folder, "--person", "Ana", *walks, "--set", "model.small=always"
+    )
+    return folder
+
+
+def test_a_gallery_is_matched_and_grows_with_the_model_that_it_began_with(
+    model, gallery, small_gallery, clips, tmp_path
+):
+    quick, walk = shutil.copytree(small_gallery, tmp_path / "quick"), crossing(ANA, seed=3)
+    for folder, wanted, origin in (
+        (gallery, MANIFEST.id, "model"),
+        (quick, SEGMENTER_ID, "foreground"),
+    ):
+        index = Index.load([Gallery(folder)], STRIPS)
+        assert origins(walk, model, index).most_common()[0][0] == origin
+        assert (
+            watch(Scene([walk], SMALL).frames(), model, index, keep_passes=False)[0][-1].person
+            == "Ana"
+        )
+        gaitwatch("enrol", "--gallery", folder, "--person", "Bo", clips / "stranger.mp4")
+        assert [each.model for each in Gallery(folder).read().people["Bo"].passes] == [wanted]
+
+
+def test_the_borrowed_model_stays_on_a_close_call_and_leaves_a_plain_stranger(model, gallery):
+    def runs(**matching):
+        frames, index = (
+            Scene([crossing(Walker.random(2), seed=4)], SMALL).frames(),
+            Index.load([Gallery(gallery)], STRIPS),
+        )
+        events, _ = watch(
+            frames, counting := Counting(model), index, keep_passes=False, matching=matching
+        )
+        scores = [event.score for event in events if event.type == "cycle"]
+        assert (
+            len(set(scores)) == len(scores) > 1
+        )  # each cycle adds evidence, whichever model saw it
+        return counting.runs
+
+    assert runs() < 0.65 * runs(unknown_score=-50)
+
+
+def test_a_clip_is_enrolled_from_every_frame_by_both_models_whatever_the_budget(model):
+    scene = Scene([crossing(ANA, start_s=1)], SMALL, 25)
+
+    def enrolled(**settings):
+        settings = PipelineSettings(model=settings)
+        _, (ended,) = Pipeline(settings, model).watch(
+            scene.frames(), Controls.for_enrolment(settings)
+        )
+        return {body.time_s: body for body in ended.walk.bodies}
+
+    both, borrowed = enrolled(max_rate=8), enrolled(small="never")
+    assert len(both) > 0.95 * 25 * (max(both) - min(both))
+    assert {body.origin for body in both.values()} == {"model"}
+
+    def overlap(body):
+        (truth,) = scene.masks(body.time_s)
+        return iou(mask_in_frame(body, truth.shape) > 127, truth)
+
+    errors = [
+        1 - np.mean([overlap(body) for body in bodies.values()]) for bodies in (both, borrowed)
+    ]
+    assert errors[0] < 0.97 * errors[1]
+
+
+def test_no_picture_or_silhouette_stays_in_a_models_buffers(model):
+    frames = Scene([crossing(ANA, start_s=1)], SMALL, duration_s=3).frames()
+    assert watch(frames, model, model={"small": "always"})[1][0].bodies[-1].origin == "foreground"
+    bound = shared_segmenter()._graph.bound(1, 6, *CROP)
+    assert not any(array.any() for array in (bound.input, *bound.outputs))
