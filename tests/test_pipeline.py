@@ -212,12 +212,12 @@ def test_a_decided_pass_spares_the_model_and_still_gives_cycles_and_measures(mod
     assert found["decided"][1][-1] == ("pass", "Ana")
 
 
-def test_a_still_scene_is_seldom_looked_at_and_a_walker_is_seen_as_soon(model, monkeypatch):
+def test_a_still_scene_is_seldom_subtracted_and_a_walker_is_seen_as_soon(model, monkeypatch):
     def run():
         results = steps(scene(crossing(RED, start_s=6), duration_s=8).frames(), model)
         return len({id(each.foreground) for each in results[15:90]}), results[-1].events[0].start_s
 
-    looks, seen_s = run()
+    subtractions, seen_s = run()
     monkeypatch.setattr(MotionGate, "is_still", lambda *_: False)
-    assert looks <= 12
+    assert subtractions <= 12
     assert run() == (75, pytest.approx(seen_s, abs=0.07))

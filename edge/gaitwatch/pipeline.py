@@ -143,6 +143,7 @@ class Pipeline:
         self._falling: dict[int, Fall | None] = {}  # by track, which may be lost before it is sure
 
     def step(self, frame: Frame, controls: Controls) -> FrameResult:
+        """Takes the next frame."""
         now_s, index = frame.time_s, controls.index
         policy = self._policy(controls)
         with self._context.timer("tracker"):
@@ -181,7 +182,7 @@ class Pipeline:
         )
 
     def finish(self, controls: Controls) -> FrameResult:
-        """The source has ended, and so have its passes. If this raises, call it again for the rest."""
+        """Ends the open passes, as the source has ended. If it raises, call again for the rest."""
         for number in list(self._open):
             self._end(number, controls)
         ended = self._take_ended()

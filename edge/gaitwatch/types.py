@@ -20,7 +20,7 @@ JOINTS = (
     ),
 )
 
-Origin = Literal["model", "foreground", "given"]
+Origin = Literal["model", "foreground", "given"]  # as stored: BlazePose, the segmenter, or a mask
 
 
 class GaitwatchError(Exception):
@@ -29,6 +29,8 @@ class GaitwatchError(Exception):
 
 @dataclass(frozen=True)
 class Frame:
+    """One picture from a camera or a clip."""
+
     image: Array  # BGR, uint8
     time_s: float  # from the source's first frame
 
@@ -38,7 +40,7 @@ class Frame:
 
 
 class Box(NamedTuple):
-    """In pixels, measured from the corner of the image, so that pixel 0 spans 0 to 1."""
+    """A rectangle in pixels, from the corner of the image, so that pixel 0 spans 0 to 1."""
 
     left: float
     top: float
@@ -97,7 +99,7 @@ class Box(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Body:
-    """One look at one person. It holds no camera pixels."""
+    """One observation of one person. It holds no camera pixels."""
 
     time_s: float
     silhouette: Array  # SILHOUETTE_SHAPE, uint8, soft
@@ -114,7 +116,7 @@ class Body:
 
     @cached_property
     def axis(self) -> float:
-        """The column of the silhouette that runs through the trunk, which swinging limbs do not move."""
+        """The column that runs through the trunk, which swinging limbs do not move."""
         trunk = self.silhouette[round(self.outline.top) : round(self.outline.y) + 1].sum(
             0, dtype=float
         )
@@ -152,7 +154,7 @@ class Track:
     box: Box
     seen: bool  # false while they are hidden, and the box is a prediction
     overlapped: bool  # by another person
-    body: Body | None  # only if they were looked at in this frame, clear of others
+    body: Body | None  # only if they were observed in this frame, clear of others
     last_body: Body
 
 
@@ -174,9 +176,10 @@ GaitType = Literal[
 
 @dataclass(frozen=True, eq=False)
 class Cycle:
-    """Two steps, from a heel strike to the same heel's next; or a single step, which symmetry makes do for both.
+    """Two steps, from a heel strike to the same heel's next; or one step, which does for both.
 
-    The bodies just before the first strike come along, and so do those after a walk's last cycle, as one of no steps.
+    The bodies just before the first strike come along. So do those after a walk's last cycle, as a
+    cycle of no steps.
     """
 
     bodies: tuple[Body, ...]
@@ -192,7 +195,7 @@ class Cycle:
 
     @property
     def manner(self) -> str:
-        """Cycles can be added together only if this is the same."""
+        """The gait and the facing. Cycles can be added together only if it is the same."""
         return f"{self.gait}-{self.facing}"
 
     @property

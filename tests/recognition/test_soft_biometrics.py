@@ -24,7 +24,7 @@ WALKERS = {
 
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
-    """Each person stands out in the attribute that they are named after, and walks at their own distance."""
+    """Each stands out in the attribute that they are named after, at their own distance."""
     gallery = Gallery(tmp_path_factory.mktemp("witnesses") / "g")
     for number, (name, walker) in enumerate(WALKERS.items()):
         gallery.add(

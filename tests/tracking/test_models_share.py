@@ -1,4 +1,4 @@
-"""Which model takes which look. Runs are counted, and nothing is timed."""
+"""Which model makes which observation. Runs are counted, and nothing is timed."""
 
 import shutil
 from collections import Counter
@@ -25,7 +25,7 @@ def origins(walk, estimator, index=None, **model):
 
 
 @pytest.mark.parametrize("rate", [8, 15])
-def test_a_walker_is_followed_densely_with_a_few_runs_of_the_borrowed_model(model, rate):
+def test_a_walker_is_followed_densely_with_a_few_runs_of_blazepose(model, rate):
     walk = crossing(ANA, start_s=1)
     seen = origins(walk, counting := Counting(model), max_rate=rate, small="always")
     assert seen["foreground"] > 45
@@ -41,11 +41,11 @@ def test_a_walker_is_followed_densely_with_a_few_runs_of_the_borrowed_model(mode
     ],
     ids=["running", "standing"],
 )
-def test_what_the_small_model_has_not_learnt_goes_to_the_borrowed_one(model, walk):
+def test_what_the_segmenter_has_not_learnt_goes_to_blazepose(model, walk):
     assert origins(walk, model, small="always")["model"] >= 10
 
 
-def test_the_borrowed_model_takes_over_where_the_small_one_is_unsure(model, monkeypatch):
+def test_blazepose_takes_over_where_the_segmenter_is_unsure(model, monkeypatch):
     monkeypatch.setattr(type(shared_segmenter()), "segment", lambda *_: None)
     events, _ = watch(
         Scene([crossing(ANA, start_s=1)], SMALL).frames(), model, model={"small": "always"}
@@ -80,7 +80,7 @@ def test_a_gallery_is_matched_and_grows_with_the_model_that_it_began_with(
         assert [each.model for each in Gallery(folder).read().people["Bo"].passes] == [wanted]
 
 
-def test_the_borrowed_model_stays_on_a_close_call_and_leaves_a_plain_stranger(model, gallery):
+def test_blazepose_stays_on_a_close_call_and_leaves_a_plain_stranger(model, gallery):
     def runs(**matching):
         frames, index = (
             Scene([crossing(Walker.random(2), seed=4)], SMALL).frames(),
@@ -108,7 +108,7 @@ def test_a_clip_is_enrolled_from_every_frame_by_both_models_whatever_the_budget(
         )
         return {body.time_s: body for body in ended.walk.bodies}
 
-    both, borrowed = enrolled(max_rate=8), enrolled(small="never")
+    both, blazepose = enrolled(max_rate=8), enrolled(small="never")
     assert len(both) > 0.95 * 25 * (max(both) - min(both))
     assert {body.origin for body in both.values()} == {"model"}
 
@@ -117,7 +117,7 @@ def test_a_clip_is_enrolled_from_every_frame_by_both_models_whatever_the_budget(
         return iou(mask_in_frame(body, truth.shape) > 127, truth)
 
     errors = [
-        1 - np.mean([overlap(body) for body in bodies.values()]) for bodies in (both, borrowed)
+        1 - np.mean([overlap(body) for body in bodies.values()]) for bodies in (both, blazepose)
     ]
     assert errors[0] < 0.97 * errors[1]
 

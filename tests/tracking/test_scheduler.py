@@ -26,31 +26,31 @@ def served(rate, fps, claims, seconds):
     return times
 
 
-def looks(rate, fps, walkers, blobs=0, seconds=20, need=Need.LIKELY):
+def runs(rate, fps, walkers, blobs=0, seconds=20, need=Need.LIKELY):
     return served(rate, fps, [WALKER] * walkers + [(need, 1)] * blobs, seconds)
 
 
 @given(st.floats(0.5, 60), st.integers(5, 60), st.integers(0, 8), st.integers(0, 50))
 def test_the_rate_is_never_exceeded(rate, fps, walkers, blobs):
-    assert sum(map(len, looks(rate, fps, walkers, blobs, seconds=5))) <= 5 * rate + 1
+    assert sum(map(len, runs(rate, fps, walkers, blobs, seconds=5))) <= 5 * rate + 1
 
 
 def test_a_walker_keeps_most_runs_among_fifty_blobs():
-    assert len(looks(8, 25, walkers=1, blobs=50)[0]) >= 0.8 * 8 * 20
+    assert len(runs(8, 25, walkers=1, blobs=50)[0]) >= 0.8 * 8 * 20
 
 
 def test_in_a_crowd_everyone_gets_a_turn_dense_enough_for_a_cycle():
-    for times in looks(8, 25, walkers=4):
+    for times in runs(8, 25, walkers=4):
         assert max(sum(start <= time_s < start + 2 for time_s in times) for start in times) >= 11
 
 
-def test_long_shots_take_little_from_a_walker_but_are_not_forgotten():
-    walker, *things = looks(8, 25, walkers=1, blobs=50, need=Need.UNLIKELY)
+def test_low_priority_proposals_take_little_from_a_walker_but_are_not_forgotten():
+    walker, *things = runs(8, 25, walkers=1, blobs=50, need=Need.UNLIKELY)
     assert len(walker) >= 0.97 * 8 * 20
     assert sum(map(len, things)) >= 3
 
 
-def test_cheap_looks_reach_a_whole_crowd_and_do_not_starve_a_dear_one():
+def test_cheap_runs_reach_a_whole_crowd_and_do_not_starve_a_dear_one():
     dear, *cheap = map(len, served(15, 25, [WALKER, *[CHEAP_WALKER] * 4], seconds=10))
     assert min(dear, *cheap) >= 65
     assert dear + SEGMENTER_COST * sum(cheap) <= 151

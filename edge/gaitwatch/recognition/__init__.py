@@ -1,0 +1,1 @@
+"""From the cycles of a pass to whose it is."""

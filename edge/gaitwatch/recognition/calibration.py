@@ -1,6 +1,7 @@
 """Thresholds for a rate of false names, from the scores of strangers and of enrolled people."""
 
-from collections.abc import Callable, Iterator, Sequence
+import math
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from gaitwatch.gait.cycles import cycles_of
@@ -11,85 +12,88 @@ from gaitwatch.recognition.decision import MatchingSettings
 from gaitwatch.recognition.index import Index, Snapshot
 from gaitwatch.recognition.probe import verdicts
 from gaitwatch.signatures.method import Method
+from gaitwatch.types import Cycle
 
 FOLDS = 5
 PASSES_A_STRANGER = 4  # more of one person's passes say nothing new
 LOWEST_MATCH_SCORE = 2.0
 MARGIN = 0.1  # above the highest score that must not be named
-CALLED_STRANGERS = 0.05
+CALLED_STRANGERS = 0.05  # the share of enrolled passes that may be
 
 
 @dataclass
 class Trials:
     """Scores alone: nothing in it says whose they are."""
 
-    strangers: list[float] = field(default_factory=list)  # the highest at any look in each pass
-    enrolled: list[float] = field(
-        default_factory=list
-    )  # their own, or minus infinity if another's was higher
+    strangers: list[float] = field(default_factory=list)  # the highest after any cycle of a pass
+    enrolled: list[float] = field(default_factory=list)  # or minus infinity if another came first
 
 
 def held_out(gallery: Gallery, method: Method, wanted: Callable[[PassRecord], bool]) -> Trials:
-    """A fifth of the people at a time play strangers to the rest, who each have a pass kept back too.
+    """Cross-validation: a fifth of the people at a time play strangers to the rest.
 
-    The metric is fitted again each time. It would flatter anyone whose passes it had seen.
+    The rest each have a pass kept back too. The metric is fitted again each time, since it would
+    flatter anyone whose passes it had seen.
     """
     trials = Trials()
     with gallery.reading() as manifest:
-        people = sorted(person for person, record in manifest.people.items() if record.passes)
-        for fold in range(FOLDS if len(people) > 1 else 0):
-            strangers, probes, absent = people[fold::FOLDS], [], set()
-            for person in people:
-                passes = manifest.people[person].passes
-                eligible = list(filter(wanted, passes))
-                chosen = (
-                    eligible[-PASSES_A_STRANGER:]
-                    if person in strangers
-                    else eligible[fold:][: len(passes) > 1]
-                )
-                probes += [(person, each.sha256) for each in chosen]
-                absent |= {each.sha256 for each in (passes if person in strangers else chosen)}
+        passes = {
+            name: each.passes for name, each in sorted(manifest.people.items()) if each.passes
+        }
+        for fold in range(FOLDS if len(passes) > 1 else 0):
+            probes, absent = _split(passes, fold, wanted)
             if probes:
                 index = Snapshot([gallery], method, absent).index()
                 for person, digest in probes:
-                    _score(trials, index, person, list(_looks(gallery, index, person, digest)))
+                    _score(trials, index, person, cycles_of(gallery.bodies(digest, person)))
     return trials
 
 
-def _looks(gallery: Gallery, index: Index, person: str, digest: str) -> Iterator[tuple[str, float]]:
-    """The likeliest person and their score, as the evidence adds up."""
-    for verdict in verdicts(index, cycles_of(gallery.bodies(digest, person)), MatchingSettings()):
-        yield from ((best.person, best.score) for best in verdict.ranking[:1])
+def _split(
+    passes: dict[str, list[PassRecord]], fold: int, wanted: Callable[[PassRecord], bool]
+) -> tuple[list[tuple[str, str]], set[str]]:
+    """The probes, each a person and a digest; and the digests to leave out of the gallery."""
+    probes, absent = [], set()
+    for number, (person, own) in enumerate(passes.items()):
+        eligible = list(filter(wanted, own))
+        if number % FOLDS == fold:
+            chosen = eligible[-PASSES_A_STRANGER:]
+            absent |= {each.sha256 for each in own}
+        else:
+            chosen = eligible[fold : fold + 1] if len(own) > 1 else []
+            absent |= {each.sha256 for each in chosen}
+        probes += [(person, each.sha256) for each in chosen]
+    return probes, absent
 
 
-def _score(trials: Trials, index: Index, person: str, looks: list[tuple[str, float]]) -> None:
-    if looks and person in index.people:
-        trials.enrolled.append(looks[-1][1] if looks[-1][0] == person else -float("inf"))
-    elif looks:
-        trials.strangers.append(max(score for _, score in looks))
+def _score(trials: Trials, index: Index, person: str, cycles: list[Cycle]) -> None:
+    found = verdicts(index, cycles, MatchingSettings())
+    firsts = [verdict.ranking[0] for verdict in found if verdict.ranking]
+    if not firsts:
+        return
+    if person not in index.people:
+        trials.strangers.append(max(each.score for each in firsts))
+    else:
+        trials.enrolled.append(firsts[-1].score if firsts[-1].person == person else -math.inf)
 
 
 def thresholds(trials: Trials, rate: float) -> MatchingSettings:
-    """The default is lowered only as far as the strangers prove safe, and raised if one of them reaches it."""
-    default, highest = MatchingSettings(), sorted(trials.strangers, reverse=True)
-    if (allowed := _allowed(len(highest), rate)) is not None:
-        match = max(highest[allowed] + MARGIN, LOWEST_MATCH_SCORE)
+    """The default, lowered only as far as the strangers prove safe, or raised if one reaches it."""
+    default = MatchingSettings()
+    highest = sorted(trials.strangers, reverse=True)
+    allowed = _allowed(len(highest), rate)
+    if allowed is None:
+        match = max(default.match_score, max(highest, default=-math.inf) + MARGIN)
     else:
-        match = max([default.match_score, *(score + MARGIN for score in highest[:1])])
+        match = max(highest[allowed] + MARGIN, LOWEST_MATCH_SCORE)
+    unknown = min(default.unknown_score, match)
     # Passes from the day of enrolment flatter, so they can lower this one and never raise it.
-    unknown = min(
-        default.unknown_score,
-        match,
-        *_low_end([score for score in trials.enrolled if score > -1e9]),
-    )
+    if own := sorted(filter(math.isfinite, trials.enrolled)):
+        unknown = min(unknown, own[int(CALLED_STRANGERS * len(own))])
     return MatchingSettings(match_score=round(match, 2), unknown_score=round(unknown, 2))
 
 
 def _allowed(strangers: int, rate: float) -> int | None:
-    """How many may be named, with the true rate still under `rate`. None if they are too few to tell."""
+    """How many may be named, with the true rate still under `rate`. None if they are too few."""
     counts = range(int(strangers * rate), -1, -1)
     return next((count for count in counts if rates.upper_bound(count, strangers) <= rate), None)
-
-
-def _low_end(scores: Sequence[float]) -> list[float]:
-    return sorted(scores)[int(CALLED_STRANGERS * len(scores)) :][:1]

@@ -1,26 +1,24 @@
 """From scores to a decision: match, unknown or unusable."""
 
+import math
 from typing import Literal, NamedTuple
 
 from pydantic import model_validator
 
 from gaitwatch.events import Candidate, Outcome, Reason
 from gaitwatch.gait.segments import Segment
-from gaitwatch.gallery.records import ANY_CAMERA
+from gaitwatch.gallery.records import ANY_CAMERA, Calibration
 from gaitwatch.recognition.index import Index, recogniser
+from gaitwatch.recognition.params import DecisionParams
 from gaitwatch.signatures.method import MATCH_SCORE
 from gaitwatch.system.settings import Settings
 
-SEEN_ENOUGH, WELL_SEEN = 0.3, 0.5  # the cycles' qualities, added up: for a name, and for "unknown"
-MIN_LEAD_TO_NAME = 0.5
-HEAD_ON_CAUTION = 1.0  # people look more alike from the front or back
-# Other clothes lower a person's score for everyone, yet leave their own in front. That takes three people to see.
-STANDS_OUT = 1.0
-MIN_PEOPLE_TO_STAND_OUT = 3
-DOUBT_IF_STANDING_OUT, DOUBT_WITH_FEWER = 3.0, 1.0
+WELL_SEEN, MIN_LEAD_TO_NAME, HEAD_ON_CAUTION = 0.5, 0.5, 1.0
 
 
 class MatchingSettings(Settings):
+    """The two thresholds: for a name, and for a stranger."""
+
     match_score: float = MATCH_SCORE
     unknown_score: float = 1.5
 
@@ -37,79 +35,96 @@ Basis = Literal["default", "settings", "calibrated", "outdated"]
 def thresholds_for(
     settings: MatchingSettings, index: Index, box: str, camera: str
 ) -> tuple[MatchingSettings, Basis]:
-    """A calibration is outdated by a new recogniser. It is also outdated by twice the people, if it lowered the bar."""
+    """The thresholds in force at a camera, and where they come from."""
     if "match_score" in settings.model_fields_set:
         return settings, "settings"
-    basis: Basis = "default"
     for name in (f"{box}/{camera}", camera, ANY_CAMERA):
         for calibrations in reversed(index.calibrations):
             found = calibrations.get(recogniser(index.method), {}).get(name)
-            if found and (
-                len(index.people) <= 2 * found.people or found.match_score >= settings.match_score
-            ):
-                unknown = (
-                    settings.unknown_score if settings.model_fields_set else found.unknown_score
-                )
-                chosen = {
-                    "match_score": found.match_score,
-                    "unknown_score": min(unknown, found.match_score),
-                }
-                return settings.model_copy(update=chosen), "calibrated"
-            if any(name in cameras for cameras in calibrations.values()):
-                basis = "outdated"
-        if basis == "outdated":  # what was set for other cameras is no safer than the default
-            break
-    return settings, basis
+            if found and _still_holds(found, settings, index):
+                return _calibrated(settings, found), "calibrated"
+        every = (cameras for each in index.calibrations for cameras in each.values())
+        if any(name in cameras for cameras in every):
+            return settings, "outdated"  # what was set for other cameras is no safer
+    return settings, "default"
+
+
+def _still_holds(found: Calibration, settings: MatchingSettings, index: Index) -> bool:
+    """One that lowered the bar is outdated by twice the people."""
+    return len(index.people) <= 2 * found.people or found.match_score >= settings.match_score
+
+
+def _calibrated(settings: MatchingSettings, found: Calibration) -> MatchingSettings:
+    unknown = settings.unknown_score if settings.model_fields_set else found.unknown_score
+    unknown = min(unknown, found.match_score)
+    return settings.model_copy(update={"match_score": found.match_score, "unknown_score": unknown})
 
 
 class Decision(NamedTuple):
+    """The outcome of a pass, with the reason if it is unusable, or the person if it is a match."""
+
     outcome: Outcome
     reason: Reason | None = None
     person: str | None = None
 
 
 UNCERTAIN = Decision("unusable", "uncertain")
+UNAVAILABLE = Decision("unusable", "gallery_unavailable")
 
 
 def decide(
     settings: MatchingSettings, index: Index, segment: Segment, ranking: list[Candidate]
 ) -> Decision:
+    """What one segment's ranking, the likeliest first, says of the walker."""
+    params = index.params.decision
     if not index.available:
-        return Decision("unusable", "gallery_unavailable")
+        return UNAVAILABLE
     if segment.gait == "other":
         return Decision("unusable", "not_walking")
     if ranking:
-        best = ranking[0]
-        lead = best.score - ranking[1].score if len(ranking) > 1 else MIN_LEAD_TO_NAME
-        views = {view for gait, view in index.people[best.person] if gait == segment.gait}
-        # Side and slanting views shade into each other, so either vouches for the other.
-        comparable = (
-            bool(views - {"front", "back"}) if segment.facing == "side" else segment.facing in views
-        )
-        needed = settings.match_score + (0 if segment.facing == "side" else HEAD_ON_CAUTION)
-        if (
-            best.score >= needed
-            and lead >= MIN_LEAD_TO_NAME
-            and comparable
-            and segment.quality >= SEEN_ENOUGH
-        ):
-            return Decision("match", person=best.person)
-        # A stranger is someone who could be compared with everyone.
-        for enrolled in index.enrolments:
-            if (segment.gait, segment.view) not in enrolled:
-                same_gait = any(gait == segment.gait for gait, _ in enrolled)
-                return Decision(
-                    "unusable", "view_not_enrolled" if same_gait else "gait_not_enrolled"
-                )
-        if len(ranking) < MIN_PEOPLE_TO_STAND_OUT:
-            doubtful = best.score >= settings.unknown_score - DOUBT_WITH_FEWER
-        else:
-            stands_out = lead >= STANDS_OUT * max(1, 5 / len(ranking))
-            doubtful = best.score >= settings.unknown_score - (
-                DOUBT_IF_STANDING_OUT if stands_out else 0
-            )
-        if doubtful:
+        if _is_match(settings, index, segment, ranking):
+            return Decision("match", person=ranking[0].person)
+        if reason := _not_enrolled(index, segment):
+            return Decision("unusable", reason)
+        if ranking[0].score >= settings.unknown_score - _doubt(ranking, params):
             return UNCERTAIN
     if not index.is_complete:
-        return Decision("unusable", "gallery_unavailable")
-    return Decision("unknown") if segment.quality >= WELL_SEEN else UNCERTAIN
+        return UNAVAILABLE
+    return Decision("unknown") if segment.quality >= params.min_quality_to_reject else UNCERTAIN
+
+
+def lead_of(ranking: list[Candidate]) -> float:
+    """How far the likeliest person is ahead of the next."""
+    return ranking[0].score - ranking[1].score if len(ranking) > 1 else math.inf
+
+
+def _is_match(
+    settings: MatchingSettings, index: Index, segment: Segment, ranking: list[Candidate]
+) -> bool:
+    params, best = index.params.decision, ranking[0]
+    views = {view for gait, view in index.people[best.person] if gait == segment.gait}
+    needed = settings.match_score
+    if segment.facing == "side":  # side and slanting views shade into each other
+        is_comparable = bool(views - {"front", "back"})
+    else:
+        is_comparable = segment.facing in views
+        needed += params.head_on_margin
+    is_clear = best.score >= needed and lead_of(ranking) >= params.min_lead
+    return is_clear and is_comparable and segment.quality >= params.min_quality_to_name
+
+
+def _not_enrolled(index: Index, segment: Segment) -> Reason | None:
+    """A stranger is someone who could be compared with everyone."""
+    for enrolled in index.enrolments:
+        if (segment.gait, segment.view) not in enrolled:
+            has_gait = any(gait == segment.gait for gait, _ in enrolled)
+            return "view_not_enrolled" if has_gait else "gait_not_enrolled"
+    return None
+
+
+def _doubt(ranking: list[Candidate], params: DecisionParams) -> float:
+    """How far under `unknown_score` a stranger must be, lest they be a resident in a new coat."""
+    if len(ranking) < params.min_people_to_stand_out:
+        return params.doubt_with_fewer
+    wide_lead = params.standing_out_lead * max(1, params.people_for_that_lead / len(ranking))
+    return params.doubt_if_standing_out if lead_of(ranking) >= wide_lead else 0

@@ -1,90 +1,100 @@
 """One decision from several cameras that have seen the same walk."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
 
 from gaitwatch.events import Candidate, Event, Source
 from gaitwatch.gait.space import Seen, ranges_of_motion, triangulated
-from gaitwatch.recognition.decision import MIN_LEAD_TO_NAME, UNCERTAIN, decide
+from gaitwatch.recognition.decision import UNCERTAIN, Decision, decide, lead_of
 from gaitwatch.recognition.fusion import weighed
 from gaitwatch.recognition.index import Index
 from gaitwatch.recognition.open_pass import EndedPass
-from gaitwatch.recognition.probe import Verdict
-
-HEAD_ON_WEIGHT = 0.5
-FULL_QUALITY = 1.5
-
-
-def _weight(verdict: Verdict, index: Index) -> float:
-    """A view in which the likeliest person is not enrolled counts only if no other does."""
-    if not (segment := verdict.segment):
-        return 0
-    enrolled = not verdict.ranking or (segment.gait, segment.view) in index.people.get(
-        verdict.ranking[0].person, ()
-    )
-    return (
-        min(segment.quality, FULL_QUALITY)
-        * (1 if segment.facing == "side" else HEAD_ON_WEIGHT)
-        * (1 if enrolled else 0.05)
-    )
+from gaitwatch.recognition.probe import Verdict, are_at_odds
 
 
 def fused(
     views: Sequence[EndedPass], offsets_s: Sequence[float], index: Index, candidates: int
 ) -> Event:
-    """The pass of the camera that saw best, with what they all make of it. `offsets_s` put their times on one clock."""
-    weights = np.array([_weight(each.verdict, index) for each in views]) + 1e-9
-    weights /= weights.sum()
-    lead = views[int(weights.argmax())]
-    totals, counted = dict[str, float](), dict[str, float]()
-    for view, weight in zip(views, weights.tolist(), strict=True):
-        for each in (each for each in view.verdict.ranking if each.person in index.people):
-            totals[each.person] = totals.get(each.person, 0) + weight * each.score
-            counted[each.person] = counted.get(each.person, 0) + weight
-    ranking = sorted(
-        (Candidate(person=p, score=totals[p] / counted[p]) for p in totals),
-        key=lambda each: -each.score,
-    )
-    own = [each.verdict.decision for each in views]
-    names, (decision, _, segment, is_torn) = (
-        {each.person for each in own if each.person},
-        lead.verdict,
-    )
-    if segment:
-        decision = decide(lead.thresholds, index, segment, ranking)
-        stays_ahead = len(ranking) < 2 or ranking[0].score - ranking[1].score >= MIN_LEAD_TO_NAME
-        if (
-            ranking and names == {ranking[0].person} and stays_ahead
-        ):  # a poorer view does not undo a name
-            decision = next(each for each in own if each.person)
-        elif names - {decision.person} or is_torn:
-            decision, is_torn = UNCERTAIN, True
+    """The pass of the camera that saw best, with what they all make of it.
+
+    `offsets_s` put the cameras' times on one clock.
+    """
+    shares = np.array([_weight(each.verdict, index) for each in views]) + 1e-9
+    weights = (shares / shares.sum()).tolist()
+    lead = views[int(shares.argmax())]
+    decisions = [each.verdict.decision for each in views]
+    verdict = _verdict(lead, decisions, _ranking(views, weights, index), index)
     reports = list(dict.fromkeys(report for each in views for report in each.reports))
-    found = weighed(Verdict(decision, ranking, segment, is_torn), reports, index, lead.thresholds)
-    gaits_share = found.sources[0].share if found.sources else 1
-    cameras = [
-        _source(view, weight * gaits_share)
-        for view, weight in zip(views, weights.tolist(), strict=True)
-    ]
-    torn = len({each for each in own if each.outcome != "unusable"}) > 1
-    found = found._replace(
-        sources=(*cameras, *found.sources[1:]), disagreement=found.disagreement or torn
-    )
+    found = weighed(verdict, reports, index, lead.thresholds)
+
+    gait_share = found.sources[0].share if found.sources else 1
+    cameras = map(_source, views, (weight * gait_share for weight in weights))
+    fields = found.fields(candidates) | {
+        "sources": (*cameras, *found.sources[1:]),
+        "disagreement": found.disagreement or are_at_odds(decisions),
+    }
     seen = [
-        Seen(v.walk.joints, v.ground, offset_s)
-        for v, offset_s in zip(views, offsets_s, strict=True)
-        if v.ground
+        Seen(view.walk.joints, view.ground, offset_s)
+        for view, offset_s in zip(views, offsets_s, strict=True)
+        if view.ground
     ]
-    measures = lead.event.measures
-    if measures and len(seen) > 1:
-        measures = measures.model_copy(update=ranges_of_motion(triangulated(*seen[:2])[1]))
-    return lead.event.model_copy(update=found.fields(candidates) | {"measures": measures})
+    if lead.event.measures and len(seen) > 1:
+        _, joints = triangulated(*seen[:2])
+        fields["measures"] = lead.event.measures.model_copy(update=ranges_of_motion(joints))
+    return lead.event.model_copy(update=fields)
+
+
+def _weight(verdict: Verdict, index: Index) -> float:
+    """A view in which the likeliest person is not enrolled counts only if no other does."""
+    params, segment = index.params.fusion, verdict.segment
+    if not segment:
+        return 0
+    weight = min(segment.quality, params.full_quality)
+    if segment.facing != "side":
+        weight *= params.head_on_weight
+    for first in verdict.ranking[:1]:
+        if (segment.gait, segment.view) not in index.people.get(first.person, ()):
+            weight *= params.unenrolled_view_weight
+    return weight
+
+
+def _ranking(views: Sequence[EndedPass], weights: list[float], index: Index) -> list[Candidate]:
+    """By each person's weighted mean score."""
+    totals: dict[str, float] = defaultdict(float)
+    counted: dict[str, float] = defaultdict(float)
+    for view, weight in zip(views, weights, strict=True):
+        for each in view.verdict.ranking:
+            if each.person in index.people:
+                totals[each.person] += weight * each.score
+                counted[each.person] += weight
+    means = (Candidate(person=name, score=totals[name] / counted[name]) for name in totals)
+    return sorted(means, key=lambda each: -each.score)
+
+
+def _verdict(
+    lead: EndedPass, decisions: list[Decision], ranking: list[Candidate], index: Index
+) -> Verdict:
+    verdict = lead.verdict._replace(ranking=ranking)
+    if not verdict.segment:
+        return verdict
+    names = {each.person for each in decisions if each.person}
+    is_clear = lead_of(ranking) >= index.params.decision.min_lead
+    if ranking and names == {ranking[0].person} and is_clear:  # a poorer view does not undo a name
+        return verdict._replace(decision=Decision("match", person=ranking[0].person))
+    decision = decide(lead.thresholds, index, verdict.segment, ranking)
+    if names - {decision.person} or verdict.is_torn:
+        return verdict._replace(decision=UNCERTAIN, is_torn=True)
+    return verdict._replace(decision=decision)
 
 
 def _source(view: EndedPass, share: float) -> Source:
-    first = next(iter(view.verdict.ranking), None)
-    said = {"person": view.verdict.decision.person, "score": first and first.score}
-    return Source.model_validate(
-        said | {"source": view.event.camera, "share": share, "pass_id": view.event.id}
+    decision, ranking, *_ = view.verdict
+    return Source(
+        source=view.event.camera,
+        person=decision.person,
+        score=ranking[0].score if ranking else None,
+        share=share,
+        pass_id=view.event.id,
     )

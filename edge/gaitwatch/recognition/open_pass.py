@@ -19,9 +19,6 @@ from gaitwatch.recognition.probe import Probe, Verdict
 from gaitwatch.system.stopwatch import Timer
 from gaitwatch.types import Cycle, Frame, GaitType, Track
 
-DECIDED_FOR_CYCLES = 1.4  # a decision lapses unless they keep walking
-CLOSE_CALL = 1.5  # under `unknown_score`; a resident in other clothes may score as low
-
 # Gives what other recognisers have reported on a pass, and is told whether the pass has ended.
 Reports = Callable[[Pass, bool], Sequence[Report]]
 
@@ -110,7 +107,7 @@ class OpenPass:
         return event if self._route.is_watched else None
 
     def sighting(self, index: Index) -> Event | None:
-        """If they have appeared, entered a zone or crossed the line: alerts cannot wait for a cycle."""
+        """If they have appeared, entered a zone or crossed the line. Alerts need no cycle."""
         route = self._route.zones, self._route.crossed
         if route == self._told or not self.is_reported:
             return None
@@ -134,6 +131,7 @@ class OpenPass:
         )
 
     def end(self, index: Index, *, segmenter_leads: bool) -> EndedPass | None:
+        """Judges the whole pass. None if it was of no person, or outside the zones."""
         if cycle := self.walk.finish():
             self._add(cycle, index, segmenter_leads=segmenter_leads)
         if not self.is_reported:
@@ -163,13 +161,15 @@ class OpenPass:
         verdict, reports = self._judge(index, thresholds, has_ended=False)
         if verdict.decision.outcome == "unknown":  # only a whole pass makes a stranger
             verdict = verdict._replace(decision=UNCERTAIN)
+        params = index.params.stopping
         before = self._latest.score if self._latest else None
-        self._has_enough = self._probe.is_enough(verdict, thresholds, cycle.manner, before)
-        close_score = thresholds.unknown_score - CLOSE_CALL
+        self._has_enough = self._probe.is_enough(verdict, thresholds, cycle.manner, before, params)
+        close_score = thresholds.unknown_score - params.close_call
         is_close = any(each.score >= close_score for each in verdict.ranking)
         self._decided_until_s = -math.inf
         if self._has_enough or not is_close:
-            self._decided_until_s = cycle.strikes_s[-1] + DECIDED_FOR_CYCLES * 2 * cycle.step_s
+            lasts_s = params.decided_for_cycles * 2 * cycle.step_s
+            self._decided_until_s = cycle.strikes_s[-1] + lasts_s
         self._latest = self._event("cycle", index, weighed(verdict, reports, index, thresholds))
         return self._latest
 

@@ -1,5 +1,6 @@
 """What the cycles of one pass say about whose it is."""
 
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import zip_longest
 from typing import NamedTuple
@@ -9,86 +10,88 @@ from gaitwatch.gait.segments import Segment, add_to
 from gaitwatch.gait.slant import squared_up
 from gaitwatch.recognition.decision import UNCERTAIN, Decision, MatchingSettings, decide
 from gaitwatch.recognition.index import Index
+from gaitwatch.recognition.params import StoppingParams
 from gaitwatch.signatures.method import Arrays
 from gaitwatch.types import SLANTS, Cycle
 
-SURE_MARGIN = 1.0
-AMPLE_QUALITY = 2.6  # about three good cycles
-STILL_RISING = 0.5  # in a cycle. A wide lens shows each one from another side, so a score can climb all the way across.
-
 
 class Verdict(NamedTuple):
+    """A decision, with what it rests on."""
+
     decision: Decision
     ranking: list[Candidate]
-    segment: Segment | None  # that it rests on; none if the pass cannot be used
+    segment: Segment | None  # none if the pass cannot be used
     is_torn: bool = False  # between segments that say different things
 
 
 class Probe:
+    """Adds up the cycles of a pass. Every command scores a pass through this."""
+
     def __init__(self) -> None:
         self.segments: dict[str, Segment] = {}
-        self.descriptions: dict[str, Arrays] = {}
+        self._descriptions: dict[str, Arrays] = {}
 
     def add(self, index: Index, cycle: Cycle, description: Arrays | None = None) -> None:
+        """Adds a cycle. Give its `description`, if it is at hand, to save time."""
         add_to(self.segments, cycle)
         if index.lacks_slants and self.segments[cycle.manner].view in SLANTS:
-            cycle, description = squared_up(cycle), None
-        description, so_far = (
-            description or index.method.describe(cycle),
-            self.descriptions.get(cycle.manner),
-        )
-        self.descriptions[cycle.manner] = (
-            index.method.combine(so_far, description) if so_far else description
-        )
+            description = index.method.describe(squared_up(cycle))
+        description = description or index.method.describe(cycle)
+        if so_far := self._descriptions.get(cycle.manner):
+            description = index.method.combine(so_far, description)
+        self._descriptions[cycle.manner] = description
 
     def is_enough(
-        self, verdict: Verdict, thresholds: MatchingSettings, manner: str, before: float | None
+        self,
+        verdict: Verdict,
+        thresholds: MatchingSettings,
+        manner: str,
+        before: float | None,
+        params: StoppingParams = StoppingParams(),
     ) -> bool:
-        """Whether more cycles in this manner would add little. `before` is the score a cycle ago."""
+        """Whether more cycles in this manner would add little. `before` is the last score."""
+        score = verdict.ranking[0].score if verdict.ranking else -math.inf
         if verdict.decision.person:
-            return verdict.ranking[0].score >= thresholds.match_score + SURE_MARGIN
-        if (
-            verdict.ranking
-            and before is not None
-            and verdict.ranking[0].score > before + STILL_RISING
-        ):
+            return score >= thresholds.match_score + params.sure_margin
+        if before is not None and score > before + params.rising:
             return False
-        return manner in self.segments and self.segments[manner].quality >= AMPLE_QUALITY
+        return manner in self.segments and self.segments[manner].quality >= params.ample_quality
 
     def verdict(
         self, index: Index, thresholds: MatchingSettings, fault: Reason | None, ranked: int = 0
     ) -> Verdict:
-        rankings = {manner: index.rank(each, ranked) for manner, each in self.descriptions.items()}
-        decisions = {
-            manner: decide(thresholds, index, self.segments[manner], each)
-            for manner, each in rankings.items()
-        }
-        # Someone who turns is seen in several views. One that gives a name counts first, then the best seen.
-        manner = max(
-            decisions,
-            key=lambda m: (decisions[m].outcome == "match", self.segments[m].quality),
-            default=None,
-        )
-        if not manner or fault:
-            return Verdict(Decision("unusable", fault), rankings[manner] if manner else [], None)
-        firm = {each for each in decisions.values() if each.outcome != "unusable"}
-        is_torn = len(firm) > 1
-        return Verdict(
-            UNCERTAIN if is_torn else decisions[manner],
-            rankings[manner],
-            self.segments[manner],
-            is_torn,
-        )
+        """What the cycles so far say, with at least `ranked` people in the ranking."""
+        found = []
+        for manner, description in self._descriptions.items():
+            ranking = index.rank(description, ranked)
+            segment = self.segments[manner]
+            found.append(Verdict(decide(thresholds, index, segment, ranking), ranking, segment))
+        best = max(found, key=_merit, default=None)
+        if not best or fault:
+            return Verdict(Decision("unusable", fault), best.ranking if best else [], None)
+        if are_at_odds(each.decision for each in found):
+            return best._replace(decision=UNCERTAIN, is_torn=True)
+        return best
+
+
+def _merit(verdict: Verdict) -> tuple[bool, float]:
+    """Someone who turns is seen in several views. A name counts first, and then the best seen."""
+    return verdict.decision.outcome == "match", verdict.segment.quality if verdict.segment else 0
+
+
+def are_at_odds(decisions: Iterable[Decision]) -> bool:
+    """Whether they name two people, or one and a stranger."""
+    return len({each for each in decisions if each.outcome != "unusable"}) > 1
 
 
 def verdicts(
     index: Index, cycles: Iterable[Cycle], thresholds: MatchingSettings
 ) -> Iterator[Verdict]:
     """What recognition says of a recorded pass after each of its cycles."""
-    evidence = Probe()
+    probe = Probe()
     for cycle in cycles:
-        evidence.add(index, cycle)
-        yield evidence.verdict(index, thresholds, None)
+        probe.add(index, cycle)
+        yield probe.verdict(index, thresholds, None)
 
 
 def final_verdict(
@@ -97,8 +100,8 @@ def final_verdict(
     thresholds: MatchingSettings,
     descriptions: Sequence[Arrays] = (),
 ) -> Verdict:
-    """What recognition says of a recorded pass once it has ended. Give the cycles' `descriptions` to save time."""
-    evidence = Probe()
+    """What recognition says of a whole recorded pass. The cycles' `descriptions` save time."""
+    probe = Probe()
     for cycle, description in zip_longest(cycles, descriptions):
-        evidence.add(index, cycle, description)
-    return evidence.verdict(index, thresholds, None)
+        probe.add(index, cycle, description)
+    return probe.verdict(index, thresholds, None)

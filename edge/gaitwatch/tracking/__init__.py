@@ -1,0 +1,1 @@
+"""Who is where, and what the models are spent on."""

@@ -77,7 +77,7 @@ class Proposal:
         self.observed_s = now_s
 
     def miss(self, hint: Box | None) -> "Proposal | None":
-        """BlazePose saw no one in it. Gives a place to try next, if the model's `hint` earns one."""
+        """BlazePose saw no one in it. Gives a place to try next, if its `hint` earns one."""
         params = self.params
         hints = 0 if self.area else self.misses
         self.detected_s = self.observed_s
@@ -133,7 +133,7 @@ class Proposals:
         self._places = []
 
     def sweep(self, view: Box, now_s: float) -> None:
-        """Try the whole frame, for people who are in the picture that the background starts from."""
+        """Tries the whole frame, for people who are in the background's first picture."""
         params = self._params
         height = params.sweep_height * view.height
         count = min(

@@ -65,6 +65,7 @@ class Tracker:
         self._earlier_s = self._subtracted_s = 0.0
 
     def update(self, frame: Frame, policy: Policy) -> Tracking:
+        """Takes the next frame: predict, subtract, follow, propose, observe and prune."""
         now_s = frame.time_s
         if self._tracks or self._proposals:
             self._gate.reset()
