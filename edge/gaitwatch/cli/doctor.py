@@ -14,8 +14,8 @@ from typing import Annotated
 import typer
 
 from gaitwatch.cli import common, onsite
+from gaitwatch.cli.speed import report_speed
 from gaitwatch.config import Config, load_config
-from gaitwatch.diagnostics import timing
 from gaitwatch.diagnostics.placement import Finding, judge
 from gaitwatch.gallery.records import PersonRecord
 from gaitwatch.gallery.store import Gallery
@@ -64,15 +64,7 @@ def doctor(
     if time_it:
         if daemon:
             common.complain("gaitwatch is running, and may slow this; stop it for truer figures")
-        first = settings.cameras.get(camera or "") or next(iter(settings.cameras.values()), None)
-        size = (first.width, first.height) if first and first.width and first.height else (640, 360)
-        raise typer.Exit(
-            int(
-                not timing.report(
-                    settings, size, first.fps if first else 25, max(1, len(settings.cameras))
-                )
-            )
-        )
+        raise typer.Exit(0 if report_speed(settings, camera) else 1)
     checks: dict[str, Callable[[], Findings]] = {
         "model": partial(_model, settings, daemon),
         "broker": partial(_broker, settings, daemon),

@@ -1,0 +1,132 @@
+"""What makes a gallery a host's: after any change it is published, and the boxes are nudged."""
+
+import json
+from collections.abc import Callable, Sequence
+from contextlib import closing, suppress
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from gaitwatch.gallery.store import Gallery, GalleryError
+from gaitwatch.gallery.trusted_clock import UNTRUSTED_EXPIRY
+from gaitwatch.service.health import log
+from gaitwatch.service.mqtt.broker import Broker, MqttSettings
+from gaitwatch.service.status import Nudge
+from gaitwatch.sync import publishing
+from gaitwatch.sync.bundle import EVERYONE
+from gaitwatch.sync.host import Host, HostRecord, Outlet
+from gaitwatch.sync.receipt import Receipt, is_published
+from gaitwatch.types import GaitwatchError
+
+Warn = Callable[[str], None]
+
+
+def outlet_of(host: Host) -> Outlet | None:
+    """Where the gallery is published, unless it never was or has since been moved or copied."""
+    outlet = host.read().outlet if host.was_published else None
+    if outlet and outlet.gallery == host.gallery.folder.resolve():
+        return outlet
+    return None
+
+
+def required_outlet(host: Host) -> Outlet:
+    """Where the gallery is published. It is an error if it is not."""
+    outlet = outlet_of(host)
+    if not outlet:
+        raise GaitwatchError(
+            f"{host.gallery.folder}: first publish this gallery, with `gallery publish --out DIR`"
+        )
+    return outlet
+
+
+def set_outlet(host: Host, folder: Path, mqtt: MqttSettings, site: str | None) -> Outlet | None:
+    """Remembers where to publish, the broker and a further site. Returns the outlet as it was."""
+    publishing.require_apart(host.gallery, folder)
+    host.gallery.tidy()
+    with host.changing() as record:
+        publishing.catch_up(host, record, folder)
+        old = record.outlet
+        record.outlet = Outlet(folder=folder, gallery=host.gallery.folder.resolve())
+        if old:
+            record.outlet.url = old.url
+            record.outlet.mqtt = old.mqtt
+        if mqtt.broker:
+            # These hold no secret. Paths are made absolute, for commands run from elsewhere.
+            given = mqtt.model_dump(exclude_unset=True)
+            text = json.dumps(given, default=lambda path: str(path.absolute()))
+            record.outlet.mqtt = json.loads(text)
+        if site or not record.sites:
+            record.sites.setdefault(site or EVERYONE, {})
+    return old
+
+
+def mqtt_of(record: HostRecord, given: MqttSettings | None = None) -> MqttSettings:
+    """The broker settings that are given now, or else those that `gallery publish` was given."""
+    if given and given.broker:
+        return given
+    try:
+        return MqttSettings.model_validate(record.outlet.mqtt if record.outlet else {})
+    except ValidationError:
+        raise GaitwatchError(
+            "the host's broker settings are damaged; give them to `gallery publish` again"
+        ) from None
+
+
+def publish(host: Host, warn: Warn = log.warning) -> list[publishing.Published]:
+    """Writes the bundles, and nudges each box that has news."""
+    folder = required_outlet(host).folder
+    with host.changing() as record:
+        sites = publishing.publish(host, record, folder)
+    news = dict.fromkeys(record.boxes, "revoked")
+    news |= {box: f"{site.site} {site.version}" for site in sites for box in site.boxes}
+    told = Receipt.of(host).news
+    changed = {box for site in sites if site.changed for box in site.boxes}
+    try:
+        _nudge(record, [box for box in news if box in changed or news[box] != told.get(box)])
+    except GaitwatchError as error:
+        warn(f"{error}; the boxes were not nudged, and will sync on their timers")
+    if sites:
+        Receipt(state=sites[0].state, news=news).save(host)
+    return sites
+
+
+def _nudge(record: HostRecord, boxes: Sequence[str]) -> None:
+    if not boxes:
+        return
+    mqtt = mqtt_of(record)
+    if not mqtt.broker:
+        return
+    nudge = Nudge().model_dump_json()
+    with closing(Broker(mqtt).connect()) as session:
+        for box in boxes[1:]:
+            session.send(f"gaitwatch/{box}/sync", nudge)
+        session.deliver(f"gaitwatch/{boxes[0]}/sync", nudge)  # it waits for them all
+
+
+def finish_earlier_work(gallery: Gallery, warn: Warn) -> bool:
+    """Erases whoever was removed, and publishes what was not. Says whether it published."""
+    # A manifest that names missing passes may be the damaged file, and then nothing is a leftover.
+    if gallery.lapsed() or all(map(gallery.holds, gallery.read().digests())):
+        with suppress(GalleryError):  # a read-only gallery still hides them
+            gallery.tidy()
+    if gallery.withheld():
+        warn(UNTRUSTED_EXPIRY)
+    host = Host(gallery)
+    try:
+        outlet = outlet_of(host)
+        if not outlet:
+            return False
+        with host.changing() as record:
+            publishing.catch_up(host, record, outlet.folder)
+    except (GaitwatchError, OSError):  # this must not stop a removal, and publishing reports it
+        return False
+    if is_published(host):
+        return False
+    try:
+        sites = publish(host, warn)
+    except (GaitwatchError, OSError) as error:
+        warn(f"the boxes still lack an earlier change, which cannot be published: {error}")
+        return False
+    if any(site.changed for site in sites):
+        warn("an earlier change had not been published, and now is")
+    return True
