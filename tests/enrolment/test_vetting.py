@@ -53,6 +53,6 @@ def test_a_sitting_counts_the_cycles_that_the_gallery_will(tmp_path):
     odd = (take for take in shortened if take.segment.steps % 2)
     for take in (next(odd), next(odd)):
         assert sitting.add(take) is None
-    (gallery := Gallery(tmp_path)).add("Ana", [take.observation for take in sitting.takes])
+    (gallery := Gallery(tmp_path)).add("Ana", [take.new_pass for take in sitting.takes])
     saved = stored_passes(gallery, gallery.read(), "Ana")
     assert sitting.whole_cycles == sum(segment.cycles for segments in saved for segment in segments)

@@ -1,7 +1,7 @@
 """Options and steps that several commands share."""
 
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 from typing import Annotated
 
@@ -118,6 +118,12 @@ def save_new(path: Path, content: bytes, suffix: str) -> None:
     require_new(path, suffix)
     write_atomically(path, content)
     print(f"Saved {path}.")
+
+
+def show_records(rows: Sequence[dict[str, str]], optional: Collection[str] = ()) -> None:
+    """Prints a table whose headings are the rows' keys, without optional columns that are empty."""
+    shown = [key for key in rows[0] if key not in optional or any(row[key] for row in rows)]
+    show_table(shown, [[row[key] for key in shown] for row in rows])
 
 
 def show_table(columns: list[str], rows: list[list[str]], *, hide_empty: bool = False) -> None:

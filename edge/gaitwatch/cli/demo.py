@@ -8,7 +8,7 @@ import typer
 
 from gaitwatch.cli import common
 from gaitwatch.cli.enrol import enrol_all
-from gaitwatch.cli.identify import identify_all
+from gaitwatch.diagnostics.replay import Replay
 from gaitwatch.cli.run import run_until_stopped
 from gaitwatch.config import Config, load_config
 from gaitwatch.enrolment.lists import Request
@@ -70,7 +70,7 @@ def demo(
         enrol_all(Gallery(Path(folder)), settings, requests)
         print("\nA new walk of each, and of a stranger. The events:", flush=True)
         truth = {render(name, walker, 3): name for name, walker in (RESIDENTS | STRANGER).items()}
-        identify_all([Path(folder)], settings, list(truth), report, annotate=out / "annotated.mp4")
+        Replay(settings).identify([Path(folder)], list(truth), report, common.complain, out / "annotated.mp4")
         print()
         rows = [
             [truth[each.source], each.outcome, each.person or each.reason or "", str(each.score)]

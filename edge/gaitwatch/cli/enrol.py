@@ -235,7 +235,7 @@ def _store(
         held and digest_of(pack_bodies(each.walk.bodies)) in held for each in usable
     ):
         require_one_person(request.person, takes, lookalikes)
-    new = gallery.add(request.person, [take.observation for take in takes])
+    new = gallery.add(request.person, [take.new_pass for take in takes])
     if lookalikes:
         lookalikes.add(request.person, list(takes))
     segments = [segment for take in takes for segment in take.segments.values()]

@@ -19,7 +19,7 @@ from gaitwatch.gait.segments import segments_of
 from gaitwatch.gallery.records import Manifest, PersonRecord
 from gaitwatch.gallery.store import Gallery
 from gaitwatch.recognition.index import Index
-from gaitwatch.recognition.likeness import confusions
+from gaitwatch.enrolment.likeness import confusions
 from gaitwatch.system import clock
 from gaitwatch.system.text import counted
 

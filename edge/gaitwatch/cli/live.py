@@ -82,8 +82,8 @@ def enrol_live(
         raise GaitwatchError(
             f"nothing is saved: {cause}; `gaitwatch doctor` checks where the camera is"
         )
-    times = ", ".join(_time_of_day(take.observation.recorded) for take in sitting.takes)
+    times = ", ".join(_time_of_day(take.new_pass.recorded) for take in sitting.takes)
     print(f"{counted(sitting.whole_cycles, 'cycle')}, from the passes at {times}.")
     if not common.confirmed(f"Were they all {person}, and shall they be saved?"):
         raise GaitwatchError("not confirmed, so nothing is saved")
-    return [take.observation for take in sitting.takes]
+    return [take.new_pass for take in sitting.takes]

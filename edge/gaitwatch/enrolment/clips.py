@@ -21,6 +21,7 @@ from gaitwatch.system import clock
 from gaitwatch.system.text import printable
 from gaitwatch.types import Array, Frame, GaitwatchError, Track
 
+CLIP_CAMERA = "clip"  # the camera of events and enrolments that come from clips
 PREVIEW_SHAPE = (240, 150)
 MAX_SOURCE_LENGTH = 255
 LATEST_S = 2**33  # a file's time can be set to anything

@@ -1,4 +1,4 @@
-"""Checks that a pass is of the person it is about to be enrolled as. docs/commands.md says how often they err."""
+"""Checks that a pass is of the person it is about to be enrolled as."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -9,13 +9,9 @@ from gaitwatch.events import Candidate
 from gaitwatch.gait.cycles import cycles_of
 from gaitwatch.gait.segments import Segment, segments_of
 from gaitwatch.gallery.store import NewPass
-from gaitwatch.recognition.decision import (
-    HEAD_ON_CAUTION,
-    MIN_LEAD_TO_NAME,
-    WELL_SEEN,
-    MatchingSettings,
-)
+from gaitwatch.recognition.decision import MatchingSettings
 from gaitwatch.recognition.index import Index, Roll
+from gaitwatch.recognition.params import DecisionParams
 from gaitwatch.recognition.probe import Verdict, final_verdict
 from gaitwatch.signatures import STRIPS
 from gaitwatch.signatures.method import MATCH_SCORE, Arrays
@@ -24,7 +20,7 @@ from gaitwatch.types import Cycle, View
 # Two passes of one recording that score under this against each other are of two people.
 APART_SAME_WAY = 0.5
 APART_OTHER_WAY = -2.5  # the camera sees their other side, and a bag may hang on it
-# A list tries each of its people against all the rest, on a rough fit, so chance alone would reach a match.
+# A list tries everyone against all the rest, on a rough fit, so chance alone would reach a match.
 NEWCOMER_MARGIN = 2.0
 BLOCK = 32  # passes of newcomers that are fitted together
 
@@ -32,9 +28,9 @@ BLOCK = 32  # passes of newcomers that are fitted together
 class Take:
     """A pass that is offered for enrolment."""
 
-    def __init__(self, observation: NewPass) -> None:
-        self.observation = observation
-        self.cycles = cycles_of(observation.bodies)
+    def __init__(self, new_pass: NewPass) -> None:
+        self.new_pass = new_pass
+        self.cycles = cycles_of(new_pass.bodies)
         self.segments = segments_of(self.cycles)
         self.manner = max(self.segments, key=lambda each: self.segments[each].quality, default="")
 
@@ -54,7 +50,7 @@ class Take:
 
     @cached_property
     def descriptions(self) -> list[Arrays]:
-        """Of the best cycles, by strips, since no other method can judge by one person's passes."""
+        """Of the best cycles, by strips: no other method can judge by one person's passes."""
         return [STRIPS.describe(cycle) for cycle in self.best_cycles]
 
     @cached_property
@@ -68,7 +64,7 @@ class Take:
 
 
 def index_of(takes: Sequence[tuple[str, Take]], earlier: Arrays | None = None) -> Index:
-    """Of people and their passes, which are in no gallery. It is quick with the metric of an `earlier` fit."""
+    """An index of passes that are in no gallery. It is quick with an `earlier` fit's metric."""
     roll = Roll()
     for person, take in sorted(takes, key=lambda each: each[0]):
         description = reduce(STRIPS.combine, take.descriptions)
@@ -81,8 +77,10 @@ def index_of(takes: Sequence[tuple[str, Take]], earlier: Arrays | None = None) -
     )
 
 
-def disagreements(takes: Sequence[Take]) -> list[tuple[list[Take], list[Take]]]:
-    """Pairs of sets of passes from one recording, where no pass of one set is like any of the other.
+def disagreements(
+    takes: Sequence[Take], params: DecisionParams = DecisionParams()
+) -> list[tuple[list[Take], list[Take]]]:
+    """Pairs of sets of passes from one recording, where none of one set is like any of the other.
 
     Only passes that are well seen, with the same gait and view, can be compared.
     """
@@ -90,14 +88,13 @@ def disagreements(takes: Sequence[Take]) -> list[tuple[list[Take], list[Take]]]:
         lambda: defaultdict(list)
     )
     for take in takes:
-        if take.segments and take.segment.quality >= WELL_SEEN:
+        if take.segments and take.segment.quality >= params.min_quality_to_reject:
             kinds[take.manner, take.segment.view][frozenset(take.segment.directions)].append(take)
     found = []
     for by_way in kinds.values():
         for directions, same_way in by_way.items():
-            most, *others = _walkers(
-                same_way, APART_SAME_WAY if len(directions) == 1 else APART_OTHER_WAY
-            )
+            least = APART_SAME_WAY if len(directions) == 1 else APART_OTHER_WAY
+            most, *others = _walkers(same_way, least)
             found += [(most, other) for other in others]
         for one, other in combinations(by_way.values(), 2):
             if not _are_linked(one, other, APART_OTHER_WAY):
@@ -121,22 +118,28 @@ def _are_linked(some: Sequence[Take], others: Sequence[Take], least: float) -> b
 
 
 def mistaken_for(
-    person: str, ranking: Sequence[Candidate], view: View | None, match_score: float
+    person: str,
+    ranking: Sequence[Candidate],
+    view: View | None,
+    match_score: float,
+    params: DecisionParams = DecisionParams(),
 ) -> str | None:
     """Who else a pass with this ranking would be named as, though it is offered as `person`."""
     if not ranking:
         return None
-    needed = match_score + (HEAD_ON_CAUTION if view in ("front", "back") else 0)
+    needed = match_score
+    if view in ("front", "back"):
+        needed += params.head_on_margin
     for each in ranking:
         if each.person == person:
-            needed = max(needed, each.score + MIN_LEAD_TO_NAME)
+            needed = max(needed, each.score + params.min_lead)
     return ranking[0].person if ranking[0].score >= needed else None
 
 
 class Lookalikes:
-    """Finds who else a pass looks like: in the gallery as it was, or among those who have been added since.
+    """Finds who else a pass looks like: in the gallery as it was, or among those added since.
 
-    The gallery is not fitted again for each newcomer. They are fitted in small blocks, so a long list stays quick.
+    Newcomers are fitted in small blocks, apart from the gallery, so a long list stays quick.
     """
 
     def __init__(self, index: Index, thresholds: MatchingSettings) -> None:
@@ -149,16 +152,17 @@ class Lookalikes:
 
     def verdict(self, take: Take) -> Verdict:
         """Of recognition, by the gallery as it was."""
-        return final_verdict(
-            self._index, take.cycles if self._index.people else [], self._thresholds
-        )
+        cycles = take.cycles if self._index.people else []
+        return final_verdict(self._index, cycles, self._thresholds)
 
     def of(self, person: str, take: Take) -> str | None:
-        verdict, match_score = self.verdict(take), self._thresholds.match_score
-        if verdict.segment and (
-            other := mistaken_for(person, verdict.ranking, verdict.segment.view, match_score)
-        ):
-            return other
+        """Who else the pass would be named as, though it is offered as `person`."""
+        verdict = self.verdict(take)
+        match_score = self._thresholds.match_score
+        if verdict.segment:
+            other = mistaken_for(person, verdict.ranking, verdict.segment.view, match_score)
+            if other:
+                return other
         if not take.segments:
             return None
         blocks = self._full.copy()
@@ -167,9 +171,8 @@ class Lookalikes:
         ranking = [each for block in blocks for each in take.ranking(block)]
         ranking += [each for each in verdict.ranking if each.person == person]
         ranking.sort(key=lambda each: each.score, reverse=True)
-        return mistaken_for(
-            person, ranking, take.segment.view, max(match_score, MATCH_SCORE) + NEWCOMER_MARGIN
-        )
+        needed = max(match_score, MATCH_SCORE) + NEWCOMER_MARGIN
+        return mistaken_for(person, ranking, take.segment.view, needed)
 
     def add(self, person: str, takes: Sequence[Take]) -> None:
         """Once they have been enrolled."""
@@ -189,21 +192,20 @@ class Lookalikes:
 
 
 class Sitting:
-    """Live enrolment. Anyone may walk by, even first, so the passes of whoever passed most are kept.
+    """Live enrolment. Anyone may walk by, even first, so it keeps whoever passed most.
 
-    To leave a pass out costs only another walk. So each must be shown to be like the rest, where a clip's need only
-    not be shown to differ.
+    To leave a pass out costs only another walk. So each must be shown to be like the rest, where
+    a clip's need only not be shown to differ.
     """
 
     def __init__(self, thresholds: MatchingSettings) -> None:
         self._alike = (thresholds.match_score + thresholds.unknown_score) / 2
-        self._walkers: dict[
-            str, list[list[Take]]
-        ] = {}  # by manner, since only like can be compared with like
+        # By manner, since only like can be compared with like.
+        self._walkers: dict[str, list[list[Take]]] = {}
 
     @property
     def takes(self) -> list[Take]:
-        """In each manner, those of the one who clearly passed most. A single pass beside others proves nothing."""
+        """In each manner, those of whoever clearly passed most. One among others proves nothing."""
         most = []
         for walkers in self._walkers.values():
             first, *others = sorted(walkers, key=len, reverse=True)
@@ -226,8 +228,6 @@ class Sitting:
         walkers.append([take])
         if len(walkers) > 1:
             return "it looks like someone other than the earlier passes"
-        return (
-            None
-            if len(self._walkers) == 1
-            else "it has another view or gait; it will count once it is repeated"
-        )
+        if len(self._walkers) > 1:
+            return "it has another view or gait; it will count once it is repeated"
+        return None

@@ -13,8 +13,6 @@ from gaitwatch.recognition.params import DecisionParams
 from gaitwatch.signatures.method import MATCH_SCORE
 from gaitwatch.system.settings import Settings
 
-WELL_SEEN, MIN_LEAD_TO_NAME, HEAD_ON_CAUTION = 0.5, 0.5, 1.0
-
 
 class MatchingSettings(Settings):
     """The two thresholds: for a name, and for a stranger."""

@@ -13,6 +13,8 @@ from gaitwatch.recognition.probe import final_verdict
 
 
 class Doubt(NamedTuple):
+    """A stored pass of `person` that would be named as `other`."""
+
     person: str
     stored: PassRecord
     other: str
@@ -24,15 +26,14 @@ def confusions(
 ) -> tuple[list[Doubt], list[tuple[str, str]]]:
     """Passes that look like another person, and pairs who are too alike. Call while reading.
 
-    Each pass is judged as if its owner were not enrolled, since it would otherwise always match itself.
+    Each pass is judged as if its owner were not enrolled, or it would always match itself.
     """
     found: dict[tuple[str, str], list[Doubt]] = defaultdict(list)
     for person, record in sorted(manifest.people.items()):
         others = index.without([person])
         for stored in record.passes:
-            verdict = final_verdict(
-                others, cycles_of(gallery.bodies(stored.sha256, person)), settings
-            )
+            cycles = cycles_of(gallery.bodies(stored.sha256, person))
+            verdict = final_verdict(others, cycles, settings)
             view = verdict.segment.view if verdict.segment else None
             if other := mistaken_for(person, verdict.ranking, view, settings.match_score):
                 found[person, other].append(Doubt(person, stored, other, verdict.ranking[0].score))
@@ -45,7 +46,7 @@ def confusions(
         for one, other in found
         if one < other and min(share(one, other), share(other, one)) > 0.5
     ]
-    # One pass of Bo's under Ana's name makes all Bo's passes look like Ana. The smaller share is the one to blame.
+    # One pass of Bo's under Ana's name makes all Bo's look like Ana. Blame the smaller share.
     doubts = [
         doubt
         for (one, other), some in found.items()
