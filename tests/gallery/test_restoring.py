@@ -12,7 +12,8 @@ from hypothesis import strategies as st
 
 from gaitwatch.cli.editing import erase_expired, merge
 from gaitwatch.cli.gallery import list_people
-from gaitwatch.gallery.store import Gallery, GalleryError
+from gaitwatch.gallery.folder import GalleryError
+from gaitwatch.gallery.store import Gallery
 from gaitwatch.sync.keys import SyncError
 from gaitwatch.system import clock
 from sites import Site, held, noise

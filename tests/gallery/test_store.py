@@ -11,8 +11,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from gaitwatch.gallery.folder import GalleryError
 from gaitwatch.gallery.records import pack_bodies, person_id, unpack_bodies
-from gaitwatch.gallery.store import Gallery, GalleryError, NewPass
+from gaitwatch.gallery.store import Gallery, NewPass
 from gaitwatch.recognition.index import Index
 from gaitwatch.types import JOINTS, SILHOUETTE_SHAPE, Body, GaitwatchError
 from support import STRIPS, files_of, observation

@@ -21,7 +21,7 @@ from paho.mqtt.enums import CallbackAPIVersion
 from gaitwatch.cli import hosting
 from gaitwatch.cli.main import main as gaitwatch
 from gaitwatch.events import Message
-from gaitwatch.gallery import store
+from gaitwatch.gallery import folder
 from gaitwatch.recognition.index import Index
 from gaitwatch.service.daemon import Daemon
 from gaitwatch.service.mqtt.outbox import Outbox, Waiting
@@ -191,7 +191,7 @@ class Fault(str, Enum):
         if self is Fault.FORGETFUL_OUTBOX:
             _replace(Outbox, "_load", lambda *_: None)
         elif self is Fault.TORN_WRITES:
-            _replace(store, "write_atomically", _write_in_place)
+            _replace(folder, "write_atomically", _write_in_place)
         elif self is Fault.NO_REPUBLISHING:
             _replace(hosting, "is_published", lambda _: True)
         else:

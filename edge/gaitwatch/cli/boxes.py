@@ -11,12 +11,13 @@ from pydantic import ValidationError
 
 from gaitwatch.cli import hosting
 from gaitwatch.cli.common import ConfigFile, MaybeGalleryFolder
+from gaitwatch.gallery.records import checked_name
 from gaitwatch.service.mqtt.broker import Address, MqttSettings
 from gaitwatch.service.mqtt.home_assistant import HomeAssistantSettings, config_topics
 from gaitwatch.sync import keys
 from gaitwatch.sync.bundle import EVERYONE
 from gaitwatch.sync.fetching import checked_url
-from gaitwatch.sync.host import BoxRecord, Host, checked_name
+from gaitwatch.sync.host import BoxRecord, Host
 from gaitwatch.system.files import erase_partials, write_atomically
 from gaitwatch.system.text import counted
 from gaitwatch.types import GaitwatchError

@@ -24,6 +24,7 @@ from gaitwatch.enrolment.lists import Request, read_list
 from gaitwatch.enrolment.summaries import advice, stored_passes, summary
 from gaitwatch.enrolment.vetting import Lookalikes
 from gaitwatch.gallery.combined import Combined
+from gaitwatch.gallery.folder import GalleryError
 from gaitwatch.gallery.records import (
     Manifest,
     clean_text,
@@ -32,7 +33,7 @@ from gaitwatch.gallery.records import (
     person_id,
     usual_model,
 )
-from gaitwatch.gallery.store import Gallery, GalleryError
+from gaitwatch.gallery.store import Gallery
 from gaitwatch.inference.loading import open_estimator
 from gaitwatch.pipeline import Controls, Pipeline
 from gaitwatch.recognition.decision import thresholds_for

@@ -11,7 +11,8 @@ from pydantic import ValidationError
 
 from gaitwatch.cli import common
 from gaitwatch.config import load_config
-from gaitwatch.gallery.store import Gallery, GalleryError
+from gaitwatch.gallery.folder import GalleryError
+from gaitwatch.gallery.store import Gallery
 from gaitwatch.gallery.trusted_clock import UNTRUSTED_EXPIRY
 from gaitwatch.service.mqtt.broker import Broker, MqttSettings
 from gaitwatch.service.status import Nudge

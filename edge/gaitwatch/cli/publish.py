@@ -11,12 +11,13 @@ from gaitwatch.cli import common, hosting
 from gaitwatch.cli.common import BrokerAddress, ConfigFile, MaybeGalleryFolder, Overrides
 from gaitwatch.cli.gallery import expiry_warnings
 from gaitwatch.config import load_config
+from gaitwatch.gallery.records import checked_name
 from gaitwatch.gallery.store import Gallery
 from gaitwatch.service.health import log
 from gaitwatch.service.notify import Notifier
 from gaitwatch.sync import publishing
 from gaitwatch.sync.bundle import EVERYONE
-from gaitwatch.sync.host import Host, Outlet, checked_name
+from gaitwatch.sync.host import Host, Outlet
 from gaitwatch.sync.server import bundle_server
 from gaitwatch.system.text import counted
 from gaitwatch.types import GaitwatchError

@@ -1,0 +1,1 @@
+"""The enrolled people and their passes, on disk."""

@@ -5,12 +5,15 @@ from contextlib import ExitStack, contextmanager
 from typing import NoReturn
 
 from gaitwatch.gallery.records import Manifest
-from gaitwatch.gallery.store import Gallery, GalleryError
+from gaitwatch.gallery.store import Gallery
 from gaitwatch.types import Array
 
 
 class Combined(Gallery):
-    """It writes nothing. As in an index, the same id in several parts is one person, with the last part's details."""
+    """A read-only view of several galleries.
+
+    As in an index, the same id in several parts is one person, with the last part's details.
+    """
 
     def __init__(self, parts: Sequence[Gallery]) -> None:
         super().__init__(parts[-1].folder)
@@ -26,15 +29,12 @@ class Combined(Gallery):
                 for person, record in manifest.people.items():
                     earlier = whole.people[person].passes if person in whole.people else []
                     passes = {stored.sha256: stored for stored in (*earlier, *record.passes)}
-                    whole.people[person] = record.model_copy(
-                        update={"passes": list(passes.values())}
-                    )
+                    update = {"passes": list(passes.values())}
+                    whole.people[person] = record.model_copy(update=update)
             yield whole
 
     def changing(self) -> NoReturn:
-        raise GalleryError(
-            f"{self.folder}: this is a copy of the host's gallery; change it on the host"
-        )
+        raise self._error("this is a copy of the host's gallery; change it on the host")
 
     def content(self, digest: str, person: str) -> bytes:
         holder = next((part for part in self.parts if part.holds(digest)), self.parts[-1])

@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from gaitwatch.gallery.records import PersonRecord, Removal
-from gaitwatch.system.clock import timestamp
 
 
 @dataclass(frozen=True)
@@ -17,16 +16,14 @@ class Erasures:
 
     @classmethod
     def of(cls, people: Mapping[str, PersonRecord]) -> "Erasures":
-        removals = (
-            Removal.of(person, each, each.key, timestamp()) for person, each in people.items()
-        )
-        return cls(tuple(removals), frozenset(each.key for each in people.values()))
+        """The erasure of these people, dated now."""
+        removals = [Removal.of(person, each, each.key) for person, each in people.items()]
+        return cls(tuple(removals), frozenset(each.key for each in removals))
 
     def __or__(self, other: "Erasures") -> "Erasures":
         removals = {each.key: each for each in (*self.removals, *other.removals)}
-        return Erasures(
-            tuple(removals.values()), self.keys | other.keys, self.everyone or other.everyone
-        )
+        everyone = self.everyone or other.everyone
+        return Erasures(tuple(removals.values()), self.keys | other.keys, everyone)
 
 
 class Kept:

@@ -1,4 +1,7 @@
-"""What a gallery remembers of its changes. People appear in it by their key alone, so it can outlive them."""
+"""What a gallery remembers of its changes.
+
+People appear in it by their key alone, so it can outlive them.
+"""
 
 import getpass
 import os
@@ -10,7 +13,7 @@ from pathlib import Path
 from pydantic import Field, ValidationError
 
 from gaitwatch.gallery.erasures import Erasures
-from gaitwatch.gallery.records import Manifest, PersonRecord, Record, Removal, new_key
+from gaitwatch.gallery.records import KEY_PATTERN, Manifest, PersonRecord, Record, Removal, new_key
 from gaitwatch.system.clock import seconds_of, timestamp
 from gaitwatch.system.files import (
     PARTIAL_SUFFIX,
@@ -28,6 +31,8 @@ def _user() -> str:
 
 
 class LogEntry(Record):
+    """One line of `changes.log`."""
+
     time: str = Field(default_factory=timestamp)
     user: str = Field(default_factory=_user)
     key: str | None = None
@@ -35,29 +40,29 @@ class LogEntry(Record):
 
 
 class History:
+    """The log of changes, and a record of each removal."""
+
     def __init__(self, folder: Path) -> None:
         self._log = folder / "changes.log"
         # A file each, so that unpacking an old backup over the gallery takes none away.
         self._removed = folder / "removed"
 
     def removed_keys(self) -> set[str]:
-        names = (path.name for path in self._removed.iterdir()) if self._removed.exists() else ()
-        return {
-            name for name in names if not name.endswith(PARTIAL_SUFFIX) and not name.startswith(".")
-        }
+        """The keys that may never be enrolled again."""
+        if not self._removed.exists():
+            return set()
+        names = (path.name for path in self._removed.iterdir() if not path.name.startswith("."))
+        return {name for name in names if not name.endswith(PARTIAL_SUFFIX)}
 
     def removals(self) -> list[Removal]:
-        return [
-            self._removal(key)
-            for key in sorted(self.removed_keys())
-            if re.fullmatch("[0-9a-f]{32}", key)
-        ]
+        """Every removal on record."""
+        keys = sorted(self.removed_keys())
+        return [self._removal(key) for key in keys if re.fullmatch(KEY_PATTERN, key)]
 
     def erasures(self) -> Erasures:
+        """Everyone who was removed or has expired."""
         # An expired person's own key is only in the log: see `removals_between`.
-        expired = {
-            change.key for change in self.changes() if change.key and change.what == "expired"
-        }
+        expired = {each.key for each in self.changes() if each.key and each.what == "expired"}
         return Erasures(tuple(self.removals()), frozenset(self.removed_keys() | expired))
 
     def fates(self, manifest: Manifest, now_s: float) -> dict[str, Removal | None]:
@@ -77,7 +82,7 @@ class History:
             if record.key not in marked:
                 if expiry := _removal_since(removals, person, record.expiry_s):
                     fates[person] = expiry
-            elif (merge := self._read(record.key)) and not merge.id_hashes:
+            elif (merge := self._read(record.key)) and merge.is_merge:
                 fates[person] = _removal_since(removals, person, seconds_of(merge.time))
             else:
                 fates[person] = self._removal(record.key)
@@ -85,9 +90,10 @@ class History:
 
     def _removal(self, key: str) -> Removal:
         """If the file is damaged, its name is what counts."""
-        return self._read(key) or Removal(
-            key=key, time=timestamp((self._removed / key).stat().st_mtime)
-        )
+        if removal := self._read(key):
+            return removal
+        written_s = (self._removed / key).stat().st_mtime
+        return Removal(key=key, time=timestamp(written_s))
 
     def _read(self, key: str) -> Removal | None:
         with suppress(ValidationError):
@@ -97,85 +103,97 @@ class History:
         return None
 
     def mark_removed(self, removal: Removal) -> None:
+        """Put a removal on record, for good."""
         make_private_subfolder(self._removed)
         write_atomically(self._removed / removal.key, removal.model_dump_json().encode())
 
     def note(self, *changes: LogEntry) -> None:
+        """Append to the log."""
         if changes:
-            append_privately(
-                self._log, "".join(f"{change.model_dump_json()}\n" for change in changes).encode()
-            )
+            lines = "".join(f"{change.model_dump_json()}\n" for change in changes)
+            append_privately(self._log, lines.encode())
 
     def changes(self) -> Iterator[LogEntry]:
-        for line in self._log.read_bytes().splitlines() if self._log.exists() else ():
+        """The log, from its oldest entry."""
+        if not self._log.exists():
+            return
+        for line in self._log.read_bytes().splitlines():
             with suppress(ValidationError):  # a line cut short by a crash
                 yield LogEntry.model_validate_json(line)
 
 
 def _removal_since(removals: Iterable[Removal], person: str, since_s: float) -> Removal | None:
-    return next(
-        (each for each in removals if each.is_of(person) and seconds_of(each.time) >= since_s), None
-    )
+    theirs = (each for each in removals if each.is_of(person))
+    return next((each for each in theirs if seconds_of(each.time) >= since_s), None)
 
 
 def removals_between(before: Manifest, after: Manifest, now_s: float) -> Iterator[Removal]:
+    """A removal for each person whom one change erases or merges."""
     kept = {record.key for record in after.people.values()}
     for person, record in before.people.items():
         if record.key in kept:
             continue
         if _has_heir(person, before, after):
             yield Removal(key=record.key, time=timestamp())
+        elif record.has_expired(now_s):
+            # The date keeps them out of a backup. Their own key is left unmarked, so that a backup
+            # can save them if the clock was wrong.
+            yield Removal.of(person, record, new_key())
         else:
-            # The date itself keeps an expired person out of a backup. Should the clock be wrong, it can then save them.
-            yield Removal.of(
-                person, record, new_key() if record.has_expired(now_s) else record.key, timestamp()
-            )
+            yield Removal.of(person, record, record.key)
 
 
-def changes_between(before: Manifest, after: Manifest, now_s: float) -> Iterable[LogEntry]:
-    for person, old in before.people.items():
-        if person in after.people and after.people[person].key == old.key:
+def changes_between(before: Manifest, after: Manifest, now_s: float) -> Iterator[LogEntry]:
+    """The log's entries for one change."""
+    for person, record in before.people.items():
+        if _is_enrolled(person, record, after):
             continue
-        what = (
-            "expired"
-            if old.has_expired(now_s)
-            else "merged"
-            if _has_heir(person, before, after)
-            else "removed"
-        )
-        yield LogEntry(key=old.key, what=what)
-    for person, new in after.people.items():
-        if (old_or_none := before.people.get(person)) != new:
-            known = old_or_none if old_or_none and old_or_none.key == new.key else None
-            told = _differences(known or PersonRecord(display_name=person), new)
-            yield LogEntry(key=new.key, what="; ".join(told if known else ["added", *told]))
+        if record.has_expired(now_s):
+            what = "expired"
+        elif _has_heir(person, before, after):
+            what = "merged"
+        else:
+            what = "removed"
+        yield LogEntry(key=record.key, what=what)
+    for person, record in after.people.items():
+        if not _is_enrolled(person, record, before):
+            told = ["added", *_differences(PersonRecord(display_name=person), record)]
+        elif record != before.people[person]:
+            told = _differences(before.people[person], record)
+        else:
+            continue
+        yield LogEntry(key=record.key, what="; ".join(told))
+
+
+def _is_enrolled(person: str, record: PersonRecord, manifest: Manifest) -> bool:
+    """Under another key, the same id is another enrolment."""
+    return person in manifest.people and manifest.people[person].key == record.key
 
 
 def _has_heir(person: str, before: Manifest, after: Manifest) -> bool:
     """Whether this very change merged them into another."""
-    counts = (
-        sum(each.former_ids.count(person) for each in manifest.people.values())
-        for manifest in (before, after)
-    )
-    return next(counts) < next(counts)
+    return _times_merged(person, before) < _times_merged(person, after)
+
+
+def _times_merged(person: str, manifest: Manifest) -> int:
+    return sum(each.former_ids.count(person) for each in manifest.people.values())
 
 
 def _differences(old: PersonRecord, new: PersonRecord) -> list[str]:
-    had, has = ({stored.sha256 for stored in record.passes} for record in (old, new))
-    told = [
-        f"passes {sign}{len(some)}" for sign, some in (("+", has - had), ("-", had - has)) if some
-    ]
+    had = {stored.sha256 for stored in old.passes}
+    has = {stored.sha256 for stored in new.passes}
+    told = []
+    if has - had:
+        told.append(f"passes +{len(has - had)}")
+    if had - has:
+        told.append(f"passes -{len(had - has)}")
     # Names and free text may say who it is, so only the fact of a change is kept.
-    told += [
-        f"{name} changed"
-        for name in ("display_name", "consent")
-        if getattr(old, name) != getattr(new, name)
-    ]
-    for name in ("groups", "sites", "consent_date", "expires"):
-        if (value := getattr(new, name)) != getattr(old, name):
-            told.append(
-                f"{name} = {(', '.join(value) if isinstance(value, list) else value) or 'none'}"
-            )
-    return told + [f"gait_notices = {new.gait_notices}".lower()] * (
-        old.gait_notices != new.gait_notices
-    )
+    for field in ("display_name", "consent"):
+        if getattr(old, field) != getattr(new, field):
+            told.append(f"{field} changed")
+    for field in ("groups", "sites", "consent_date", "expires"):
+        if getattr(old, field) != getattr(new, field):
+            told.append(f"{field} = {new.text_of(field) or 'none'}")
+    if old.gait_notices != new.gait_notices:
+        told.append(f"gait_notices = {new.gait_notices}".lower())
+    return told

@@ -1,4 +1,4 @@
-"""People's details as text: in options, and in the list that `gallery import` and `export` share."""
+"""People's details as text: in options, and in the list of `gallery import` and `export`."""
 
 import csv
 import difflib
@@ -10,18 +10,27 @@ from contextlib import suppress
 from datetime import date, datetime, timezone
 from pathlib import Path
 
-from gaitwatch.gallery.records import MAX_PEOPLE, Manifest, PersonRecord, clean_text, person_id
+from gaitwatch.gallery.records import (
+    MAX_PEOPLE,
+    Manifest,
+    PersonRecord,
+    checked_name,
+    clean_text,
+    person_id,
+)
 from gaitwatch.gallery.sheets import Row, read_sheet
-from gaitwatch.sync.host import checked_name
 from gaitwatch.types import GaitwatchError
 
 DETAILS = ("display_name", "groups", "sites", "consent", "consent_date", "expires", "gait_notices")
 OTHER_SPELLINGS = {"^name$": "display_name", "expir|valid|until|^ends?(_|$)": "expires"}
-MAX_CONSENT_LENGTH, MAX_LABELS = 500, 50
+MAX_CONSENT_LENGTH = 500
+MAX_LABELS = 50  # groups or sites of one person
+MIN_LIKENESS = 0.7  # of a misspelt column's name to the right one, from 0 to 1
 FORMULA_START = "'*[-=+@]"  # a spreadsheet would run it, so it is written after one more quote
 
 
 def updated(record: PersonRecord | None, person: str, details: Mapping[str, str]) -> PersonRecord:
+    """A copy of the record, or a new one, with these details checked and set."""
     old = record or PersonRecord(display_name=person)
     new = old.model_copy()
     texts = {field: details[field].strip() for field in DETAILS if field in details}
@@ -32,11 +41,8 @@ def updated(record: PersonRecord | None, person: str, details: Mapping[str, str]
     if "sites" in texts:
         new.sites = [checked_name(each, "site") for each in _labels(texts["sites"])]
     if "consent" in texts:
-        new.consent = (
-            clean_text(texts["consent"], "consent", MAX_CONSENT_LENGTH)
-            if texts["consent"]
-            else None
-        )
+        consent = texts["consent"]
+        new.consent = clean_text(consent, "consent", MAX_CONSENT_LENGTH) if consent else None
     if "consent_date" in texts:
         new.consent_date = _date(texts["consent_date"], "consent_date")
     elif new.consent != old.consent:
@@ -59,7 +65,8 @@ def _yes_or_no(text: str) -> bool:
 
 
 def _labels(text: str) -> list[str]:
-    if len(labels := sorted({each.strip() for each in re.split("[,;]", text)} - {""})) > MAX_LABELS:
+    labels = sorted({each.strip() for each in re.split("[,;]", text)} - {""})
+    if len(labels) > MAX_LABELS:
         raise GaitwatchError(f"a person may have {MAX_LABELS} groups or sites at most")
     return labels
 
@@ -68,22 +75,21 @@ def _date(text: str, field: str) -> date | None:
     if text.lower() in ("", "never"):
         return None
     found = re.fullmatch(r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)(?:[ T]00:00(?::00)?)?", text)
-    try:
-        return date(*map(int, found.groups() if found else (0, 0, 0)))
-    except ValueError:  # 03/04 is March in some countries and April in others
-        raise GaitwatchError(
-            f"{field} {text!r} is not a date with the year first, such as 2030-12-31"
-        ) from None
+    if found:
+        with suppress(ValueError):
+            return date(*map(int, found.groups()))
+    # 03/04 is March in some countries and April in others.
+    raise GaitwatchError(f"{field} {text!r} is not a date with the year first, such as 2030-12-31")
 
 
 def read(path: Path) -> list[Row]:
+    """The rows of a list of people."""
     top, rows = read_sheet(path, ["person"], DETAILS, MAX_PEOPLE)
     if not rows:
         raise GaitwatchError(f"{path}: a list needs from 1 to {MAX_PEOPLE:,} rows")
     for name in sorted(set(top.header) - {"person", *DETAILS}):
         # Ignored, a misspelt expiry would keep someone for ever.
-        spelt = [field for pattern, field in OTHER_SPELLINGS.items() if re.search(pattern, name)]
-        meant = next(iter([*spelt, *difflib.get_close_matches(name, DETAILS, 1, 0.7)]), None)
+        meant = _detail_meant(name)
         if meant and meant not in top.header:
             raise GaitwatchError(
                 f"{path}, line {top.line}: name the column {name} {meant}, or delete it"
@@ -91,24 +97,32 @@ def read(path: Path) -> list[Row]:
     return rows
 
 
+def _detail_meant(column: str) -> str | None:
+    for pattern, field in OTHER_SPELLINGS.items():
+        if re.search(pattern, column):
+            return field
+    close = difflib.get_close_matches(column, DETAILS, 1, MIN_LIKENESS)
+    return close[0] if close else None
+
+
 def cells_of(row: Row) -> dict[str, str]:
+    """A row's cells, less the quote that `written` puts before a formula."""
     return {name: re.sub(f"^'(?={FORMULA_START})", "", text) for name, text in row.cells().items()}
 
 
 def ids_in(rows: list[Row]) -> Iterator[str]:
-    """Of the rows that have a valid one."""
+    """The id in each row that has a valid one."""
     for row in rows:
         with suppress(GaitwatchError):
             yield person_id(cells_of(row)["person"])
 
 
 def written(manifest: Manifest) -> bytes:
-    sheet = csv.writer(text := io.StringIO())
+    """Everyone's details, as a CSV file."""
+    text = io.StringIO()
+    sheet = csv.writer(text)
     sheet.writerow(["person", *DETAILS])
     for person, record in sorted(manifest.people.items()):
-        values = (person, *(getattr(record, field) for field in DETAILS))
-        cells = (
-            ", ".join(value) if isinstance(value, list) else str(value or "") for value in values
-        )
+        cells = [person, *map(record.text_of, DETAILS)]
         sheet.writerow(re.sub(f"^(?={FORMULA_START})", "'", cell) for cell in cells)
     return text.getvalue().encode("utf-8-sig")  # without the mark, Excel misreads accents

@@ -14,18 +14,23 @@ MAX_BYTES = 16 << 20
 MAX_LINES = 1 << 20  # a whole spreadsheet, which may be saved with all its empty rows
 MAX_ROW_LENGTH = 1 << 16  # characters
 # These leave out what is empty below the rows and beside the columns.
-MAX_ROWS, MAX_COLUMNS, MAX_CELLS = 100_000, 200, 1_000_000
+MAX_ROWS = 100_000
+MAX_COLUMNS = 200
+MAX_CELLS = 1_000_000
 HEADER_WITHIN = 20  # lines
 
 
 @dataclass(frozen=True)
 class Row:
+    """One row of a sheet, with the header's names."""
+
     line: int
     header: list[str]
     values: list[str]
     width: int  # of the header, with any unnamed columns at its end
 
     def cells(self) -> dict[str, str]:
+        """The trimmed cells, by the name of their column."""
         if len(self.values) > self.width:
             raise GaitwatchError(
                 "more cells than the header has; put quotes around a value that holds a comma"
@@ -48,9 +53,10 @@ def read_sheet(
         )
     lines = _Lines(path, io.TextIOWrapper(io.BytesIO(content), "utf-8-sig", newline=""))
     try:
-        top, delimiter = _find_header(path, lines, needed, optional)
-        if repeated := [name for name in (*needed, *optional) if top.header.count(name) > 1]:
-            raise GaitwatchError(f"{path}, line {top.line}: two columns are named {repeated[0]}")
+        top, delimiter = _find_header(path, lines, needed)
+        for name in (*needed, *optional):
+            if top.header.count(name) > 1:
+                raise GaitwatchError(f"{path}, line {top.line}: two columns are named {name}")
         return top, list(_rows(path, top, lines, delimiter, max_rows))
     except UnicodeDecodeError as error:
         raise GaitwatchError(f"{path}: not UTF-8 text; save it as CSV UTF-8") from error
@@ -59,7 +65,7 @@ def read_sheet(
 
 
 class _Lines:
-    """Stops an overlong row before it is split into cells. Quotes can carry a row over many lines."""
+    """Stops an overlong row before it is split into cells. A quoted cell can span lines."""
 
     def __init__(self, path: Path, text: TextIO) -> None:
         self.number = 0
@@ -88,7 +94,8 @@ def _rows(path: Path, top: Row, lines: _Lines, delimiter: str, max_rows: int) ->
         if not "".join(values).strip(" \t`"):
             continue
         filled = _trimmed(values)
-        rows, cells = rows + 1, cells + len(filled)
+        rows += 1
+        cells += len(filled)
         if rows > max_rows or cells > MAX_CELLS:
             raise GaitwatchError(
                 f"{path}: a list may have {max_rows:,} rows at most, and {MAX_CELLS:,} cells"
@@ -108,9 +115,7 @@ def _names(cells: list[str]) -> list[str]:
     return ["_".join(cell.lower().replace("-", " ").replace("(s)", " s").split()) for cell in cells]
 
 
-def _find_header(
-    path: Path, lines: _Lines, needed: Sequence[str], optional: Sequence[str]
-) -> tuple[Row, str]:
+def _find_header(path: Path, lines: _Lines, needed: Sequence[str]) -> tuple[Row, str]:
     """Spreadsheets put titles above it, and choose their delimiter by country."""
     for line in islice(lines, HEADER_WITHIN):
         lines.end_row()
@@ -124,6 +129,5 @@ def _find_header(
                     f"{path}, line {lines.number}: a list may have {MAX_COLUMNS} columns at most"
                 )
             return Row(lines.number, header, header, len(cells)), delimiter
-    raise GaitwatchError(
-        f"{path}: no header row with the column{'s' * (len(needed) > 1)} {' and '.join(needed)}"
-    )
+    columns = "columns" if len(needed) > 1 else "column"
+    raise GaitwatchError(f"{path}: no header row with the {columns} {' and '.join(needed)}")

@@ -1,18 +1,17 @@
-"""The gallery on disk: one manifest, swapped atomically, over files that never change."""
+"""Reading and changing a gallery: who is in it, who has lapsed, and the order of the writes."""
 
-import json
 import logging
 import math
 import time
-from collections.abc import Callable, Container, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import mode
 
+from gaitwatch.gallery.folder import TRUSTED_TIME, GalleryFolder
 from gaitwatch.gallery.history import History, LogEntry, changes_between, removals_between
 from gaitwatch.gallery.records import (
-    FORMAT,
     MAX_PASSES,
     MAX_PEOPLE,
     Manifest,
@@ -20,29 +19,16 @@ from gaitwatch.gallery.records import (
     PersonRecord,
     digest_of,
     new_key,
-    pack_arrays,
     pack_bodies,
     person_id,
-    unpack_arrays,
-    unpack_bodies,
 )
 from gaitwatch.gallery.trusted_clock import TrustedClock
 from gaitwatch.inference.model_cache import MANIFEST
 from gaitwatch.inference.segmenter import SEGMENTER_ID
-from gaitwatch.system.checksums import checked_json, with_checksum
 from gaitwatch.system.clock import seconds_of, timestamp
-from gaitwatch.system.files import PARTIAL_SUFFIX, locked, make_private_subfolder, write_atomically
-from gaitwatch.types import Array, Body, GaitwatchError
+from gaitwatch.types import Body, GaitwatchError
 
-TRUSTED_TIME = "trusted-time"  # in the cache, so that restoring a backup does not put it back
-
-
-class GalleryError(GaitwatchError):
-    """The gallery cannot be used at all, as against one input that it refuses."""
-
-    def __init__(self, message: str, loggable: str | None = None) -> None:
-        super().__init__(message)
-        self.loggable = loggable or message  # with no one's id, since logs outlive enrolments
+log = logging.getLogger("gaitwatch")
 
 
 @dataclass(frozen=True)
@@ -57,97 +43,78 @@ class NewPass:
 
     @property
     def model(self) -> str | None:
-        """The one that took most of its looks."""
-        return {"model": MANIFEST.id, "foreground": SEGMENTER_ID}.get(
-            mode(body.origin for body in self.bodies)
-        )
+        """The id of the model that made most of its observations; none for given masks."""
+        origin = mode(body.origin for body in self.bodies)
+        return {"model": MANIFEST.id, "foreground": SEGMENTER_ID}.get(origin)
 
 
-class Gallery:
-    """A `replica` is a box's copy of the host's gallery: it takes its version from there, and keeps no history."""
+class Gallery(GalleryFolder):
+    """The enrolled people. Each change is made whole or not at all, even if the process is killed.
+
+    A `replica` is a box's copy of the host's gallery. It takes its version from there, and keeps
+    no history.
+    """
 
     def __init__(
         self, folder: Path, now: Callable[[], float] | None = None, *, replica: bool = False
     ) -> None:
-        self.folder = folder
+        super().__init__(folder)
         self.now = now or time.time
-        self.manifest_path = folder / "manifest.json"
         self.history = History(folder)
-        self._passes, self._cache = folder / "passes", folder / "cache"
-        self._replica = replica
-        self._checked: tuple[object, float] = (
-            None,
-            math.inf,
-        )  # a stamp, and when someone in it first lapses
         self.trusted_clock = TrustedClock(self.now, self._cache / TRUSTED_TIME, self.manifest_path)
+        self._replica = replica
+        # A stamp, and when someone in that manifest first lapses.
+        self._checked: tuple[object, float] = None, math.inf
 
     @contextmanager
     def reading(self) -> Iterator[Manifest]:
-        """No writer changes anything until the block ends. No one who is removed or expired is in it."""
-        with self._locked(shared=True):
-            stored = self._read_manifest()
-            yield _without(stored, self._lapsed(stored, self.now()))
+        """The manifest, less the removed and the expired. Writers wait until the block ends."""
+        with self._locked(shared=True) as stored:
+            yield stored.without(self._lapsed(stored, self.now()))
 
     def read(self) -> Manifest:
+        """The same manifest, for a caller that reads no passes."""
         with self.reading() as manifest:
             return manifest
 
-    def stamp(self) -> tuple[int, int] | None:
-        """Changes whenever the manifest does, and is cheap to look at."""
-        try:
-            status = self.manifest_path.stat()
-        except OSError:
-            return None
-        return status.st_ino, status.st_mtime_ns
-
     def require_begun(self, version: int | None) -> None:
-        """A drive that did not mount leaves an empty folder, which must not read as "no one is enrolled"."""
+        """Refuse an empty folder: an unmounted drive must not read as "no one is enrolled"."""
         if not version:
-            raise GalleryError(
-                f"{self.folder}: the gallery is empty; enrol someone, or mount or restore it"
-            )
+            raise self._error("the gallery is empty; enrol someone, or mount or restore it")
 
     def may_have_lapsed(self) -> bool:
         """A test that is cheap enough to repeat: the manifest is read only when it has changed."""
         self.trusted_clock.now()  # which must be kept going
         stamp = self.stamp()
         if stamp != self._checked[0]:
-            with self._locked(shared=True):
-                stored = self._read_manifest()
+            with self._locked(shared=True) as stored:
                 is_restored = any(self.history.fates(stored, self.now()).values())
             expiries = (each.expiry_s for each in stored.people.values())
-            self._checked = stamp, -math.inf if is_restored else min(expiries, default=math.inf)
+            first_lapse_s = -math.inf if is_restored else min(expiries, default=math.inf)
+            self._checked = stamp, first_lapse_s
         return self.now() >= self._checked[1]
 
     def lapsed(self) -> dict[str, PersonRecord]:
-        """Those whom the next change erases: expired, or removed and then restored from a backup."""
-        with self._locked(shared=True):
-            stored = self._read_manifest()
+        """Those whom the next change erases: expired, or removed and then restored by a backup."""
+        with self._locked(shared=True) as stored:
             return self._lapsed(stored, self.trusted_clock.now())
 
     def withheld(self) -> dict[str, PersonRecord]:
         """Those who have expired by a clock that cannot be trusted: hidden, and not erased."""
-        with self._locked(shared=True):
-            stored = self._read_manifest()
-            kept = _without(stored, self._lapsed(stored, self.trusted_clock.now()))
+        with self._locked(shared=True) as stored:
+            kept = stored.without(self._lapsed(stored, self.trusted_clock.now()))
             return self._lapsed(kept, self.now())
 
     @contextmanager
     def changing(self) -> Iterator[Manifest]:
-        """Alter the manifest in the block. Afterwards, every file that it does not name is erased."""
-        with self._locked(shared=False):
-            before = self._read_manifest()
-            self.folder.chmod(0o700)
-            if (
-                not self.manifest_path.exists()
-            ):  # first, so that passes without a manifest always mean damage
-                self._write_manifest(before)
-            make_private_subfolder(self._passes)
+        """Alter the manifest in the block. Then every file that it does not name is erased."""
+        with self._locked(shared=False) as before:
+            self._lay_out(before)
             now_s = self.trusted_clock.now()
             try:
                 before = self._settle_restored(before, now_s)
                 after = self._read_manifest()
-                after = _without(after, self._lapsed(after, now_s))
+                after = after.without(self._lapsed(after, now_s))
                 yield after
                 if after != before:
                     self._commit(before, after, now_s)
@@ -160,85 +127,31 @@ class Gallery:
         with self.changing():
             pass
 
-    def verify(self, manifest: Manifest) -> None:
-        for digest, person in manifest.digests().items():
-            self.content(digest, person)
-
-    def holds(self, digest: str) -> bool:
-        return (self._passes / f"{digest}.npz").exists()
-
-    def content(self, digest: str, person: str) -> bytes:
-        try:
-            content = (self._passes / f"{digest}.npz").read_bytes()
-        except FileNotFoundError:
-            content = b""
-        except OSError as error:
-            raise GalleryError(
-                f"{self.folder}: cannot use the gallery: {error.strerror}"
-            ) from error
-        if digest_of(content) != digest:
-            remedy = "restore a backup, or remove them and enrol them again"
-            raise GalleryError(
-                f"{self.folder}: the gallery is damaged: a pass of {person!r} is missing or altered; {remedy}",
-                f"a pass is missing or altered, and `gaitwatch gallery list` says whose; {remedy}",
-            )
-        return content
-
-    def bodies(self, digest: str, person: str) -> list[Body]:
-        return unpack_bodies(self.content(digest, person))
-
-    def stage(self, content: bytes) -> None:
-        """Store a pass. It outlasts the next change only if that puts it in the manifest."""
-        write_atomically(self._passes / f"{digest_of(content)}.npz", content)
-
-    def from_cache(self, name: str) -> dict[str, Array] | None:
-        with suppress(OSError):
-            saved = (self._cache / f"{name}.npz").read_bytes()
-            content, digest = saved[:-64], saved[-64:]
-            if digest_of(content).encode() == digest:
-                return unpack_arrays(content)
-        return None
-
-    def cached(self, name: str, derive: Callable[[], dict[str, Array]]) -> dict[str, Array]:
-        """An entry whose name starts with a pass's digest lasts as long as that pass, and one
-        that starts with the manifest's fingerprint as long as that."""
-        if saved := self.from_cache(name):
-            return saved
-        arrays = derive()
-        with (
-            suppress(OSError),
-            locked(self.folder, shared=True),
-        ):  # a read-only gallery works, only slower
-            # What it was derived from may have been erased meanwhile.
-            if self.holds(name[:64]) or name[:64] == fingerprint(self._read_manifest()):
-                make_private_subfolder(self._cache)
-                content = pack_arrays(arrays, compress=False)
-                write_atomically(self._cache / f"{name}.npz", content + digest_of(content).encode())
-        return arrays
-
-    def add(self, person: str, observations: Sequence[NewPass]) -> int:
-        """Returns how many of the passes were new."""
+    def add(self, person: str, passes: Sequence[NewPass]) -> int:
+        """Enrol these passes, and say how many of them were new."""
         person = person_id(person)
         self.folder.mkdir(0o700, parents=True, exist_ok=True)
         with self.changing() as manifest:
-            new = 0
-            for seen in observations:
-                content = pack_bodies(seen.bodies)
+            added = 0
+            for new in passes:
+                content = pack_bodies(new.bodies)
                 stored = PassRecord(
                     sha256=digest_of(content),
-                    camera=seen.camera,
+                    camera=new.camera,
                     date=timestamp(self.now()),
-                    frame_size=seen.frame_size,
-                    model=seen.model,
-                    source=seen.source,
-                    recorded=seen.recorded,
+                    frame_size=new.frame_size,
+                    model=new.model,
+                    source=new.source,
+                    recorded=new.recorded,
                 )
-                new += self.attach(manifest, person, stored, content)
-            return new
+                if self.attach(manifest, person, stored, content):
+                    added += 1
+            return added
 
     def attach(self, manifest: Manifest, person: str, stored: PassRecord, content: bytes) -> bool:
-        """Call while changing. Says whether the pass was new."""
-        if (owner := manifest.digests().get(stored.sha256)) not in (None, person):
+        """Give someone a pass, and say whether it was new. Call while changing."""
+        owner = manifest.digests().get(stored.sha256)
+        if owner not in (None, person):
             raise GaitwatchError(f"this walk is already enrolled as {owner!r}")
         self.stage(content)
         if not owner:
@@ -246,28 +159,16 @@ class Gallery:
         return not owner
 
     def remove(self, person: str) -> None:
+        """Erase someone, and record that they were erased."""
         with self.changing() as manifest:
             del manifest.people[self.find(manifest, person)]
 
     def find(self, manifest: Manifest, name: str) -> str:
-        if (person := person_id(name)) not in manifest.people:
+        """The id of an enrolled person, from the name as it was typed."""
+        person = person_id(name)
+        if person not in manifest.people:
             raise GaitwatchError(f"{self.folder}: no one is enrolled as {person!r}")
         return person
-
-    @contextmanager
-    def _locked(self, *, shared: bool) -> Iterator[None]:
-        if not self.folder.is_dir():
-            cause = "it is not a folder" if self.folder.exists() else "there is no such folder"
-            raise GalleryError(f"{self.folder}: cannot open the gallery: {cause}")
-        try:
-            with locked(self.folder, shared=shared):
-                yield
-        except BrokenPipeError:  # whatever read the command's output has gone
-            raise
-        except OSError as error:
-            raise GalleryError(
-                f"{self.folder}: cannot use the gallery: {error.strerror}"
-            ) from error
 
     def _lapsed(self, stored: Manifest, now_s: float) -> dict[str, PersonRecord]:
         fates = self.history.fates(stored, now_s)
@@ -291,91 +192,38 @@ class Gallery:
                 del stored.people[person]
             else:
                 record.key = new_key()  # boxes refuse the one that the merge retired
-                changes.append(
-                    LogEntry(key=record.key, what="back from a backup made before their merge")
-                )
+                what = "back from a backup made before their merge"
+                changes.append(LogEntry(key=record.key, what=what))
         stored.version += 1
         self._write_manifest(stored)
         self.history.note(*changes)
         return stored
 
     def _commit(self, before: Manifest, after: Manifest, now_s: float) -> None:
-        if len(after.people) > MAX_PEOPLE:
-            raise GaitwatchError(f"a gallery holds {MAX_PEOPLE:,} people at most")
-        if crowded := [
-            person for person, record in after.people.items() if len(record.passes) > MAX_PASSES
-        ]:
-            raise GaitwatchError(
-                f"{crowded[0]!r} would have over {MAX_PASSES} passes; remove some old ones first"
-            )
+        _require_within_limits(after)
         if self._replica:
             self._write_manifest(after)
             return
-        # Marked first, an erasure holds from then on. A merge must not lose its passes, so it is marked last.
         removals = list(removals_between(before, after, now_s))
-        for removal in (each for each in removals if each.id_hashes):
-            self.history.mark_removed(removal)
+        for removal in removals:
+            if not removal.is_merge:  # marked first, an erasure holds from then on
+                self.history.mark_removed(removal)
         after.version = before.version + 1
         self._write_manifest(after)
-        for removal in (each for each in removals if not each.id_hashes):
-            self.history.mark_removed(removal)
+        for removal in removals:
+            if removal.is_merge:  # marked last, so that a crash loses none of its passes
+                self.history.mark_removed(removal)
         changes = list(changes_between(before, after, now_s))
         self.history.note(*changes)
-        if expired := sum(change.what == "expired" for change in changes):
-            logging.getLogger("gaitwatch").warning(
-                "erased as expired: %d of the gallery's people", expired
+        if expired := [change for change in changes if change.what == "expired"]:
+            log.warning("erased as expired: %d of the gallery's people", len(expired))
+
+
+def _require_within_limits(manifest: Manifest) -> None:
+    if len(manifest.people) > MAX_PEOPLE:
+        raise GaitwatchError(f"a gallery holds {MAX_PEOPLE:,} people at most")
+    for person, record in manifest.people.items():
+        if len(record.passes) > MAX_PASSES:
+            raise GaitwatchError(
+                f"{person!r} would have over {MAX_PASSES} passes; remove some old ones first"
             )
-
-    def _write_manifest(self, manifest: Manifest) -> None:
-        write_atomically(self.manifest_path, with_checksum(manifest.model_dump_json(indent=1)))
-
-    def _erase_all_but(self, manifest: Manifest) -> None:
-        kept = {*manifest.digests(), fingerprint(manifest), TRUSTED_TIME}
-        # Not glob, which would pass over a folder that it cannot read.
-        held = [
-            path
-            for folder in (self._passes, self._cache)
-            if folder.exists()
-            for path in folder.iterdir()
-        ]
-        for path in (*held, *self.folder.glob(f"*{PARTIAL_SUFFIX}")):
-            if path.name[:64] not in kept and not path.is_dir():
-                path.unlink()
-
-    def _read_manifest(self) -> Manifest:
-        if not self.manifest_path.exists():
-            if self._passes.exists():
-                raise self._damaged("manifest.json is missing")
-            names = (path.name for path in self.folder.iterdir())
-            if not all(
-                name.startswith((".", "lost+found")) or name.endswith(PARTIAL_SUFFIX)
-                for name in names
-            ):
-                raise GalleryError(
-                    f"{self.folder}: this folder holds other files, and is not a gallery"
-                )
-            return Manifest()
-        try:
-            content = checked_json(self.manifest_path.read_bytes())
-            if content["format"] > FORMAT:
-                raise GalleryError(
-                    f"{self.folder}: the gallery has format {content['format']}; upgrade gaitwatch"
-                )
-            return Manifest.model_validate(
-                content | {"people": content["people"], "format": FORMAT}
-            )
-        except (ValueError, KeyError, TypeError) as error:
-            raise self._damaged("manifest.json cannot be parsed, or fails its checksum") from error
-
-    def _damaged(self, cause: str) -> GalleryError:
-        return GalleryError(f"{self.folder}: the gallery is damaged: {cause}; restore a backup")
-
-
-def _without(manifest: Manifest, gone: Container[str]) -> Manifest:
-    people = {person: record for person, record in manifest.people.items() if person not in gone}
-    return manifest.model_copy(update={"people": people})
-
-
-def fingerprint(manifest: Manifest) -> str:
-    """Of who has which passes."""
-    return digest_of(json.dumps(sorted(manifest.digests().items())).encode())

@@ -8,11 +8,11 @@ from pathlib import Path
 from gaitwatch.system import clock
 from gaitwatch.system.files import make_private_subfolder, write_atomically
 
-DAY_S = 86_400
-LONGEST_GAP_DAYS = 90  # unused; a clock that is further ahead than this needs a time server's word
+# A gallery may lie unused for this long. A clock that is further ahead needs a time server's word.
+LONGEST_GAP_DAYS = 90
 UNTRUSTED_EXPIRY = (
-    "some people have expired by a clock that has leapt ahead, so they are not named, and not yet erased; "
-    "set the clock, or if it is right run `gaitwatch gallery erase-expired`"
+    "some people have expired by a clock that has leapt ahead, so they are not named, and not yet "
+    "erased; set the clock, or if it is right run `gaitwatch gallery erase-expired`"
 )
 
 
@@ -29,16 +29,17 @@ class TrustedClock:
         self._at_boot_s = -float("inf")  # the trusted time, less the monotonic clock
 
     def now(self) -> float:
-        """Never later than the clock that it follows."""
+        """The trusted time, which is never later than the clock that it follows."""
         now_s = self._now()
         saved_s = self._read()
-        known_s = max(self._at_boot_s + time.monotonic(), saved_s or self._last_change_s(now_s))
+        counted_s = self._at_boot_s + time.monotonic()
+        known_s = max(counted_s, saved_s or self._last_change_s(now_s))
         if clock.is_synchronised():
             known_s = max(known_s, time.time())
-        if now_s - known_s < LONGEST_GAP_DAYS * DAY_S:
+        if now_s - known_s < LONGEST_GAP_DAYS * clock.DAY_S:
             known_s = max(known_s, now_s)
         self._at_boot_s = known_s - time.monotonic()
-        if saved_s is None or known_s - saved_s > DAY_S:
+        if saved_s is None or known_s - saved_s > clock.DAY_S:
             self._save(known_s)
         return min(known_s, now_s)
 

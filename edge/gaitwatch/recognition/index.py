@@ -11,7 +11,7 @@ from gaitwatch.events import Candidate
 from gaitwatch.gait.cycles import cycles_of
 from gaitwatch.gait.segments import segments_of
 from gaitwatch.gallery.records import Calibrations, PersonRecord, usual_model
-from gaitwatch.gallery.store import Gallery, fingerprint
+from gaitwatch.gallery.store import Gallery
 from gaitwatch.recognition.params import RecognitionParams
 from gaitwatch.signatures.method import Arrays, Enrolled, Method, describe_all, under
 from gaitwatch.types import SLANTS, Array, Cycle, Gait, View
@@ -163,7 +163,7 @@ class Snapshot:
         (gallery, manifest), *others = (each for each in self._held if each[1].digests())
         if others or not self._is_whole:  # cached, it would outlive an erasure in the other gallery
             return replace(self._unfitted, fitted=fit())
-        name = f"{fingerprint(manifest)}-fit-{recogniser(self._method)}"
+        name = f"{manifest.fingerprint()}-fit-{recogniser(self._method)}"
         return replace(self._unfitted, fitted=gallery.cached(name, fit))
 
     def _roll(self, absent: Collection[str]) -> Roll:

@@ -10,8 +10,9 @@ from pathlib import Path
 from typing import Protocol
 
 from gaitwatch.gallery.erasures import Erasures, Kept
+from gaitwatch.gallery.folder import GalleryError
 from gaitwatch.gallery.records import Manifest, PersonRecord, digest_of
-from gaitwatch.gallery.store import Gallery, GalleryError
+from gaitwatch.gallery.store import Gallery
 from gaitwatch.gallery.trusted_clock import UNTRUSTED_EXPIRY
 from gaitwatch.recognition.index import Index, OvertakenError, Snapshot
 from gaitwatch.service import memory

@@ -7,7 +7,8 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from gaitwatch.gallery.store import Gallery, GalleryError
+from gaitwatch.gallery.folder import GalleryError
+from gaitwatch.gallery.store import Gallery
 from gaitwatch.gallery.trusted_clock import UNTRUSTED_EXPIRY
 from gaitwatch.service.health import log
 from gaitwatch.service.mqtt.broker import Broker, MqttSettings

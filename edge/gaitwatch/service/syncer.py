@@ -4,7 +4,7 @@ import random
 import threading
 from collections.abc import Callable
 
-from gaitwatch.gallery.store import GalleryError
+from gaitwatch.gallery.folder import GalleryError
 from gaitwatch.service.health import Health, describe_bug
 from gaitwatch.service.status import SyncStatus
 from gaitwatch.sync import offers

@@ -12,8 +12,8 @@ from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from gaitwatch.events import Change, Event, Trend
 from gaitwatch.gallery.records import PersonRecord
-from gaitwatch.gallery.trusted_clock import DAY_S
 from gaitwatch.service.health import log
+from gaitwatch.system.clock import DAY_S
 from gaitwatch.system.files import PARTIAL_SUFFIX, make_private_subfolder, write_atomically
 
 KEPT_DAYS, LEAST_DAYS, QUIET_DAYS = 90, 5, 14

@@ -4,7 +4,15 @@ from typing import Annotated
 
 from pydantic import Field
 
-from gaitwatch.gallery.records import Calibrations, Digest, Key, PersonRecord, Removal, digest_of
+from gaitwatch.gallery.records import (
+    NAME_PATTERN,
+    Calibrations,
+    Digest,
+    Key,
+    PersonRecord,
+    Removal,
+    digest_of,
+)
 from gaitwatch.sync.keys import KeyText, SyncError, Wire, parsed
 
 FORMAT = OLDEST_FORMAT = 1  # what this release writes, and the oldest that it reads
@@ -12,9 +20,6 @@ EVERYONE = "all"  # the site that holds the whole gallery
 MAX_HEAD_BYTES = 1 << 16
 MAX_FILE_BYTES = 16 << 20
 MAX_LISTING_BYTES = 32 << 20  # unpacked
-NAME_PATTERN = (
-    "[A-Za-z0-9][A-Za-z0-9._-]{0,63}"  # of sites and boxes, which become paths and broker logins
-)
 
 Name = Annotated[str, Field(pattern=f"^{NAME_PATTERN}$")]
 

@@ -13,7 +13,6 @@ from gaitwatch.gallery.history import LogEntry
 from gaitwatch.gallery.records import Record
 from gaitwatch.gallery.store import Gallery
 from gaitwatch.sync import keys
-from gaitwatch.sync.bundle import NAME_PATTERN
 from gaitwatch.sync.keys import (
     BoxKey,
     BoxPublic,
@@ -138,14 +137,6 @@ class HostRecord(Record):
             for key, left_s in site.items()
             if left_s is None or left_s >= box.added_s
         }
-
-
-def checked_name(name: str, what: str) -> str:
-    if not re.fullmatch(NAME_PATTERN, name) or name == "ledger.json":
-        raise GaitwatchError(
-            f"{name!r} cannot name a {what}: use up to 64 letters, digits, dots, hyphens, underscores"
-        )
-    return name
 
 
 class Host:

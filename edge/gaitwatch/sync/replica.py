@@ -11,8 +11,9 @@ from pathlib import Path
 from pydantic import Field, model_validator
 
 from gaitwatch.gallery.erasures import Erasures
+from gaitwatch.gallery.folder import GalleryError
 from gaitwatch.gallery.records import MAX_PEOPLE, Manifest, PersonRecord, Removal, digest_of
-from gaitwatch.gallery.store import Gallery, GalleryError
+from gaitwatch.gallery.store import Gallery
 from gaitwatch.sync import keys
 from gaitwatch.sync.bundle import (
     EVERYONE,

@@ -5,7 +5,8 @@ from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
-from gaitwatch.gallery.store import Gallery, GalleryError
+from gaitwatch.gallery.folder import GalleryError
+from gaitwatch.gallery.store import Gallery
 from gaitwatch.sync import keys
 from gaitwatch.sync.host import HostRecord
 

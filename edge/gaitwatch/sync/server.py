@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from gaitwatch.sync.bundle import NAME_PATTERN
+from gaitwatch.gallery.records import NAME_PATTERN
 from gaitwatch.system.http import QuietHandler, Server
 
 

@@ -4,6 +4,7 @@ import time
 from datetime import datetime, timezone
 from pathlib import Path
 
+DAY_S = 86_400
 EARLIEST_S = datetime(2025, 1, 1, tzinfo=timezone.utc).timestamp()
 TIMESYNC = Path("/run/systemd/timesync")  # there while systemd-timesyncd runs
 HARDWARE_CLOCKS = Path("/sys/class/rtc")
