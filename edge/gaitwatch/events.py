@@ -30,16 +30,20 @@ Trend = Literal["cadence", "stride", "symmetry", "sway"]
 
 
 class Payload(BaseModel):
+    """The base of every message: frozen, and with all its fields in the schema."""
+
     model_config = ConfigDict(frozen=True, json_schema_serialization_defaults_required=True)
 
 
 class Candidate(Payload):
+    """An enrolled person, and how well the pass fits them."""
+
     person: str
     score: Rounded
 
 
 class Measures(Payload):
-    """Lengths are in body heights, unless the name says metres."""
+    """How someone walks. Lengths are in body heights, unless the name says metres."""
 
     cadence: Rounded  # steps a minute
     speed: Fine | None

@@ -112,7 +112,7 @@ def test_one_fall_does_not_hide_anothers():
         Fall(id="f", camera="hall", source="usb:0", start_s=0, pass_id=id_, person=who)
         for id_, who in steps
     ]
-    assert [len(rules.incident(fall, PEOPLE, now_s)) for now_s, fall in enumerate(falls)] == [
+    assert [len(rules.notice(fall, PEOPLE, now_s)) for now_s, fall in enumerate(falls)] == [
         1,
         1,
         0,
@@ -187,10 +187,12 @@ def test_a_walk_behind_a_post_is_one_pass_and_each_rule_alerts_once_as_soon_as_i
         tmp_path / "post.mp4"
     )
     (tmp_path / "gaitwatch.toml").write_text(
-        "gallery = 'gallery'\n[cameras.porch]\nsource = 'post.mp4'\nline = [[0.8, 0], [0.8, 1]]\ninside = [1, 0.5]\n"
+        "gallery = 'gallery'\n[cameras.porch]\nsource = 'post.mp4'\nline = [[0.8, 0], [0.8, 1]]\n"
+        "inside = [1, 0.5]\n"
         "[alerts]\nana = { when = 'match', people = ['Ana'], cooldown_s = 0 }\n"
         "someone = { when = 'anyone', cooldown_s = 0 }\n"
-        "home = { when = 'match', direction = 'in' }\naway = { when = 'anyone', direction = 'out' }\n"
+        "home = { when = 'match', direction = 'in' }\n"
+        "away = { when = 'anyone', direction = 'out' }\n"
         "intruder = { when = 'stranger' }"
     )
     events = list(

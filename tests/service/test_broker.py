@@ -12,9 +12,11 @@ import pytest
 
 from gaitwatch.cli.collect import _ask
 from gaitwatch.gallery.records import PersonRecord
-from gaitwatch.service.mqtt import broker as broker_module
 from gaitwatch.service.mqtt import publisher as publisher_module
-from gaitwatch.service.mqtt.broker import Broker, MqttSettings, RefusedError
+from gaitwatch.service.mqtt import session as session_module
+from gaitwatch.service.mqtt.broker import RECONNECT, Broker
+from gaitwatch.service.mqtt.session import RefusedError
+from gaitwatch.service.mqtt_settings import MqttSettings
 from gaitwatch.sync.fetching import Fetcher
 from gaitwatch.sync.keys import SyncError
 from support import GAITWATCH, error_of, event, gaitwatch, wait_for
@@ -23,7 +25,7 @@ from support import GAITWATCH, error_of, event, gaitwatch, wait_for
 @pytest.fixture
 def impatient(monkeypatch):
     monkeypatch.setattr(publisher_module, "REFUSAL_RETRY_S", 0.2)
-    monkeypatch.setattr(broker_module, "READ_BACK_S", 1)
+    monkeypatch.setattr(session_module, "READ_BACK_S", 1)
 
 
 def acl(broker, *lines):
@@ -76,7 +78,7 @@ def test_a_connection_that_ends_at_once_is_made_ever_less_often(broker):
 
     ours, waits = Broker(MqttSettings(broker=broker.start().address)), Stop()
     assert len(list(ours.sessions(waits, pytest.fail, print))) == 12
-    assert waits[-1] == broker_module.RETRY_S[1]
+    assert waits[-1] == RECONNECT.longest_s
 
 
 def test_a_refused_subscription_is_reported_by_the_box_and_by_each_command(
@@ -211,7 +213,8 @@ def test_a_message_of_250_mb_is_refused_and_the_connection_lasts(
     broker.send("gaitwatch/zoo/status", '{"release": "9"}', "-r")
     watcher = start(*GAITWATCH, "watch", "--broker", address)
     box.start(
-        f"mqtt.broker = '{address}'\ncameras.porch.source = 'usb:7'\nfusion.a.topic = 'gaitwatch/shed/+'"
+        f"mqtt.broker = '{address}'\ncameras.porch.source = 'usb:7'\n"
+        "fusion.a.topic = 'gaitwatch/shed/+'"
     )
     wait_for(
         lambda: "listening" in watcher.err.read_text() and ": connected" in box.log,

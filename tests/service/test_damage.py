@@ -108,7 +108,7 @@ def names_everyone(daemon):
 
 @contextmanager
 def running(folder, model, *overrides, check=True):
-    """The real daemon, on a thread. Its broker is away, and `decisions` stands in for its camera."""
+    """The real daemon, on a thread. Its broker is away, and `decisions` stands for its camera."""
     daemon = Daemon(lambda: load_config(folder / "gaitwatch.toml", overrides), print)
     thread = threading.Thread(target=daemon.run)
     with pytest.MonkeyPatch.context() as patch:
@@ -126,7 +126,7 @@ def running(folder, model, *overrides, check=True):
             yield daemon
             assert thread.is_alive()
         finally:
-            daemon.stopping = True
+            daemon.stop()
             thread.join()
 
 
@@ -139,7 +139,7 @@ def enrol(gallery, person):
 
 @pytest.fixture(scope="module")
 def used_boxes(tmp_path_factory, model):
-    """Gives the folder of a box that has run, put back as it then was. Matches and gait histories wait in it."""
+    """Gives the folder of a box as it was after a run, with waiting matches and gait histories."""
     saved = {}
 
     def make(kind):
@@ -153,7 +153,8 @@ def used_boxes(tmp_path_factory, model):
         own.remove("Gone")
         if site:
             site.add_box("porch")
-            text += f"[sync]\nurl = 'published'\nhost_key = '{site.host.read().root}'\nkey.file = 'porch.key'\n"
+            text += "[sync]\nurl = 'published'\n"
+            text += f"host_key = '{site.host.read().root}'\nkey.file = 'porch.key'\n"
         (folder / "gaitwatch.toml").write_text(text)
         with running(folder, model) as daemon:
             wait_for(lambda: names_everyone(daemon), "the index")
@@ -374,7 +375,7 @@ def test_a_sync_that_outlives_a_reload_writes_nothing_more(used_boxes, model, mo
         began.wait()
         old, config = daemon._watcher, folder / "gaitwatch.toml"
         config.write_text(config.read_text().partition("[sync]")[0])
-        daemon.reloading = True
+        daemon.reload()
         wait_for(lambda: daemon._watcher is not old and daemon.index().available, "the reload")
         go_on.set()
         old.syncer.join()
@@ -395,7 +396,8 @@ def test_a_box_whose_disk_is_read_only_starts_and_names_people(gallery, clips, b
     mounting = ["unshare", "--mount", "sh", "-c", 'mount --bind -o ro "$0" "$0" && exec "$@"', disk]
     for path in (box.state, disk)[not exists :]:
         path.chmod(0o500)
-    text = f"gallery = 'disk/gallery'\nstate = 'disk/state'\ncameras.a.source = 'loop:{clips}/ana3.mp4'"
+    text = "gallery = 'disk/gallery'\nstate = 'disk/state'\n"
+    text += f"cameras.a.source = 'loop:{clips}/ana3.mp4'"
     box.start(text, under=mounting if os.geteuid() == 0 else ())
     box.until(
         lambda status: "cannot be written to" in status.problems.get("disk", ""), "the problem"

@@ -12,11 +12,15 @@ from gaitwatch.service.mqtt.outbox import Outbox
 from servers import kill
 from support import GAITWATCH, event, wait_for
 
-RULES = "[alerts]\nseen = { when = 'anyone', cooldown_s = 0 }\nbroken = { when = 'fault', cooldown_s = 0 }\n"
+RULES = """[alerts]
+seen = { when = 'anyone', cooldown_s = 0 }
+broken = { when = 'fault', cooldown_s = 0 }
+"""
 
 
 def settings(broker, source, more=""):
-    return f"[mqtt]\nbroker = '{broker.address}'\nbox = 'home'\n{more}\n[cameras.porch]\nsource = '{source}'\n{RULES}"
+    mqtt = f"[mqtt]\nbroker = '{broker.address}'\nbox = 'home'\n{more}"
+    return f"{mqtt}\n[cameras.porch]\nsource = '{source}'\n{RULES}"
 
 
 def sightings(heard):
@@ -38,7 +42,8 @@ def test_twenty_rounds_of_kills_lose_nothing_that_reached_the_outbox(clips, box,
     sql("DELETE FROM events")
     sql("CREATE TABLE written (payload)")
     sql(
-        "CREATE TRIGGER copy AFTER INSERT ON events BEGIN INSERT INTO written VALUES (new.payload); END"
+        "CREATE TRIGGER copy AFTER INSERT ON events "
+        "BEGIN INSERT INTO written VALUES (new.payload); END"
     )
     listeners = [broker.start().subscribe()]
 
@@ -131,7 +136,8 @@ def test_what_the_brokers_acl_refuses_waits_and_holds_up_nothing_else(clips, box
 
 def test_a_full_disk_is_reported_and_loses_no_event(clips, box, broker):
     box.state.mkdir()
-    script = 'mount -t tmpfs -o size=30m tmpfs "$0" && { cat /dev/zero > "$0/filler" 2>/dev/null; exec "$@"; }'
+    script = 'mount -t tmpfs -o size=30m tmpfs "$0" && '
+    script += '{ cat /dev/zero > "$0/filler" 2>/dev/null; exec "$@"; }'
     box.start(
         settings(broker, f"loop:{clips}/ana3.mp4"),
         under=["unshare", "-rm", "sh", "-c", script, box.state],

@@ -10,8 +10,9 @@ import pytest
 
 from gaitwatch.events import Claim, Source
 from gaitwatch.gallery.records import PersonRecord
-from gaitwatch.service.external_evidence import ExternalEvidence, FusionSettings
+from gaitwatch.service.external_evidence import ExternalEvidence
 from gaitwatch.service.mqtt.outbox import Outbox
+from gaitwatch.service.report_formats import FusionSettings
 from gaitwatch.service.web.metrics import exposition
 from gaitwatch.synthetic import Scene, Walk, Walker
 from gaitwatch.system import clock
@@ -35,20 +36,20 @@ def plain(person=12, age_s=0):
 
 
 def listening():
-    informants = ExternalEvidence()
+    evidence = ExternalEvidence()
     face = FusionSettings(topic="frigate", format="frigate", cameras={"front_door": "porch"})
-    informants.configure(
+    evidence.configure(
         {"face": face, "door": FusionSettings(topic="doors/+", kind="badge")}, ["porch"]
     )
-    return informants
+    return evidence
 
 
-def named(informants, *payloads, people=PEOPLE):
+def named(evidence, *payloads, people=PEOPLE):
     """Whom these messages from Frigate say that a pass just now was."""
     for payload in payloads:
-        informants.hear("frigate", payload.encode(), False)
+        evidence.hear("frigate", payload.encode(), False)
     span = time.monotonic() - 3, time.monotonic()
-    return [each.person for each in informants.about("porch", span, people, alone=True, ended=True)]
+    return [each.person for each in evidence.about("porch", span, people, alone=True, ended=True)]
 
 
 @pytest.mark.parametrize(
@@ -72,13 +73,13 @@ def named(informants, *payloads, people=PEOPLE):
 def test_only_fresh_results_from_the_same_camera_and_time_are_used_and_only_once(
     topic, payload, retained, alone, heard
 ):
-    informants = listening()
-    informants.hear(topic, payload().encode("latin-1"), retained)
+    evidence = listening()
+    evidence.hear(topic, payload().encode("latin-1"), retained)
     span = time.monotonic() - 3, time.monotonic()
     assert [
-        each.person for each in informants.about("porch", span, PEOPLE, alone=alone, ended=True)
+        each.person for each in evidence.about("porch", span, PEOPLE, alone=alone, ended=True)
     ] == heard
-    assert informants.about("porch", span, PEOPLE, alone=alone, ended=True) == []
+    assert evidence.about("porch", span, PEOPLE, alone=alone, ended=True) == []
 
 
 def test_only_frigates_latest_verdict_on_an_object_stands():
@@ -101,14 +102,14 @@ def test_a_name_may_have_underscores_or_be_a_merged_id():
 
 def test_every_report_is_accounted_for(dispatch, broker, monkeypatch):
     box = dispatch(broker.address, "fusion.face = { topic = 'frigate', format = 'frigate' }")
-    informants = box.events.informants
+    evidence = box.events.external_evidence
     sent = [frigate("Bo", camera="porch"), frigate(camera="porch"), frigate(id="2"), "{"]
-    assert named(informants, *sent, frigate(id="3", camera="porch", age_s=60)) == ["p1"]
+    assert named(evidence, *sent, frigate(id="3", camera="porch", age_s=60)) == ["p1"]
     monkeypatch.setattr(clock, "is_set", lambda: False)
     assert named(
-        informants, frigate(id="4", camera="porch", age_s=-600), frigate(camera="porch")
+        evidence, frigate(id="4", camera="porch", age_s=-600), frigate(camera="porch")
     ) == ["p1"]
-    informants.hear("frigate", frigate(camera="porch").encode(), False)
+    evidence.hear("frigate", frigate(camera="porch").encode(), False)
     monkeypatch.setattr("gaitwatch.service.external_evidence.KEPT_S", -1)
     reasons = [
         "replaced",
@@ -145,7 +146,8 @@ def test_a_face_from_frigate_is_fused_and_a_history_is_erased_with_its_person(
     heard, topic = broker.start().subscribe(), "frigate/tracked_object_update"
     broker.send(topic, frigate("Ana"), "-r")
     box.start(
-        f"gallery = 'gallery'\nmqtt.broker = '{broker.address}'\ncameras.porch.source = 'loop:{clips}/ana3.mp4'\n"
+        f"gallery = 'gallery'\nmqtt.broker = '{broker.address}'\n"
+        f"cameras.porch.source = 'loop:{clips}/ana3.mp4'\n"
         f"[fusion.frigate]\ntopic = '{topic}'\nformat = 'frigate'\ncameras.front_door = 'porch'"
     )
     assert wait_for(lambda: heard.events("pass"), "a pass")[0]["sources"] == []

@@ -50,8 +50,10 @@ def test_entities_read_what_the_box_sends_and_a_removed_person_leaves_the_broker
     gaitwatch("gallery", "rename", "--gallery", gallery, "Ana", "Ána/#{{ 1 }}")
     heard = broker.start().subscribe()
     box.start(
-        f"gallery = 'gallery'\nhome_assistant.enabled = true\n[mqtt]\nbroker = '{broker.address}'\nbox = 'home é'\n"
-        f"[cameras.'front \"door\"']\nsource = 'loop:{clips}/ana3.mp4'\n[alerts.family]\nwhen = 'match'"
+        "gallery = 'gallery'\nhome_assistant.enabled = true\n[mqtt]\n"
+        f"broker = '{broker.address}'\nbox = 'home é'\n"
+        f"[cameras.'front \"door\"']\nsource = 'loop:{clips}/ana3.mp4'\n[alerts.family]\n"
+        "when = 'match'"
     )
     wait_for(lambda: any("last_seen" in topic for topic, _ in heard()), "a sighting")
     latest, states = dict(heard()), {}

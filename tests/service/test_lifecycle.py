@@ -111,7 +111,8 @@ def test_sighup_applies_a_good_file_and_survives_a_bad_one(gallery, clips, box, 
             )
             assert (status.cameras["porch"].state, status.outbox) == ("ok", None)
     events = broker.start().subscribe().events
-    more = f"[cameras.hall]\nsource = 'usb:7'\n[mqtt]\nbroker = '{broker.address}'\n[alerts.ana]\nwhen = 'match'\n"
+    more = f"[cameras.hall]\nsource = 'usb:7'\n[mqtt]\nbroker = '{broker.address}'\n"
+    more += "[alerts.ana]\nwhen = 'match'\n"
     box.reload(f"gallery = 'gallery'\n{porch}{more}")
     assert (
         wait_for(lambda: events("alert"), "an alert under the new settings")[0]["person"] == "Ana"

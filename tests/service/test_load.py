@@ -48,7 +48,7 @@ def test_an_idle_camera_takes_nothing_and_two_walkers_take_turns_dense_enough_fo
 
 
 def walk_past(run_s, frame_s, fps=25, seconds=40):
-    """A camera's backlog, and a box that takes these times for a model run and for the rest of a frame."""
+    """A camera's backlog, on a box that takes these times for a run and for the rest of a frame."""
     scheduler, throttle, usage = Scheduler(SchedulerParams()), Throttle(), Usage()
     walker = Demand(Need.GAIT, Job(Task.OUTLINE, Box(0, 0, 1, 1)))
     now_s = previous_s = 0
@@ -63,8 +63,8 @@ def walk_past(run_s, frame_s, fps=25, seconds=40):
         for job in scheduler.plan([walker], time_s, rate):
             scheduler.charge(job.task)
         usage = scheduler.settle()
-        looks = usage.runs
-        now_s, runs = now_s + frame_s + run_s * looks, runs + looks
+        now_s = now_s + frame_s + run_s * usage.runs
+        runs += usage.runs
         previous_s, told = time_s, dropped
     return runs / seconds, throttle.runs_dropped / seconds, dropped, throttle.is_starved
 

@@ -248,7 +248,8 @@ def test_damage_while_it_runs_is_mended_from_memory(in_memory, damage):
 def test_in_a_read_only_folder_it_loads_and_carries_on_in_memory(tmp_path):
     filled(tmp_path / "outbox.db", 3)
     program = (
-        "import json, pathlib, sys; from gaitwatch.service.outbox import Outbox; from gaitwatch.events import Alert\n"
+        "import json, pathlib, sys; from gaitwatch.events import Alert\n"
+        "from gaitwatch.service.mqtt.outbox import Outbox\n"
         "outbox = Outbox(pathlib.Path(sys.argv[1], 'outbox.db'), 9); fault = outbox.fault\n"
         "outbox.put(Alert(id='1', rule='r', when='match', camera='porch')); outbox.save()\n"
         "print(json.dumps([fault, outbox.fault, outbox.accepted]))"

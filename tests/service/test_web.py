@@ -89,7 +89,8 @@ def test_who_may_see_what(clips, box):
     assert next(each for each in samples if each.name == "gaitwatch_frames_total").value > 0
     assert {"gaitwatch_healthy", "gaitwatch_frames_dropped_total"} < {each.name for each in samples}
     box.reload(
-        f"[cameras.porch]\nsource = 'usb:7'\n[web]\nport = {port}\nenabled = true\ntoken.env = 'TOKEN'"
+        f"[cameras.porch]\nsource = 'usb:7'\n[web]\nport = {port}\nenabled = true\n"
+        "token.env = 'TOKEN'"
     )
     box.until(lambda status: status.cameras["porch"].state == "lost", "the reload")
     assert get(port, "/healthz") == (503, "unhealthy\n")

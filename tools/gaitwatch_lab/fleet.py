@@ -24,9 +24,10 @@ from gaitwatch.inference.estimator import ModelSettings
 from gaitwatch.inference.loading import open_estimator
 from gaitwatch.recognition.index import Index
 from gaitwatch.service.health import Health, log
-from gaitwatch.service.mqtt.broker import Broker, MqttSettings
+from gaitwatch.service.mqtt.broker import Broker
 from gaitwatch.service.mqtt.outbox import Outbox
 from gaitwatch.service.mqtt.publisher import MqttPublisher
+from gaitwatch.service.mqtt_settings import MqttSettings
 from gaitwatch.service.status import Status
 from gaitwatch.service.syncer import Syncer
 from gaitwatch.signatures import STRIPS

@@ -11,8 +11,8 @@ import cv2
 from gaitwatch.config import load_config
 from gaitwatch.gallery.store import Gallery
 from gaitwatch.inference.loading import ready_model
-from gaitwatch.service.mqtt.broker import Session
 from gaitwatch.service.mqtt.outbox_file import OutboxFile
+from gaitwatch.service.mqtt.session import Session
 from gaitwatch.sync import publishing
 from gaitwatch.sync.replica import Replica
 from gaitwatch.synthetic import Scene, Walker, crossing

@@ -23,7 +23,8 @@ from gaitwatch.events import Event, Fall
 from gaitwatch.gallery.store import Gallery
 from gaitwatch.inference.loading import open_estimator
 from gaitwatch.inference.model_cache import MANIFEST
-from gaitwatch.service.mqtt.broker import Broker, MqttSettings
+from gaitwatch.service.mqtt.broker import Broker
+from gaitwatch.service.mqtt_settings import MqttSettings
 from gaitwatch.types import Frame, GaitwatchError
 from gaitwatch_lab.population import populate
 from gaitwatch_lab.rig import GAITWATCH, megabytes, mosquitto, started, status_or_none

@@ -12,8 +12,8 @@ from pydantic import ValidationError
 from gaitwatch.cli import hosting
 from gaitwatch.cli.common import ConfigFile, MaybeGalleryFolder
 from gaitwatch.gallery.records import checked_name
-from gaitwatch.service.mqtt.broker import Address, MqttSettings
-from gaitwatch.service.mqtt.home_assistant import HomeAssistantSettings, config_topics
+from gaitwatch.service.mqtt.home_assistant import config_topics
+from gaitwatch.service.mqtt_settings import Address, HomeAssistantSettings, MqttSettings
 from gaitwatch.sync import keys
 from gaitwatch.sync.bundle import EVERYONE
 from gaitwatch.sync.fetching import checked_url

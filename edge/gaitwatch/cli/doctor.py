@@ -22,8 +22,8 @@ from gaitwatch.gallery.store import Gallery
 from gaitwatch.inference.blazepose import BlazePose
 from gaitwatch.inference.loading import ready_model
 from gaitwatch.service.control import walks_at
-from gaitwatch.service.daemon import LOW_DISK_BYTES
 from gaitwatch.service.mqtt.broker import Broker
+from gaitwatch.service.state import LOW_DISK_BYTES
 from gaitwatch.service.status import Status, temperature_c
 from gaitwatch.service.worker import VIEW_FAULTS
 from gaitwatch.system import clock

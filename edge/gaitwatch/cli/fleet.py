@@ -10,7 +10,8 @@ from pydantic import BaseModel
 
 from gaitwatch.cli import common, hosting
 from gaitwatch.config import load_config
-from gaitwatch.service.mqtt.broker import MAX_MESSAGE_BYTES, Broker, MqttSettings
+from gaitwatch.service.mqtt.broker import MAX_MESSAGE_BYTES, Broker
+from gaitwatch.service.mqtt_settings import MqttSettings
 from gaitwatch.sync.host import Host, HostRecord
 from gaitwatch.system import clock
 

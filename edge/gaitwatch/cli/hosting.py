@@ -14,7 +14,8 @@ from gaitwatch.config import load_config
 from gaitwatch.gallery.folder import GalleryError
 from gaitwatch.gallery.store import Gallery
 from gaitwatch.gallery.trusted_clock import UNTRUSTED_EXPIRY
-from gaitwatch.service.mqtt.broker import Broker, MqttSettings
+from gaitwatch.service.mqtt.broker import Broker
+from gaitwatch.service.mqtt_settings import MqttSettings
 from gaitwatch.service.status import Nudge
 from gaitwatch.sync import publishing
 from gaitwatch.sync.host import Host, HostRecord, Outlet

@@ -12,7 +12,7 @@ from gaitwatch.config import Config
 from gaitwatch.inference.loading import ready_model
 from gaitwatch.service.control import NotRunningError, status_of
 from gaitwatch.service.daemon import Daemon
-from gaitwatch.service.mqtt.broker import MqttSettings
+from gaitwatch.service.mqtt_settings import MqttSettings
 from gaitwatch.service.settings import WebSettings
 from gaitwatch.service.status import Status
 from gaitwatch.system.settings import suggestion

@@ -14,7 +14,8 @@ from pydantic import BaseModel
 from gaitwatch.cli import common
 from gaitwatch.config import load_config
 from gaitwatch.service.health import log
-from gaitwatch.service.mqtt.broker import Broker, BrokerError, RefusedError, Session
+from gaitwatch.service.mqtt.broker import Broker
+from gaitwatch.service.mqtt.session import BrokerError, RefusedError, Session
 from gaitwatch.system import clock
 from gaitwatch.system.text import counted, printable
 

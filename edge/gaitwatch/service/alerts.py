@@ -21,9 +21,12 @@ from gaitwatch.types import GaitType
 HOURS = re.compile(r"\s*([01]?\d|2[0-4]):([0-5]\d)\s*[-–]\s*([01]?\d|2[0-4]):([0-5]\d)\s*")
 MINUTES_A_DAY = 24 * 60
 
+People = Mapping[str, PersonRecord]
+
 
 def _minutes(text: Any) -> tuple[int, int]:
-    if found := isinstance(text, str) and HOURS.fullmatch(text):
+    found = HOURS.fullmatch(text) if isinstance(text, str) else None
+    if found:
         start, end = (60 * int(found[n]) + int(found[n + 1]) for n in (1, 3))
         if start != end and start < MINUTES_A_DAY and end <= MINUTES_A_DAY:
             return start, end
@@ -39,6 +42,8 @@ Names = Annotated[tuple[Text, ...], BeforeValidator(_listed)]
 
 
 class Rule(Settings):
+    """An `[alerts.NAME]` table: which events raise an alert, and how often."""
+
     when: Trigger
     people: Names = ()
     groups: Names = ()
@@ -63,26 +68,31 @@ class Rule(Settings):
         return self
 
     def is_on(self, camera: str, zone: ZoneInfo | None) -> bool:
+        """Whether it applies to this camera at this time of day."""
         if self.cameras and camera not in self.cameras:
             return False
         if not self.hours or not clock.is_set():  # with no clock, better an alert too many
             return True
-        now, (start, end) = datetime.fromtimestamp(time.time(), zone), self.hours
+        start, end = self.hours
+        now = datetime.fromtimestamp(time.time(), zone)
         minute = 60 * now.hour + now.minute
-        return start <= minute < end if start < end else not end <= minute < start
+        if start < end:
+            return start <= minute < end
+        return not end <= minute < start  # over midnight
 
-    def lacks(self, people: Mapping[str, PersonRecord]) -> list[str]:
-        """The people and groups that it names, and that no one with an enrolled pass answers to."""
+    def lacks(self, people: People) -> list[str]:
+        """The people and groups that it names, and that have no enrolled pass."""
         if not (self.people or self.groups):
             return []
-        ids, groups = set(), set()
+        ids = set()
+        groups: set[str] = set()
         for person, record in people.items():
             if record.passes:
                 ids |= _ids_of(person, people)
                 groups.update(record.groups)
         return sorted((set(self.people) - ids) | (set(self.groups) - groups))
 
-    def _is_about(self, person: str | None, records: Mapping[str, PersonRecord]) -> bool:
+    def _is_about(self, person: str | None, records: People) -> bool:
         if person is None or person not in records:
             return False
         return bool(
@@ -90,16 +100,17 @@ class Rule(Settings):
             or set(self.groups) & set(records[person].groups)
         )
 
-    def fits(self, event: Event | Fall | Change, records: Mapping[str, PersonRecord]) -> bool:
+    def fits(self, event: Event | Fall | Change, records: People) -> bool:
+        """Whether the event meets its conditions."""
         if self.zones and not set(self.zones) & set(event.zones):
             return False
         if (self.people or self.groups) and not self._is_about(event.person, records):
             return False
         if not isinstance(event, Event):
             return self.when == event.type
-        if (self.direction and self.direction not in event.crossed) or (
-            self.gaits and event.gait not in self.gaits
-        ):
+        if self.direction and self.direction not in event.crossed:
+            return False
+        if self.gaits and event.gait not in self.gaits:
             return False
         met = {
             "match": event.person in records,
@@ -108,87 +119,83 @@ class Rule(Settings):
         }
         return met.get(self.when, False)
 
+    def fits_fault(self, fault: Fault, earlier: Collection[Fault]) -> bool:
+        """Whether this is the first fault of an outage to meet it."""
+        if self.when != "fault":
+            return False
+        if not self.faults:
+            return not earlier
+        return fault in self.faults and not set(earlier) & set(self.faults)
 
-def _ids_of(person: str, records: Mapping[str, PersonRecord]) -> set[str]:
+
+def _ids_of(person: str, records: People) -> set[str]:
     """With those that were merged into theirs, unless someone else has taken one since."""
     return {person, *(former for former in records[person].former_ids if former not in records)}
 
 
 class Alerter:
-    """`now_s` may be on any clock that does not jump: a clip's own, for a clip."""
+    """Fires the rules. `now_s` may be on any clock that does not jump, such as a clip's own."""
 
     def __init__(self) -> None:
         self._rules: Mapping[str, Rule] = {}
         self._zone: ZoneInfo | None = None
         self._lock = threading.Lock()
-        self._met: dict[
-            str, dict[str, Alert | None]
-        ] = {}  # for each open pass, the rules that it has met
+        self._met: dict[str, dict[str, Alert | None]] = {}  # by open pass, and then by rule
         self._quiet_until_s: dict[tuple[str, str], float] = {}
 
     def configure(self, rules: Mapping[str, Rule], zone: ZoneInfo | None) -> None:
+        """Take new rules. Cool-downs run on."""
         with self._lock:
-            self._rules, self._zone = rules, zone
+            self._rules = rules
+            self._zone = zone
 
-    def unmatched(self, people: Mapping[str, PersonRecord]) -> list[str]:
+    def unmatched(self, people: People) -> list[str]:
         """The rules that name a person or group that is not enrolled."""
         return [name for name, rule in self._rules.items() if rule.lacks(people)]
 
-    def sighting(
-        self, event: Event, records: Mapping[str, PersonRecord], now_s: float
-    ) -> list[Alert]:
-        record, alerts = records.get(event.person or ""), []
+    def sighting(self, event: Event, records: People, now_s: float) -> list[Alert]:
+        """The alerts of the rules that this pass meets for the first time."""
+        alerts = []
         with self._lock:
             met = self._met.setdefault(event.id, {})
             for name, rule in self._rules.items():
-                if name in met or not (
-                    rule.is_on(event.camera, self._zone) and rule.fits(event, records)
-                ):
+                if name in met or not self._applies(rule, event, records):
                     continue
                 met[name] = alert = self._fire(
                     name,
                     now_s,
                     camera=event.camera,
                     pass_id=event.id,
-                    person=event.person if record else None,
-                    display_name=record.display_name if record else None,
                     zones=event.zones,
                     direction=rule.direction or event.direction,
                     gait=event.gait,
+                    **_who(event.person, records),
                 )
-                alerts += [alert] if alert else []
+                if alert:
+                    alerts.append(alert)
         return alerts
 
-    def incident(
-        self, event: Fall | Change, records: Mapping[str, PersonRecord], now_s: float
-    ) -> list[Alert]:
-        record = records.get(event.person or "")
-        who = {"person": record and event.person, "display_name": record and record.display_name}
+    def notice(self, event: Fall | Change, records: People, now_s: float) -> list[Alert]:
+        """The alerts for a fall, or a change of gait."""
+        where = {"camera": event.camera, "pass_id": event.pass_id, "zones": event.zones}
         with self._lock:
             alerts = [
-                self._fire(
-                    name,
-                    now_s,
-                    camera=event.camera,
-                    pass_id=event.pass_id,
-                    zones=event.zones,
-                    **who,
-                )
+                self._fire(name, now_s, **where, **_who(event.person, records))
                 for name, rule in self._rules.items()
-                if rule.is_on(event.camera, self._zone) and rule.fits(event, records)
+                if self._applies(rule, event, records)
             ]
         return list(filter(None, alerts))
 
     def join(self, event: Event) -> None:
-        """The rules that any view of a fused pass has met count as met by it."""
+        """Count the rules that any view of a multi-view pass has met as met by it."""
         with self._lock:
-            for other in (
-                each.pass_id for each in event.sources if each.pass_id not in (None, event.id)
-            ):
-                self._met[event.id] = self._met.pop(other or "", {}) | self._met.get(event.id, {})
+            for view in event.sources:
+                if view.pass_id and view.pass_id != event.id:
+                    met = self._met.pop(view.pass_id, {})
+                    self._met[event.id] = met | self._met.get(event.id, {})
 
     def concluded(self, event: Event) -> Event:
-        """Call last for each pass. Marks it if an alert has named someone whom the whole pass does not."""
+        """Close a pass, and mark it if an alert has named someone whom the whole pass does not."""
         with self._lock:
             alerts = filter(None, self._met.pop(event.id, {}).values())
             wrong = [alert for alert in alerts if alert.person not in (None, event.person)]
@@ -199,22 +206,17 @@ class Alerter:
     def fault(
         self, camera: str, fault: Fault, now_s: float, earlier: Collection[Fault] = ()
     ) -> list[Alert]:
-        """A rule that an `earlier` fault of the same outage has met is not met again."""
-
-        def is_first(rule: Rule) -> bool:
-            return (
-                fault in rule.faults and not set(earlier) & set(rule.faults)
-                if rule.faults
-                else not earlier
-            )
-
+        """The alerts for a camera's fault, given the `earlier` ones of the same outage."""
         with self._lock:
             alerts = [
                 self._fire(name, now_s, camera=camera, fault=fault)
                 for name, rule in self._rules.items()
-                if rule.when == "fault" and rule.is_on(camera, self._zone) and is_first(rule)
+                if rule.fits_fault(fault, earlier) and rule.is_on(camera, self._zone)
             ]
         return list(filter(None, alerts))
+
+    def _applies(self, rule: Rule, event: Event | Fall | Change, records: People) -> bool:
+        return rule.is_on(event.camera, self._zone) and rule.fits(event, records)
 
     def _fire(self, name: str, now_s: float, **details: Any) -> Alert | None:
         rule = self._rules[name]
@@ -228,10 +230,17 @@ class Alerter:
         return Alert(id=str(uuid.uuid4()), rule=name, when=rule.when, **details)
 
 
+def _who(person: str | None, records: People) -> dict[str, str]:
+    """An alert names only someone who is still enrolled."""
+    if person and person in records:
+        return {"person": person, "display_name": records[person].display_name}
+    return {}
+
+
 def _subject(rule: Rule, details: Mapping[str, Any]) -> str:
     """Whom or what a cool-down is for."""
-    if rule.when == "fall" and not details["person"]:  # any other pass may be someone else
+    if rule.when == "fall" and "person" not in details:  # any other pass may be someone else
         return f"pass {details['pass_id']}"
     if rule.when in ("match", "change", "fall"):
-        return f"person {details['person']}"
+        return f"person {details.get('person')}"
     return f"camera {details['camera']}"

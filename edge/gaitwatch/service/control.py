@@ -1,4 +1,4 @@
-"""The socket through which commands on the box talk to its running daemon. Only the daemon's user can open it."""
+"""The socket through which commands ask the running daemon. Only its user can open it."""
 
 import json
 import os
@@ -9,7 +9,7 @@ import time
 from collections.abc import Callable, Generator, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from queue import Empty, SimpleQueue
+from queue import Empty
 from typing import Any
 
 from gaitwatch.events import Candidate, Payload, Reason
@@ -29,10 +29,13 @@ from gaitwatch.types import GaitwatchError, View
 NAME = "control.sock"
 BEAT_S = 0.25
 LONGEST_WATCH_S = 1800
+PATIENCE_S = 30
+POLL_S = 0.2
+MAX_REQUEST_BYTES = 4096
 
 
 class NotRunningError(GaitwatchError):
-    pass
+    """No daemon answers."""
 
 
 class PassReport(Payload):
@@ -57,6 +60,8 @@ def _address(state: Path) -> Iterator[str]:
 
 
 class ControlServer(socketserver.ThreadingUnixStreamServer):
+    """Gives commands the status, or a camera's passes as they end."""
+
     daemon_threads = True
 
     def __init__(
@@ -67,14 +72,18 @@ class ControlServer(socketserver.ThreadingUnixStreamServer):
         index: Callable[[], Index],
     ) -> None:
         folder = state if os.access(state, os.W_OK) else runtime_folder(state, create=True)
-        self.status, self.workers, self.index, self._path = status, workers, index, folder / NAME
+        self.status = status
+        self.workers = workers
+        self.index = index
+        self._path = folder / NAME
         self._path.unlink(missing_ok=True)
         with _address(folder) as address:
             super().__init__(address, _Handler)
         self._path.chmod(0o600)
-        threading.Thread(target=self.serve_forever, args=(0.2,), daemon=True).start()
+        threading.Thread(target=self.serve_forever, args=(POLL_S,), daemon=True).start()
 
     def stop(self) -> None:
+        """Stop serving, and remove the socket."""
         self.shutdown()
         self.server_close()
         with suppress(OSError):  # the disk may have turned read-only
@@ -87,39 +96,32 @@ class _Handler(socketserver.StreamRequestHandler):
 
     def handle(self) -> None:
         with suppress(OSError, ValueError):  # the command has gone
-            request = json.loads(self.rfile.readline(4096))
+            request = json.loads(self.rfile.readline(MAX_REQUEST_BYTES))
             if "camera" not in request:
                 self.wfile.write(self.server.status().model_dump_json().encode() + b"\n")
             elif worker := self.server.workers().get(request["camera"]):
                 self._stream(worker, with_bodies=request["bodies"])
 
     def _stream(self, worker: CameraWorker, *, with_bodies: bool) -> None:
-        worker.taps.append(tap := SimpleQueue[Pass]())
         until_s = time.monotonic() + LONGEST_WATCH_S
-        try:
+        with worker.tap() as tap:
             while worker.is_alive() and time.monotonic() < until_s:
                 self.wfile.write(b"\n")  # fails as soon as no one listens
                 with suppress(Empty):
-                    walk = _told(
-                        tap.get(timeout=BEAT_S), self.server.index() if with_bodies else None
-                    )
-                    self.wfile.write(walk.model_dump_json().encode() + b"\n")
-        finally:
-            worker.taps.remove(tap)
+                    walk = tap.get(timeout=BEAT_S)
+                    report = _report(walk, self.server.index() if with_bodies else None)
+                    self.wfile.write(report.model_dump_json().encode() + b"\n")
 
 
-def _told(walk: Pass, index: Index | None) -> PassReport:
-    segment, private = walk.best_segment, dict[str, Any]()
+def _report(walk: Pass, index: Index | None) -> PassReport:
+    segment = walk.best_segment
     began_s = time.time() - (walk.end_s - walk.start_s)
-    if (
-        index
-        and segment
-        and not walk.fault
-        and not walk.had_company
-        and (cycles := cycles_of(walk.bodies))
-    ):
-        ranking = final_verdict(index, cycles, MatchingSettings()).ranking
-        private = {"ranking": ranking, "bodies": encoded(pack_bodies(walk.bodies))}
+    private: dict[str, Any] = {}
+    if index and segment and not walk.fault and not walk.had_company:
+        cycles = cycles_of(walk.bodies)
+        if cycles:
+            ranking = final_verdict(index, cycles, MatchingSettings()).ranking
+            private = {"ranking": ranking, "bodies": encoded(pack_bodies(walk.bodies))}
     return PassReport(
         fault=walk.fault,
         had_company=walk.had_company,
@@ -137,10 +139,8 @@ def _connect(link: socket.socket, state: Path) -> None:
     """The socket is in RAM if the state folder cannot be written to."""
     for folder in (state, runtime_folder(state, create=False)):
         try:
-            if folder == state or os.geteuid() in (
-                0,
-                folder.lstat().st_uid,
-            ):  # anyone can make a folder in RAM
+            # Anyone can make a folder in RAM.
+            if folder == state or os.geteuid() in (0, folder.lstat().st_uid):
                 with _address(folder) as address:
                     link.connect(address)
                 return
@@ -155,14 +155,16 @@ def _connect(link: socket.socket, state: Path) -> None:
 
 def _ask(state: Path, **request: object) -> Iterator[bytes]:
     with socket.socket(socket.AF_UNIX) as link:
-        link.settimeout(30)
+        link.settimeout(PATIENCE_S)
         _connect(link, state)
         link.sendall(json.dumps(request).encode() + b"\n")
         yield from link.makefile("rb")
 
 
 def status_of(state: Path) -> Status:
-    if not (reply := next(_ask(state), None)):
+    """The status of the daemon that runs with this state folder."""
+    reply = next(_ask(state), None)
+    if not reply:
         raise NotRunningError("gaitwatch is stopping")
     return Status.model_validate_json(reply)
 
@@ -170,6 +172,7 @@ def status_of(state: Path) -> Status:
 def walks_at(
     state: Path, camera: str, seconds: float, *, bodies: bool
 ) -> Generator[PassReport, None, None]:
+    """The passes that end at one of the daemon's cameras, for that long."""
     until_s = time.monotonic() + seconds
     for line in _ask(state, camera=camera, bodies=bodies):
         if line.strip():

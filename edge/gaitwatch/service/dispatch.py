@@ -22,6 +22,8 @@ RECENT_PASSES = 25
 
 
 class Dispatcher:
+    """Takes every camera's events, raises their alerts, and publishes both."""
+
     def __init__(
         self,
         outbox: Outbox,
@@ -31,67 +33,67 @@ class Dispatcher:
         on_host_message: HostListener,
         trends: Trends,
     ) -> None:
-        self.informants, self.trends = ExternalEvidence(), trends
+        self.external_evidence = ExternalEvidence()
+        self.trends = trends
         self.outbox = outbox
         self.publisher: MqttPublisher | None = None
         self.recent: deque[Event] = deque(maxlen=RECENT_PASSES)
         self.failure: OSError | None = None  # whatever read stdout has gone
-        self._output, self._health, self._status, self._on_host_message = (
-            output,
-            health,
-            status,
-            on_host_message,
-        )
+        self._output = output
+        self._health = health
+        self._status = status
+        self._on_host_message = on_host_message
+        self._must_report_damage = outbox.was_damaged
         self._alerter = Alerter()
         self._unmatched_rules: list[str] = []
         self._people: Mapping[str, PersonRecord] | None = None
 
     def configure(self, settings: ServiceSettings, broker: Broker | None) -> None:
+        """Take new settings. The connection is made anew only if it depends on what changed."""
         self._alerter.configure(settings.alerts, settings.timezone)
-        self.informants.configure(settings.fusion, settings.cameras.keys())
+        self.external_evidence.configure(settings.fusion, settings.cameras.keys())
         self._check_rules()
-        self.outbox.bound, old = settings.mqtt.max_waiting, self.publisher
-        if old and broker and _link(broker, settings) == _link(old.broker, old.settings):
-            old.settings, old.broker.tls = (
-                settings,
-                broker.tls,
-            )  # a renewed certificate serves from now on
+        self.outbox.set_bound(settings.mqtt.max_waiting)
+        old = self.publisher
+        if old and broker and old.can_serve(broker, settings):
+            old.configure(broker, settings)
             return
-        parts = (
-            settings,
-            self.outbox,
-            self._health,
-            self._status,
-            self._on_host_message,
-            self.informants.hear,
-        )
-        self.publisher = new = (
-            MqttPublisher(broker, *parts) if broker else None
-        )  # first, so no event meanwhile goes astray
+        new = None
+        if broker:
+            new = MqttPublisher(
+                broker,
+                settings,
+                self.outbox,
+                self._health,
+                self._status,
+                self._on_host_message,
+                self.external_evidence.hear,
+            )
+        self.publisher = new  # first, so that no event meanwhile goes astray
         if old:
             old.stop(0)
             self._health.forget("broker")
         if new:
-            new.people = self._people
+            new.set_people(self._people)
             new.start()
 
     def stop(self, patience_s: float) -> None:
+        """Give the broker that long to take what waits, and save the rest."""
         if self.publisher:
             self.publisher.stop(patience_s)
         self.outbox.save()
         self.trends.save()
 
     def check(self) -> None:
-        """Call every few seconds."""
+        """Save what has changed, and report what is wrong. Call it every few seconds."""
         self.outbox.save()
         self.trends.expire()
         self._check_rules()
         full = len(self.outbox) >= self.outbox.bound and any(self.outbox.dropped.values())
-        self._health.set(
-            "outbox", "it is full, and the oldest events are being dropped" if full else None
-        )
-        if self.outbox.was_damaged:
-            self.outbox.was_damaged = False
+        problem = "it is full, and the oldest events are being dropped" if full else None
+        self._health.set("outbox", problem)
+        if self._must_report_damage:
+            self._must_report_damage = False
             self._health.incident("outbox: it was damaged, and events in it may be lost")
 
     def _check_rules(self) -> None:
@@ -104,47 +106,49 @@ class Dispatcher:
 
     def status(self) -> dict[str, Any]:
         """Its fields of the box's status."""
-        passes, alerts = self.outbox.dropped["pass"], self.outbox.dropped["alert"]
         waiting = OutboxStatus(
             waiting=self.outbox.accepted,
-            dropped_passes=passes,
-            dropped_alerts=alerts,
+            dropped_passes=self.outbox.dropped["pass"],
+            dropped_alerts=self.outbox.dropped["alert"],
             damaged=self.outbox.damaged,
         )
         return {
             "outbox": waiting if self.publisher else None,
             "unmatched_rules": self._unmatched_rules,
-            "fusion": self.informants.status(),
+            "fusion": self.external_evidence.status(),
         }
 
     def sightings(
         self,
-        news: Sequence[Event],
+        sightings: Sequence[Event],
         events: list[Event],
         records: Mapping[str, PersonRecord],
         now_s: float,
     ) -> None:
+        """Publish cycles and passes with their alerts. Of `sightings`, only the alerts go out."""
         for event in events:
             self._alerter.join(event)
             alerts = self._alerter.sighting(event, records, now_s)
             if event.type == "pass":
-                self.recent.append(concluded := self._alerter.concluded(event))
+                concluded = self._alerter.concluded(event)
+                self.recent.append(concluded)
                 self._publish(*alerts, concluded)
-                self.incidents(
-                    self.trends.add(event, records.get(event.person or "")), records, now_s
-                )
+                changes = self.trends.add(event, records.get(event.person or ""))
+                self.notices(changes, records, now_s)
             else:
                 self._publish(event, *alerts)
-        for event in news:
+        for event in sightings:
             self._publish(*self._alerter.sighting(event, records, now_s))
 
-    def incidents(
+    def notices(
         self, events: Sequence[Fall | Change], records: Mapping[str, PersonRecord], now_s: float
     ) -> None:
+        """Publish falls and changes of gait, each after its alerts."""
         for event in events:
-            self._publish(*self._alerter.incident(event, records, now_s), event)
+            self._publish(*self._alerter.notice(event, records, now_s), event)
 
     def fault(self, camera: str, fault: Fault, earlier: Collection[Fault] = ()) -> None:
+        """Raise the alerts for a camera's fault, given the `earlier` ones of the same outage."""
         self._publish(*self._alerter.fault(camera, fault, time.monotonic(), earlier))
 
     def erase_all_but(self, kept: Kept) -> None:
@@ -157,27 +161,22 @@ class Dispatcher:
         self.trends.keep_only(kept.has_history)
 
     def announce(self, people: Mapping[str, PersonRecord]) -> None:
+        """Take note of who is enrolled now."""
         self._people = people
         if self.publisher:
-            self.publisher.people = people
+            self.publisher.set_people(people)
 
     def send_offer(self, offer: bytes) -> None:
-        if (publisher := self.publisher) and (session := publisher.session):
-            session.send(f"{publisher.root}/offer", offer)
+        """Send the host someone who was enrolled here, if the broker is there."""
+        if publisher := self.publisher:
+            publisher.send("offer", offer)
 
     def _publish(self, *events: Message) -> None:
         try:
             for event in events:
-                (publisher.publish if (publisher := self.publisher) else self._output)(event)
+                if publisher := self.publisher:
+                    publisher.publish(event)
+                else:
+                    self._output(event)
         except OSError as error:
             self.failure = error
-
-
-def _link(broker: Broker, settings: ServiceSettings) -> object:
-    """What a connection depends on."""
-    return (
-        broker.settings,
-        broker.password,
-        settings.home_assistant.prefix,
-        [each.topic for each in settings.fusion.values()],
-    )

@@ -1,4 +1,4 @@
-"""Other recognisers' results, heard over MQTT and kept for as long as they may belong to a pass."""
+"""Other recognisers' results, heard over MQTT and kept while they may belong to a pass."""
 
 import threading
 import time
@@ -6,82 +6,28 @@ import unicodedata
 from collections import Counter
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
-from typing import Annotated, Literal
 
 from paho.mqtt.client import topic_matches_sub
-from pydantic import (
-    AfterValidator,
-    AwareDatetime,
-    BaseModel,
-    Field,
-    ValidationError,
-    model_validator,
-)
 
 from gaitwatch.gallery.records import PersonRecord
 from gaitwatch.recognition.fusion import Report
 from gaitwatch.service.health import log
+from gaitwatch.service.report_formats import FrigateReport, FusionSettings, parse
 from gaitwatch.service.status import ReportsStatus
 from gaitwatch.system import clock
-from gaitwatch.system.settings import Settings
 
-MAX_BYTES, MAX_REPORTS = 4096, 256
-MAX_AGE_S, MAX_AHEAD_S, KEPT_S = 10, 2, 90
+MAX_REPORTS = 256
+MAX_AGE_S = 10  # on arrival
+MAX_AHEAD_S = 2
+KEPT_S = 90
 LEADS_S = {"face": 0.5, "badge": 10}  # before the pass begins
 FRIGATE_SURE = 0.9  # its own threshold; it also publishes guesses that are under it
-MAX_UNMAPPED, MAX_CAMERA_LENGTH = 16, 64
+MAX_UNMAPPED = 16
+MAX_CAMERA_LENGTH = 64
 TIME_FAULTS = {
     "wrong_time": "its time is too far from this box's; check both clocks",
     "clock_not_set": "this box's clock is not set",
 }
-
-
-def _is_filter(topic: str) -> str:
-    *levels, last = topic.split("/")
-    wild = [level for level in (*levels, last) if set(level) & set("+#")]
-    if (
-        not topic
-        or not topic.isprintable()
-        or "#" in levels
-        or any(len(level) > 1 for level in wild)
-    ):
-        raise ValueError(
-            "it is not an MQTT topic; + stands for one whole level, and # for all the last"
-        )
-    return topic
-
-
-class FusionSettings(Settings):
-    topic: Annotated[str, Field(max_length=256), AfterValidator(_is_filter)]
-    format: Literal["plain", "frigate"] = "plain"
-    kind: Literal["face", "badge"] = "face"
-    cameras: dict[str, str] = {}  # from its names to this box's, where they differ
-
-    @model_validator(mode="after")
-    def _sees_faces(self) -> "FusionSettings":
-        if self.format == "frigate" and self.kind != "face":
-            raise ValueError("Frigate reports faces, not badges")
-        return self
-
-
-class Plain(BaseModel):
-    """A result from another recogniser. `time` is ISO 8601 with a zone, or seconds since 1970."""
-
-    person: str = Field(max_length=100, coerce_numbers_to_str=True)
-    camera: str
-    time: AwareDatetime
-    score: float = Field(default=0.9, ge=0, le=1)
-
-
-class _Frigate(BaseModel):
-    """The verdict so far on one of its tracked objects. No name withdraws the last."""
-
-    type: Literal["face"]
-    id: str | None = None
-    person: str | None = Field(default=None, alias="name", max_length=100)
-    camera: str
-    time: AwareDatetime = Field(alias="timestamp")
-    score: float | None = Field(default=None, ge=0, le=1)
 
 
 @dataclass
@@ -116,13 +62,16 @@ class ExternalEvidence:
         self._lock = threading.Lock()
 
     def configure(self, settings: Mapping[str, FusionSettings], cameras: Collection[str]) -> None:
+        """Take new settings. A source that stays keeps its counts."""
         with self._lock:
             self._tallies = {source: self._tallies.get(source, _Tally()) for source in settings}
-            self._settings, self._cameras = settings, cameras
+            self._settings = settings
+            self._cameras = cameras
             for source, tally in self._tallies.items():
                 tally.unmapped -= {*cameras, *settings[source].cameras}
 
     def status(self) -> dict[str, ReportsStatus]:
+        """What became of each source's reports."""
         with self._lock:
             self._expire()
             return {
@@ -137,23 +86,27 @@ class ExternalEvidence:
             }
 
     def hear(self, topic: str, payload: bytes, retained: bool) -> None:
+        """Take any message from the broker, and keep it if it is a report of use."""
         with self._lock:
-            for source, informant in self._settings.items():
-                if topic_matches_sub(informant.topic, topic):
+            for source, settings in self._settings.items():
+                if topic_matches_sub(settings.topic, topic):
                     tally = self._tallies[source]
                     tally.heard += 1
-                    if reason := "retained" if retained else self._keep(source, payload):
+                    reason = "retained" if retained else self._keep(source, payload)
+                    if reason:
                         tally.ignored[reason] += 1
 
     def _keep(self, source: str, payload: bytes) -> str | None:
         """Gives the reason, if it is of no use."""
-        informant, tally = self._settings[source], self._tallies[source]
-        if not (said := _parsed(informant, payload)):
+        settings = self._settings[source]
+        tally = self._tallies[source]
+        said = parse(settings, payload)
+        if not said:
             return "not_a_report"
-        subject = said.id if isinstance(said, _Frigate) else None
+        subject = said.id if isinstance(said, FrigateReport) else None
         if subject:
             self._discard(lambda each: (each.source, each.subject) == (source, subject), "replaced")
-        camera = informant.cameras.get(said.camera, said.camera)
+        camera = settings.cameras.get(said.camera, said.camera)
         if camera not in self._cameras:
             _note_unmapped(source, tally, camera)
             return "camera_not_mapped"
@@ -166,13 +119,11 @@ class ExternalEvidence:
         name = unicodedata.normalize("NFC", said.person or "").strip()
         if name.lower() in ("", "unknown"):
             return "no_name"
-        if informant.format == "frigate" and (said.score or 0) < FRIGATE_SURE:
+        if settings.format == "frigate" and (said.score or 0) < FRIGATE_SURE:
             return "unsure"
-        score = said.score if informant.kind == "face" else None
+        score = said.score if settings.kind == "face" else None
         at_s = time.monotonic() - max(age_s, 0)
-        self._heard.append(
-            _Heard(source, subject, camera, name, score, at_s, informant.kind, tally)
-        )
+        self._heard.append(_Heard(source, subject, camera, name, score, at_s, settings.kind, tally))
         if len(self._heard) > MAX_REPORTS:
             oldest = self._heard[0]
             self._discard(lambda each: each is oldest, "no_pass")
@@ -196,7 +147,10 @@ class ExternalEvidence:
         alone: bool,
         ended: bool,
     ) -> list[Report]:
-        """The best from each source on each person. A face is no use in company, and a badge serves one pass."""
+        """The best report from each source on each person, for a pass over that span of time.
+
+        A face is no use in company, and a badge serves one pass.
+        """
         with self._lock:
             self._expire()
             heard = [
@@ -206,25 +160,19 @@ class ExternalEvidence:
                 and span[0] - LEADS_S[each.kind] <= each.at_s <= span[1] + LEADS_S["face"]
                 if alone or each.kind == "badge"
             ]
-            for each in heard if ended else ():
-                if not each.is_used:
-                    each.is_used = True
-                    each.tally.used += 1
-                if alone:
-                    self._heard.remove(each)
+            if ended:
+                self._use_up(heard, alone=alone)
         reports = (Report(each.source, _id_of(each.name, people), each.score) for each in heard)
-        return list(
-            {each[:2]: each for each in sorted(reports, key=lambda each: each.score or 0)}.values()
-        )
+        worst_first = sorted(reports, key=lambda each: each.score or 0)
+        return list({(each.source, each.person): each for each in worst_first}.values())
 
-
-def _parsed(informant: FusionSettings, payload: bytes) -> Plain | _Frigate | None:
-    if len(payload) > MAX_BYTES:
-        return None
-    try:
-        return (Plain if informant.format == "plain" else _Frigate).model_validate_json(payload)
-    except (ValidationError, OverflowError):  # Frigate has other kinds of update on the same topic
-        return None
+    def _use_up(self, heard: list[_Heard], *, alone: bool) -> None:
+        for each in heard:
+            if not each.is_used:
+                each.is_used = True
+                each.tally.used += 1
+            if alone:
+                self._heard.remove(each)
 
 
 def _note_unmapped(source: str, tally: _Tally, camera: str) -> None:

@@ -11,7 +11,8 @@ from gaitwatch.gallery.folder import GalleryError
 from gaitwatch.gallery.store import Gallery
 from gaitwatch.gallery.trusted_clock import UNTRUSTED_EXPIRY
 from gaitwatch.service.health import log
-from gaitwatch.service.mqtt.broker import Broker, MqttSettings
+from gaitwatch.service.mqtt.broker import Broker
+from gaitwatch.service.mqtt_settings import MqttSettings
 from gaitwatch.service.status import Nudge
 from gaitwatch.sync import publishing
 from gaitwatch.sync.bundle import EVERYONE

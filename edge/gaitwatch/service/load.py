@@ -1,4 +1,4 @@
-"""Share the model's budget between cameras, and give it up before frames when the box cannot keep pace."""
+"""Share model runs between cameras, and give up runs before frames on a busy box."""
 
 import math
 import threading
@@ -10,15 +10,18 @@ from gaitwatch.tracking.turns import Turns
 
 WANT_LASTS_S = 1.0
 CHECK_SHARE = 0.15  # for the cameras that are not following a walker, together
-# The model is cut back as frames wait longer: not at all at the first lag, and to a trickle at the second.
-EASY_LAG_S, FULL_LAG_S, TRICKLE = 0.15, 0.45, 0.05
-LAG_MEMORY_S, STARVED_MEMORY_S = 0.3, 15.0
+LONGEST_GAP_S = 1  # between frames; a longer one counts as this
+EASY_LAG_S = 0.15  # runs are cut back once frames wait longer than this
+FULL_LAG_S = 0.45  # and to a trickle at this
+TRICKLE = 0.05  # of a camera's share
+LAG_MEMORY_S = 0.3
+STARVED_MEMORY_S = 15.0
 STARVED_SHARE = 0.75  # of the rate that a walker needs
 STARVED_TIME = 0.6  # the share of the time with walkers
 
 
 @dataclass
-class _Claim:
+class _Request:
     wanted_s: float = -math.inf
     walked_s: float = -math.inf
     asked_s: float = 0
@@ -32,23 +35,27 @@ class SharedBudget:
 
     def __init__(self, max_rate: float) -> None:
         self.max_rate = max_rate
-        self._claims: dict[str, _Claim] = {}
+        self._requests: dict[str, _Request] = {}
         self._turns = Turns()
         self._lock = threading.Lock()
+
+    def set_max_rate(self, max_rate: float) -> None:
+        """Share that many runs a second from now on."""
+        self.max_rate = max_rate
 
     def share(self, camera: str, now_s: float, *, wants: bool, walking: bool) -> float:
         """Runs a second for this camera. One that wants none takes none from the others."""
         with self._lock:
             self._turns.keep_only(self._walking(now_s))
-            own = self._claims.setdefault(camera, _Claim())
-            elapsed_s = min(now_s - own.asked_s, 1)
+            own = self._requests.setdefault(camera, _Request())
+            elapsed_s = min(now_s - own.asked_s, LONGEST_GAP_S)
             own.asked_s = now_s
             if wants or walking:
                 own.wanted_s = now_s
             if walking:
                 own.walked_s = now_s
-            others = (claim for claim in self._claims.values() if claim is not own)
-            wanting = 1 + sum(now_s - claim.wanted_s < WANT_LASTS_S for claim in others)
+            others = (each for each in self._requests.values() if each is not own)
+            wanting = 1 + sum(now_s - each.wanted_s < WANT_LASTS_S for each in others)
             queue = sorted(self._walking(now_s), key=lambda name: self._turns.place(name, now_s))
             followed = queue[: max(1, int(self.max_rate // MIN_GAIT_RATE))]
             if len(followed) in (0, wanting):
@@ -59,11 +66,13 @@ class SharedBudget:
             return (1 - CHECK_SHARE) * self.max_rate / len(followed)
 
     def _walking(self, now_s: float) -> list[str]:
-        return [name for name, each in self._claims.items() if now_s - each.walked_s < WANT_LASTS_S]
+        return [
+            name for name, each in self._requests.items() if now_s - each.walked_s < WANT_LASTS_S
+        ]
 
 
 class Throttle:
-    """For one camera."""
+    """Cuts one camera's model runs back as its frames begin to wait."""
 
     def __init__(self) -> None:
         self.runs_dropped = 0.0
@@ -71,7 +80,7 @@ class Throttle:
 
     @property
     def is_starved(self) -> bool:
-        """Whether walkers have lately got too few looks for their steps to be seen."""
+        """Whether walkers have lately got too few observations for their steps to be seen."""
         return self._starved > STARVED_TIME
 
     def rate(
@@ -86,6 +95,6 @@ class Throttle:
         if usage.is_short or usage.walkers:
             self.runs_dropped += (share - rate) * elapsed_s
         if usage.walkers:
-            is_starved = rate < STARVED_SHARE * min(share, usage.least_rate)
-            self._starved += (is_starved - self._starved) * min(1, elapsed_s / STARVED_MEMORY_S)
+            starved = 1 if rate < STARVED_SHARE * min(share, usage.least_rate) else 0
+            self._starved += (starved - self._starved) * min(1, elapsed_s / STARVED_MEMORY_S)
         return rate

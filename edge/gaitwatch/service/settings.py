@@ -1,6 +1,7 @@
 """Everything that a config file can say."""
 
 import os
+from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import Annotated, Any, Literal
 from zoneinfo import ZoneInfo, available_timezones
@@ -12,9 +13,8 @@ from gaitwatch.capture import Mode, address
 from gaitwatch.geometry.places import Places
 from gaitwatch.pipeline import PipelineSettings
 from gaitwatch.service.alerts import Rule
-from gaitwatch.service.external_evidence import FusionSettings
-from gaitwatch.service.mqtt.broker import MqttSettings, is_loopback
-from gaitwatch.service.mqtt.home_assistant import HomeAssistantSettings
+from gaitwatch.service.mqtt_settings import HomeAssistantSettings, MqttSettings, is_loopback
+from gaitwatch.service.report_formats import FusionSettings
 from gaitwatch.sync.replica import SyncSettings
 from gaitwatch.system.settings import (
     KeyFault,
@@ -27,7 +27,11 @@ from gaitwatch.system.settings import (
 )
 
 MAX_CAMERAS = 8
+MAX_FPS = 240
 MIN_TOKEN_LENGTH = 16
+NO_CAMERA = "there is no camera"
+
+TableName = Annotated[str, Field(min_length=1, max_length=64)]
 
 
 def _source(source: Any, info: ValidationInfo) -> Any:
@@ -47,16 +51,30 @@ def _time_zone(name: Any) -> ZoneInfo:
         raise ValueError(f"no such time zone{hint}") from None
 
 
+def _degrees(angle: Any) -> Any:
+    return int(angle) if str(angle).isdigit() else angle
+
+
+def _usual_state() -> Path:
+    return Path(os.environ.get("GAITWATCH_STATE") or user_state_path("gaitwatch"))
+
+
+def _require_known(names: Iterable[str], known: Collection[str], lack: str, *key: str) -> None:
+    unknown = sorted(set(names) - set(known))
+    if unknown:
+        raise KeyFault(f"{lack} {unknown[0]!r}{suggestion(unknown[0], known)}", *key)
+
+
 class CameraSettings(Places):
+    """A `[cameras.NAME]` table."""
+
     source: Annotated[str, BeforeValidator(_source)] = Field(repr=False)
     username: str | None = None
     password: Secret | None = None
     width: int | None = Field(default=None, gt=0, le=4096)
     height: int | None = Field(default=None, gt=0, le=4096)
-    fps: float = Field(default=25, gt=0, le=240)
-    rotation: Annotated[
-        Literal[0, 90, 180, 270], BeforeValidator(lambda n: int(n) if str(n).isdigit() else n)
-    ] = 0
+    fps: float = Field(default=25, gt=0, le=MAX_FPS)
+    rotation: Annotated[Literal[0, 90, 180, 270], BeforeValidator(_degrees)] = 0
 
     @model_validator(mode="after")
     def _fits_the_source(self) -> "CameraSettings":
@@ -70,14 +88,18 @@ class CameraSettings(Places):
 
     @property
     def is_live(self) -> bool:
+        """Whether it is a camera or a loop, rather than a clip that ends."""
         return address.kind_of(self.source) != "clip"
 
     @property
     def mode(self) -> Mode:
+        """What to ask of the camera."""
         return Mode(self.width, self.height, self.fps, self.rotation)
 
 
 class WebSettings(Settings):
+    """The `[web]` table."""
+
     enabled: bool = False
     bind: str = "127.0.0.1"
     port: int = Field(default=8421, ge=1, le=65535)
@@ -93,72 +115,59 @@ class WebSettings(Settings):
 
 
 class ServiceSettings(PipelineSettings):
+    """The whole file."""
+
     gallery: UserPath | None = None
-    state: UserPath = Field(
-        default_factory=lambda: Path(
-            os.environ.get("GAITWATCH_STATE") or user_state_path("gaitwatch")
-        )
-    )
+    state: UserPath = Field(default_factory=_usual_state)
     timezone: Annotated[ZoneInfo, BeforeValidator(_time_zone)] | None = None
     cameras: dict[TopicLevel, CameraSettings] = Field(default={}, max_length=MAX_CAMERAS)
-    alerts: dict[Annotated[str, Field(min_length=1, max_length=64)], Rule] = Field(
-        default={}, max_length=1000
-    )
+    alerts: dict[TableName, Rule] = Field(default={}, max_length=1000)
     mqtt: MqttSettings = Field(default_factory=MqttSettings)
     home_assistant: HomeAssistantSettings = HomeAssistantSettings()
     web: WebSettings = WebSettings()
     sync: SyncSettings | None = None
-    fusion: dict[Annotated[str, Field(min_length=1, max_length=64)], FusionSettings] = Field(
-        default={}, max_length=16
-    )
+    fusion: dict[TableName, FusionSettings] = Field(default={}, max_length=16)
 
     @model_validator(mode="after")
     def _can_fuse(self) -> "ServiceSettings":
-        for name, informant in self.fusion.items():
+        for name, source in self.fusion.items():
             if not self.mqtt.broker:
                 raise KeyFault("it needs mqtt.broker, to hear the other recogniser", "fusion", name)
-            if unknown := sorted(set(informant.cameras.values()) - self.cameras.keys()):
-                cause = f"there is no camera {unknown[0]!r}{suggestion(unknown[0], self.cameras)}"
-                raise KeyFault(cause, "fusion", name, "cameras")
+            mapped = source.cameras.values()
+            _require_known(mapped, self.cameras, NO_CAMERA, "fusion", name, "cameras")
         for name, camera in self.cameras.items():
             together = [each for each in self.cameras.values() if each.scene == camera.scene]
-            if camera.scene and (len(together) < 2 or len({each.is_live for each in together}) > 1):
-                raise KeyFault(
-                    "a scene is two or more cameras, or two or more clips", "cameras", name, "scene"
-                )
+            is_mixed = len({each.is_live for each in together}) > 1
+            if camera.scene and (len(together) < 2 or is_mixed):
+                cause = "a scene is two or more cameras, or two or more clips"
+                raise KeyFault(cause, "cameras", name, "scene")
         return self
 
     @model_validator(mode="after")
     def _rules_can_fire(self) -> "ServiceSettings":
         for name, rule in self.alerts.items():
-            if unknown := sorted(set(rule.cameras) - self.cameras.keys()):
-                cause = f"there is no camera {unknown[0]!r}{suggestion(unknown[0], self.cameras)}"
-                raise KeyFault(cause, "alerts", name, "cameras")
+            _require_known(rule.cameras, self.cameras, NO_CAMERA, "alerts", name, "cameras")
             cameras = [self.cameras[each] for each in rule.cameras or self.cameras]
             zones = {zone for camera in cameras for zone in camera.zones}
-            if unknown := sorted(set(rule.zones) - zones):
-                cause = f"its cameras have no zone {unknown[0]!r}{suggestion(unknown[0], zones)}"
-                raise KeyFault(cause, "alerts", name, "zones")
+            _require_known(rule.zones, zones, "its cameras have no zone", "alerts", name, "zones")
             if rule.direction and not any(camera.line for camera in cameras):
-                raise KeyFault(
-                    "none of its cameras has a line to cross", "alerts", name, "direction"
-                )
+                cause = "none of its cameras has a line to cross"
+                raise KeyFault(cause, "alerts", name, "direction")
             if rule.hours and not self.timezone:
-                cause = 'hours need a time zone; put timezone = "Europe/Paris", or your own, at the top of the file'
-                raise KeyFault(cause, "alerts", name, "hours")
+                remedy = 'put timezone = "Europe/Paris", or your own, at the top of the file'
+                raise KeyFault(f"hours need a time zone; {remedy}", "alerts", name, "hours")
         return self
 
     @property
     def local_gallery(self) -> Path | None:
         """A box that syncs always has one, for the people who are enrolled at it."""
-        return self.gallery or (self.state / "gallery" if self.sync else None)
+        if self.sync and not self.gallery:
+            return self.state / "gallery"
+        return self.gallery
 
     def galleries(self) -> list[Path]:
-        """For commands that only read. On a box that syncs, those that the daemon has made so far."""
+        """The folders to read. On a box that syncs, those that the daemon has made so far."""
         if not self.sync:
             return [self.gallery] if self.gallery else []
-        return [
-            each
-            for each in (self.local_gallery, self.sync.folder(self.state))
-            if each and each.is_dir()
-        ]
+        folders = self.local_gallery, self.sync.folder(self.state)
+        return [each for each in folders if each and each.is_dir()]

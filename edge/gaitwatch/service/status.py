@@ -15,10 +15,10 @@ CameraState = Literal["starting", "ok", Fault]
 
 
 class CameraStatus(Payload):
+    """One camera's state, and its counts since it was started."""
+
     state: CameraState
-    picture: (
-        Fault | None
-    )  # what seems wrong with it now, before that has lasted long enough to be the state
+    picture: Fault | None  # what seems wrong now, before it has lasted enough to be the state
     source: str
     fps: Rounded
     match_score: float
@@ -32,6 +32,8 @@ class CameraStatus(Payload):
 
 
 class OutboxStatus(Payload):
+    """Events that the broker has not yet confirmed, and those that were lost."""
+
     waiting: int
     dropped_passes: int
     dropped_alerts: int
@@ -39,7 +41,7 @@ class OutboxStatus(Payload):
 
 
 class ReportsStatus(Payload):
-    """What became of another recogniser's messages. One that may yet meet a pass is only `heard`."""
+    """What became of another recogniser's reports. One that may yet meet a pass is only `heard`."""
 
     heard: int
     used: int
@@ -49,6 +51,8 @@ class ReportsStatus(Payload):
 
 
 class SyncStatus(Payload):
+    """How recent the box's copy of the host's gallery is."""
+
     site: str
     verified: str | None  # when the host signed the latest record that this box has accepted
     confirmed_s: float  # every removal made on the host before this time is done here
@@ -98,7 +102,7 @@ class Nudge(Payload):
 
 
 def temperature_c() -> float | None:
-    """The processor's. A Jetson also lists zones that are unreadable or fixed, so only its CPU's is taken."""
+    """The processor's temperature. A Jetson's other zones are unreadable or fixed."""
     try:
         for zone in sorted(THERMAL_ZONES.glob("thermal_zone*")):
             if any(word in (zone / "type").read_text().lower() for word in ("cpu", "soc", "pkg")):

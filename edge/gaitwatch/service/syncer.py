@@ -11,29 +11,38 @@ from gaitwatch.sync import offers
 from gaitwatch.sync.keys import SyncError
 from gaitwatch.sync.replica import CancelledError, Replica
 from gaitwatch.system import clock
+from gaitwatch.system.backoff import Backoff
 
 MIN_SYNC_GAP_S = 0.5  # however many nudges come
 FIRST_SYNC_RETRY_S = 1
+JITTER = 0.25  # of each wait, either way, so that a fleet does not ask all at once
+STOP_PATIENCE_S = 2
 
 
 class Syncer(threading.Thread):
-    """Syncs on a timer, and when nudged. It also answers the host's request for the people enrolled here."""
+    """Syncs on a timer and when nudged, and offers the host the people enrolled here."""
 
     def __init__(
         self, replica: Replica, health: Health, send_offer: Callable[[bytes], None]
     ) -> None:
         super().__init__(daemon=True)
-        self.predecessor: threading.Thread | None = (
-            None  # which must end before this one touches the disk
-        )
-        self.replica, self._health, self._send_offer = replica, health, send_offer
-        self._ending, self._wake = threading.Event(), threading.Event()
-        self.opened, self._tried = threading.Event(), threading.Event()
+        self.replica = replica
+        self.opened = threading.Event()
+        self._health = health
+        self._send_offer = send_offer
+        self._predecessor: threading.Thread | None = None
+        self._ending = threading.Event()
+        self._wake = threading.Event()
+        self._tried = threading.Event()
         self._request: bytes | None = None
-        self._damaged = True  # until the copy that is there has been looked over
+        self._damaged = True  # until the copy that is there has been checked
+
+    def succeed(self, predecessor: threading.Thread | None) -> None:
+        """Leave the disk alone until that thread has ended. Call before `start`."""
+        self._predecessor = predecessor
 
     def hear(self, level: str, payload: bytes) -> threading.Event:
-        """The event is set once a sync that began after this has ended, well or not."""
+        """Sync now. The event is set once a sync that began after this has ended, well or not."""
         if level == "collect":
             self._request = payload
         tried = self._tried
@@ -41,17 +50,20 @@ class Syncer(threading.Thread):
         return tried
 
     def mend(self) -> None:
+        """Check the copy on this box again, and fetch what is damaged."""
         self._damaged = True
         self._wake.set()
 
     def stop(self) -> None:
+        """Cancel any sync that is under way, and close the replica."""
         self._ending.set()
         self.replica.cancel()
         self._wake.set()
-        self.join(2)
+        self.join(STOP_PATIENCE_S)
         self.replica.close()
 
     def status(self) -> SyncStatus:
+        """Its part of the box's status."""
         memory = self.replica.memory
         verified = clock.timestamp(memory.signed_s) if memory.signed_s else None
         site = self.replica.settings.site
@@ -60,13 +72,13 @@ class Syncer(threading.Thread):
         )
 
     def run(self) -> None:
-        if self.predecessor:
-            self.predecessor.join()
-            self.predecessor = None
+        if self._predecessor:
+            self._predecessor.join()
+            self._predecessor = None
         failures = 0
         while not self._ending.is_set():
             self._wake.clear()
-            tried, self._tried = self._tried, threading.Event()
+            tried, self._tried = self._tried, threading.Event()  # later nudges await the next sync
             problem = self._attempt()
             tried.set()
             if self._ending.is_set():
@@ -75,14 +87,11 @@ class Syncer(threading.Thread):
             if failures != 1:  # one alone may be a publish that was under way
                 self._health.set("sync", problem)
             self._answer()
-            interval_s = self.replica.settings.interval_s
-            wait_s = (
-                min(interval_s, FIRST_SYNC_RETRY_S * 2 ** min(failures - 1, 20))
-                if failures
-                else interval_s
-            )
+            wait_s = self.replica.settings.interval_s
+            if failures:
+                wait_s = Backoff(FIRST_SYNC_RETRY_S, wait_s, growth=2).wait_s(failures - 1)
             self._ending.wait(MIN_SYNC_GAP_S)
-            self._wake.wait(wait_s * random.uniform(0.75, 1.25) - MIN_SYNC_GAP_S)
+            self._wake.wait(wait_s * random.uniform(1 - JITTER, 1 + JITTER) - MIN_SYNC_GAP_S)
         self.opened.set()
 
     def _attempt(self) -> str | None:
@@ -99,7 +108,8 @@ class Syncer(threading.Thread):
         except SyncError as error:
             return str(error)
         except (GalleryError, OSError) as error:  # a gallery's own words may name a person
-            self._damaged, cause = True, getattr(error.__cause__ or error, "strerror", None)
+            self._damaged = True
+            cause = getattr(error.__cause__ or error, "strerror", None)
             return f"cannot store the gallery: {cause or 'the copy on this box is damaged'}"
         except Exception as error:  # noqa: BLE001  (the next bundle may be one that works)
             return describe_bug(error)
@@ -109,8 +119,10 @@ class Syncer(threading.Thread):
 
     def _answer(self) -> None:
         request, self._request = self._request, None
+        if not request:
+            return
         try:
-            for offer in offers.answer(self.replica, request) if request else ():
+            for offer in offers.answer(self.replica, request):
                 self._send_offer(offer)
         except (GalleryError, OSError):
             self._health.incident("collect: the box's own gallery cannot be read")

@@ -1,4 +1,4 @@
-"""A few numbers a day on how each person who has opted in walks, and notices when they change."""
+"""A few numbers a day on the gait of each person who has opted in, and notices of change."""
 
 import statistics
 import threading
@@ -16,9 +16,12 @@ from gaitwatch.service.health import log
 from gaitwatch.system.clock import DAY_S
 from gaitwatch.system.files import PARTIAL_SUFFIX, make_private_subfolder, write_atomically
 
-KEPT_DAYS, LEAST_DAYS, QUIET_DAYS = 90, 5, 14
+KEPT_DAYS = 90
+LEAST_DAYS = 5  # of history, before a notice
+QUIET_DAYS = 14  # after one
 LEAST_PASSES = 3  # today, before a notice
-DEVIATIONS = 4
+DEVIATIONS = 4  # from the usual, in standard deviations
+SIGMA_PER_MAD = 1.4826  # of a normal distribution
 # The least change that is worth a notice, and which way is the worse.
 LEAST_CHANGES: dict[Trend, float] = {
     "cadence": -10,
@@ -29,9 +32,7 @@ LEAST_CHANGES: dict[Trend, float] = {
 
 
 class _Series(BaseModel):
-    days: dict[
-        int, tuple[int, float]
-    ] = {}  # by the day since 1970: how many passes, and their mean
+    days: dict[int, tuple[int, float]] = {}  # by the day since 1970: passes, and their mean
     noticed: int | None = None
 
 
@@ -40,10 +41,11 @@ _FILE = TypeAdapter(History)
 
 
 class Trends:
-    """Without a folder, it forgets at the end. Old days are erased by `trusted_now`."""
+    """People's gait histories, in a folder or only in memory. `trusted_now` ages them."""
 
     def __init__(self, folder: Path | None, trusted_now: Callable[[], float] | None = None) -> None:
-        self._folder, self._lock = folder, threading.Lock()
+        self._folder = folder
+        self._lock = threading.Lock()
         self._disk_lock = threading.Lock()  # the other is never held while a file is written
         self._unsaved: set[str] = set()
         self._trusted_now = trusted_now or time.time
@@ -52,6 +54,7 @@ class Trends:
         self._expired_on: int | None = None
 
     def today(self) -> int:
+        """The day since 1970."""
         return int(time.time() // DAY_S)
 
     def keep_only(self, is_allowed: Callable[[str], bool]) -> None:
@@ -68,7 +71,7 @@ class Trends:
                         path.unlink()
 
     def expire(self) -> None:
-        """Also of those who no longer walk by. It looks once a day, and saves every time."""
+        """Erase old days, even of those who no longer walk by, once a day. It always saves."""
         today = int(self._trusted_now() // DAY_S)
         with self._lock:
             if self._expired_on != today:
@@ -79,10 +82,11 @@ class Trends:
         self.save()
 
     def save(self) -> None:
-        """Apart from `add`, so that no camera waits for the disk."""
+        """Write what has changed. It is apart from `add`, so that no camera waits for the disk."""
         with self._disk_lock:
             with self._lock:
-                keys, self._unsaved = self._unsaved & self._histories.keys(), set()
+                keys = self._unsaved & self._histories.keys()
+                self._unsaved = set()
                 files = {key: _FILE.dump_json(self._histories[key]) for key in keys}
             for key, content in files.items():
                 with suppress(OSError):  # on a full disk it lives on in memory
@@ -91,14 +95,15 @@ class Trends:
                         write_atomically(self._folder / f"{key}.json", content)
 
     def add(self, event: Event, record: PersonRecord | None) -> list[Change]:
+        """Add a pass to its person's history, and give any changes that it shows."""
         walked = event.gait not in ("jog", "run", "sprint", "other")
         if not (record and record.gait_notices and event.measures and event.clock_set and walked):
             return []
         with self._lock:
             if not self._is_allowed(record.key):  # erased while they walked
                 return []
-            history, today = self._history(record.key), self.today()
-            changes = list(_added(history.setdefault(event.camera, {}), event, today))
+            camera = self._history(record.key).setdefault(event.camera, {})
+            changes = list(_added(camera, event, self.today()))
             self._unsaved.add(record.key)
         return changes
 
@@ -110,9 +115,8 @@ class Trends:
             self._histories[key] = {}
             try:
                 if self._folder:
-                    self._histories[key] = _FILE.validate_json(
-                        (self._folder / f"{key}.json").read_bytes()
-                    )
+                    content = (self._folder / f"{key}.json").read_bytes()
+                    self._histories[key] = _FILE.validate_json(content)
             except FileNotFoundError:
                 pass
             except (OSError, ValidationError):
@@ -130,27 +134,33 @@ def _trimmed(history: History, today: int) -> bool:
 
 def _added(camera: dict[Trend, _Series], event: Event, today: int) -> Iterator[Change]:
     for measure, least in LEAST_CHANGES.items():
-        if (value := getattr(event.measures, measure)) is None:
+        value = getattr(event.measures, measure)
+        if value is None:
             continue
         series = camera.setdefault(measure, _Series())
         count, mean = series.days.get(today, (0, 0.0))
-        series.days[today] = count, mean = count + 1, mean + (value - mean) / (count + 1)
+        series.days[today] = count + 1, mean + (value - mean) / (count + 1)
         # Someone who seldom passes is judged on their latest days together.
-        days, recent = sorted(series.days.items()), list[tuple[int, float]]()
+        days = sorted(series.days.items())
+        recent: list[tuple[int, float]] = []
         while days and sum(passes for passes, _ in recent) < LEAST_PASSES:
             recent.append(days.pop()[1])
         if len(days) < LEAST_DAYS or (series.noticed and today - series.noticed < QUIET_DAYS):
             continue
-        usual = statistics.median(earlier := [mean for _, (_, mean) in days])
-        spread = 1.4826 * statistics.median(abs(each - usual) for each in earlier)
+        earlier = [mean for _, (_, mean) in days]
+        usual = statistics.median(earlier)
+        spread = SIGMA_PER_MAD * statistics.median(abs(each - usual) for each in earlier)
         lately = statistics.median([mean for passes, mean in recent for _ in range(passes)])
         if (lately - usual) / least >= 1 and abs(lately - usual) >= DEVIATIONS * spread:
             series.noticed = today
-            where = {
-                "camera": event.camera,
-                "pass_id": event.id,
-                "person": event.person,
-                "zones": event.zones,
-            }
-            numbers = {"measure": measure, "usual": usual, "today": lately, "days": len(earlier)}
-            yield Change.model_validate(where | numbers | {"id": str(uuid.uuid4())})
+            yield Change(
+                id=str(uuid.uuid4()),
+                camera=event.camera,
+                pass_id=event.id,
+                person=event.person,
+                zones=event.zones,
+                measure=measure,
+                usual=usual,
+                today=lately,
+                days=len(earlier),
+            )

@@ -121,7 +121,6 @@ class ProposalParams:
     moved_travel: float = 0.15
     retry_s: float = 0.05
     retry_growth: float = 1.6  # with each miss
-    max_retry_growths: int = 10
     max_retry_if_moved_s: float = 0.3
     max_retry_s: float = 2
     min_aspect: float = 0.12  # width over height

@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 
 from gaitwatch.foreground.blobs import Blob
+from gaitwatch.system.backoff import Backoff
 from gaitwatch.tracking.params import ProposalParams
 from gaitwatch.types import Box
 
@@ -67,8 +68,8 @@ class Proposal:
             return True
         has_moved = self._distance(self.missed) > params.moved_travel * self.box.height
         longest_s = params.max_retry_if_moved_s if has_moved else params.max_retry_s
-        wait_s = params.retry_s * params.retry_growth ** min(self.misses, params.max_retry_growths)
-        return now_s - self.observed_s >= min(wait_s, longest_s)
+        backoff = Backoff(params.retry_s, longest_s, params.retry_growth)
+        return now_s - self.observed_s >= backoff.wait_s(self.misses)
 
     def demote(self) -> None:
         self.is_low_priority = True

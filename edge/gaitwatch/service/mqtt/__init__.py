@@ -1,0 +1,1 @@
+"""Publishing over MQTT: connections, the outbox, and Home Assistant's discovery."""

@@ -9,7 +9,7 @@ from paho.mqtt.client import topic_matches_sub
 
 from gaitwatch.gallery.records import PersonRecord
 from gaitwatch.service.mqtt import home_assistant
-from gaitwatch.service.mqtt.broker import RefusedError, Session
+from gaitwatch.service.mqtt.session import RefusedError, Session
 from gaitwatch.service.settings import ServiceSettings
 from gaitwatch.service.status import LastSeen
 from gaitwatch.system.files import write_atomically
@@ -18,13 +18,16 @@ KEY = re.compile("[0-9a-f]{32}")
 
 
 class Announcer:
-    """Some brokers tell a wildcard nothing of what they retain, so it notes whose topics it has made.
+    """Announces a box's entities, and clears those of people who are gone.
 
-    The note is a file of people's random keys. At worst, a damaged key clears a topic that is not there.
+    Some brokers tell a wildcard nothing of what they retain, so it notes whose topics it has made,
+    in a file of people's random keys. At worst, a damaged key clears a topic that is not there.
     """
 
     def __init__(self, box: str, prefix: str, path: Path | None) -> None:
-        self._box, self._prefix, self._path = box, prefix, path
+        self._box = box
+        self._prefix = prefix
+        self._path = path
         self._last_seen = f"gaitwatch/{box}/last_seen/"
         self.filters = f"{self._last_seen}+", home_assistant.config_topics(prefix, box)
         self._keys: set[str] = set()
@@ -35,6 +38,7 @@ class Announcer:
         self._must_repeat = False
 
     def load(self) -> None:
+        """Read the note that an earlier run left."""
         with suppress(OSError):
             if self._path:
                 self._keys = set(KEY.findall(self._path.read_text("latin-1")))
@@ -45,27 +49,32 @@ class Announcer:
         self._must_repeat = True
 
     def hear_retained(self, topic: str) -> None:
+        """Learn of a topic that the broker retains."""
         if any(topic_matches_sub(each, topic) for each in self.filters):
             self._found.add(topic)
 
     def seen(self, session: Session, record: PersonRecord, sighting: LastSeen) -> None:
+        """Publish when and where a person was last named."""
         self._note(self._keys | {record.key})
         session.send(f"{self._last_seen}{record.key}", sighting.model_dump_json(), retain=True)
 
     def announce(
         self, session: Session, settings: ServiceSettings, people: Mapping[str, PersonRecord]
     ) -> None:
-        """Also clears what the broker holds of anyone who has been erased, even while the box was off.
+        """Send what has changed, and clear the topics of anyone erased, even while the box was off.
 
-        If the broker refuses to clear a topic, this does the rest, raises, and tries again on the next connection.
+        If the broker refuses to clear one, this does the rest and raises. It tries again on the
+        next connection.
         """
         if self._must_repeat:
             self._must_repeat = False
-            self._announced, self._announced_for = dict.fromkeys(self._announced, ""), None
+            self._announced = dict.fromkeys(self._announced, "")
+            self._announced_for = None
         found = self._found.copy()
         if self._announced_for == (settings, people, found):
             return
-        wanted, keys = {}, set()
+        wanted = {}
+        keys = set()
         if settings.home_assistant.enabled:
             wanted = home_assistant.entities(
                 self._prefix, self._box, settings.cameras, settings.alerts, people
@@ -76,11 +85,8 @@ class Announcer:
             if self._announced.get(topic) != config:
                 session.send(topic, config, retain=True)
                 self._announced[topic] = config
-        stale = (
-            (found | self._announced.keys() | self._topics_of(self._keys))
-            - wanted.keys()
-            - self._topics_of(keys)
-        )
+        known = found | self._announced.keys() | self._topics_of(self._keys)
+        stale = known - wanted.keys() - self._topics_of(keys)
         self._found -= stale
         refusals = {}
         # A sensor goes before its state, which it could not read once that is empty.
@@ -90,7 +96,8 @@ class Announcer:
             except RefusedError as error:
                 refusals[topic] = error
         self._note(keys | {key for key in self._keys if self._topics_of({key}) & refusals.keys()})
-        self._announced, self._announced_for = wanted, (settings, people, found - stale)
+        self._announced = wanted
+        self._announced_for = settings, people, found - stale
         if refusals:
             raise next(iter(refusals.values()))
 

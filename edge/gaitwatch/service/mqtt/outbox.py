@@ -14,9 +14,16 @@ from gaitwatch.events import Message
 from gaitwatch.service.mqtt.outbox_file import OutboxFile
 
 LATE_AFTER_S = 10
+# What goes with an erased name, by the event's type.
+ERASED_WITH_NAME: dict[str, dict[str, object]] = {
+    "alert": {"display_name": None},
+    "pass": {"outcome": "unusable", "reason": "erased", "measures": None},
+}
 
 
 class Waiting(NamedTuple):
+    """An event in the outbox."""
+
     number: int
     kind: str
     camera: str
@@ -24,19 +31,21 @@ class Waiting(NamedTuple):
     queued_s: float | None  # on the monotonic clock; none if it is from before a restart
 
     def payload(self) -> dict[str, Any]:
+        """The event as it is to be sent now."""
         late = self.queued_s is None or time.monotonic() - self.queued_s > LATE_AFTER_S
         return dict(json.loads(self.text), late=late)
 
 
 class Outbox:
-    """Memory holds the truth and the disk follows it, so that on a full disk events still wait, and still go out.
+    """Memory holds the truth and the disk follows it, so events still go out on a full disk.
 
-    An event is accepted once it is on disk, or once `fault` says why it cannot be. Only then is it sent.
-    `save`, `first` and `name_only` may wait for the disk, and nothing else does.
+    An event is accepted once it is on disk, or once `fault` says why it cannot be. Only then is it
+    sent. `save`, `first` and `name_only` may wait for the disk, and nothing else does.
     """
 
     def __init__(self, path: Path | None, bound: int) -> None:
-        self.path, self.bound = path, bound
+        self.path = path
+        self.bound = bound
         self.dropped = {"pass": 0, "alert": 0}
         self.damaged = 0  # events that could not be read back
         self.fault: str | None = None  # why the disk is behind
@@ -63,14 +72,18 @@ class Outbox:
             )
             return len(self._waiting) - len(list(unwritten))
 
+    def set_bound(self, bound: int) -> None:
+        """Keep at most that many, from the next `put`."""
+        self.bound = bound
+
     def put(self, event: Message) -> None:
-        """Returns at once. Another thread writes it."""
+        """Add an event, and return at once. Another thread writes it."""
         with self._lock:
-            self._latest = number = self._latest + 1
+            self._latest += 1
+            number = self._latest
             text = _naming_only(event.model_dump_json(), self._people)
-            self._waiting[number] = Waiting(
-                number, event.type, event.camera, text, time.monotonic()
-            )
+            queued_s = time.monotonic()
+            self._waiting[number] = Waiting(number, event.type, event.camera, text, queued_s)
             self._has_changed = True
             while len(self._waiting) > self.bound:
                 passes = (each for each in self._waiting.values() if each.kind == "pass")
@@ -88,15 +101,14 @@ class Outbox:
         while True:
             with self._lock:
                 later = (each for each in self._waiting.values() if each.number > after)
-                found = next(
-                    (each for each in later if (each.camera, each.kind) not in skipping), None
-                )
+                allowed = (each for each in later if (each.camera, each.kind) not in skipping)
+                found = next(allowed, None)
                 if not found or found.number <= self._latest_accepted:
                     return found
             self.save()
 
     def confirm(self, sent: Waiting) -> None:
-        """It leaves the disk at the next `save`. A crash before that only sends it again."""
+        """Remove an event. It leaves the disk at the next `save`; a crash only sends it again."""
         with self._lock:
             self._waiting.pop(sent.number, None)
             self._has_changed = True
@@ -106,7 +118,8 @@ class Outbox:
         with self._lock:
             self._people = people
             for each in list(self._waiting.values()):
-                if (text := _naming_only(each.text, people)) != each.text:
+                text = _naming_only(each.text, people)
+                if text != each.text:
                     self._waiting[each.number] = each._replace(text=text)
                     self._has_changed = True
         self.save()
@@ -118,7 +131,8 @@ class Outbox:
                 if not self._file or not (self._has_changed or self.fault):
                     return
                 events = {number: each.text for number, each in self._waiting.items()}
-                counts, latest = {**self.dropped, "damaged": self.damaged}, self._latest
+                counts = {**self.dropped, "damaged": self.damaged}
+                latest = self._latest
                 self._has_changed = False
             try:
                 self._file.write(events, counts)
@@ -142,7 +156,8 @@ class Outbox:
             self._waiting[number] = Waiting(number, event["type"], event["camera"], text, None)
         self._latest = self._latest_accepted = max(self._waiting, default=0)
         self.dropped = {kind: file.counts[kind] for kind in self.dropped}
-        self.damaged, self.was_damaged = file.counts["damaged"], file.is_damaged
+        self.damaged = file.counts["damaged"]
+        self.was_damaged = file.is_damaged
         # Writing now mends the file, or shows the fault before an event depends on it.
         self._has_changed = file.needs_writing or not os.access(file.path.parent, os.W_OK)
         self.save()
@@ -154,17 +169,14 @@ def _naming_only(text: str, people: Container[str] | None) -> str:
     event = json.loads(text)
     changes: dict[str, object] = {}
     if event["person"] is not None and event["person"] not in people:
-        rest: dict[str, dict[str, object]] = {
-            "alert": {"display_name": None},
-            "pass": {"outcome": "unusable", "reason": "erased", "measures": None},
-        }
-        changes = {"person": None, **rest.get(event["type"], {})}
+        changes = {"person": None, **ERASED_WITH_NAME.get(event["type"], {})}
     if any(each["person"] and each["person"] not in people for each in event.get("sources", ())):
         changes["sources"] = [
-            each | ({} if each["person"] in people else {"person": None})
+            each if each["person"] in people else each | {"person": None}
             for each in event["sources"]
         ]
-    if (claim := event.get("claim")) and claim["person"] and claim["person"] not in people:
+    claim = event.get("claim")
+    if claim and claim["person"] and claim["person"] not in people:
         changes["claim"] = claim | {"person": None}
     if any(each["person"] not in people for each in event.get("candidates", ())):
         changes["candidates"] = [each for each in event["candidates"] if each["person"] in people]

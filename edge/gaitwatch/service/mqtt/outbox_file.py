@@ -87,15 +87,15 @@ class OutboxFile:
             raise OSError(self._off_limits)
         if self.is_damaged or not self._amend(events, counts):
             self._replace(events, counts)
-        self._held, self.is_damaged = dict(events), False
+        self._held = dict(events)
+        self.is_damaged = False
 
     def _select(self, stored: dict[int, bytes], counts: dict[bytes, object]) -> bool:
         """Fills both as far as SQLite can, and says whether the file's structure is sound."""
         with closing(_connect(self.path)) as database:
             database.text_factory = bytes
-            database.execute(
-                "PRAGMA writable_schema = ON"
-            )  # or it reads nothing of a file cut short
+            # Or it reads nothing of a file that is cut short.
+            database.execute("PRAGMA writable_schema = ON")
             (found,) = database.execute("PRAGMA user_version").fetchone()
             if found in LATER_FORMATS:
                 self._off_limits = f"it has format {found}; upgrade gaitwatch"
@@ -108,7 +108,7 @@ class OutboxFile:
             return is_ours and database.execute("PRAGMA integrity_check").fetchall() == [(b"ok",)]
 
     def _salvage(self, rows: set[StoredEvent], expected: int) -> dict[int, str]:
-        """A row lies in the file as plain text, so it can be found without SQLite's header or tree."""
+        """A row lies in the file as plain text, so it is found without SQLite's header or tree."""
         content = b""
         with suppress(OSError):
             content = self.path.read_bytes()
@@ -119,7 +119,7 @@ class OutboxFile:
         return {number: row.text for number, row in enumerate(sorted(rows), 1)}
 
     def _amend(self, events: Mapping[int, str], counts: Mapping[str, int]) -> bool:
-        """Says whether it could. If not, the file is missing, or has been damaged since it was read."""
+        """Says whether it could. If not, the file is missing, or was damaged after it was read."""
         changed = {
             number: text for number, text in events.items() if self._held.get(number) != text
         }
@@ -177,7 +177,7 @@ def _insert(
 
 
 def _sealed(number: int, text: str) -> str:
-    """With its number and a checksum as a last field. SQLite itself does not notice a changed name."""
+    """With its number and a checksum as a last field, since SQLite misses a changed name."""
     covered = f'{text[:-1]},"seal":"{number}'
     return f'{covered}:{zlib.crc32(covered.encode()):08x}"}}'
 
@@ -199,7 +199,8 @@ def _row_at_start(content: bytes) -> StoredEvent | None:
 def _row(content: bytes | None) -> StoredEvent | None:
     if not content:
         return None
-    if not (sealed := SEALED.fullmatch(content)):
+    sealed = SEALED.fullmatch(content)
+    if not sealed:
         return _unsealed_row(content)
     if zlib.crc32(sealed[1]) != int(sealed[3], 16):
         return None

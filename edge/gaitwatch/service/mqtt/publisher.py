@@ -12,15 +12,15 @@ from gaitwatch.events import Message
 from gaitwatch.gallery.records import PersonRecord
 from gaitwatch.service.health import Health, log
 from gaitwatch.service.mqtt.announcer import Announcer
-from gaitwatch.service.mqtt.broker import (
-    Broker,
+from gaitwatch.service.mqtt.broker import Broker
+from gaitwatch.service.mqtt.outbox import Outbox, Waiting
+from gaitwatch.service.mqtt.session import (
     BrokerError,
     Listener,
     RefusedError,
     Session,
     UnheardError,
 )
-from gaitwatch.service.mqtt.outbox import Outbox, Waiting
 from gaitwatch.service.settings import ServiceSettings
 from gaitwatch.service.status import LastSeen, Status
 
@@ -29,12 +29,18 @@ REFUSAL_RETRY_S = 15
 SAVE_EVERY = 100  # confirmed events, while a backlog drains
 MAX_REQUEST_BYTES = 1 << 14
 SYNC_PATIENCE_S = 10
+STOP_PATIENCE_S = 2
+STOP_POLL_S = 0.02
+IDLE_S = 0.5
 
-# Takes a topic's last level and the payload. A box that syncs gives back an event that says when it has tried to.
+# Takes a topic's last level and the payload.
+# A box that syncs gives back an event that says when it has tried to.
 HostListener = Callable[[str, bytes], threading.Event | None]
 
 
 class MqttPublisher(threading.Thread):
+    """The thread that keeps a box connected, and empties its outbox in order."""
+
     def __init__(
         self,
         broker: Broker,
@@ -46,52 +52,69 @@ class MqttPublisher(threading.Thread):
         on_report: Listener = lambda *_: None,
     ) -> None:
         super().__init__(daemon=True)
-        self.broker, self.settings = broker, settings
-        self.people: Mapping[str, PersonRecord] | None = (
-            None  # none until the gallery has been read
-        )
-        self.session: Session | None = None
-        self.root = f"gaitwatch/{broker.settings.box}"
-        self._outbox, self._health, self._status, self._on_host_message = (
-            outbox,
-            health,
-            status,
-            on_host_message,
-        )
+        self._broker = broker
+        self._settings = settings
+        self._people: Mapping[str, PersonRecord] | None = None  # until the gallery has been read
+        self._session: Session | None = None
+        self._root = f"gaitwatch/{broker.settings.box}"
+        self._outbox = outbox
+        self._health = health
+        self._status = status
+        self._on_host_message = on_host_message
         self._on_report = on_report
-        self._ending, self._wake = threading.Event(), threading.Event()
+        self._ending = threading.Event()
+        self._wake = threading.Event()
         note = outbox.path.with_name("retained.txt") if outbox.path else None
         self._announcer = Announcer(broker.settings.box, settings.home_assistant.prefix, note)
         self._steps: set[str] = set()  # of setting up a connection
         self._done: set[str] = set()
         # When and why, by step or, for events, by camera and kind.
         self._refusals: dict[Any, tuple[float, RefusedError]] = {}
-        # Where nothing can be read back, events are sent once and kept: the broker may be dropping them.
+        # Where nothing can be read back, events are sent once and kept: the broker may drop them.
         self._is_deaf = False
         self._unheard: set[tuple[str, str]] = set()  # cameras and kinds
         self._latest_unheard = 0
         self._says_offline = False
 
+    def can_serve(self, broker: Broker, settings: ServiceSettings) -> bool:
+        """Whether its connection would be the same under these settings."""
+        return _link(broker, settings) == _link(self._broker, self._settings)
+
+    def configure(self, broker: Broker, settings: ServiceSettings) -> None:
+        """Take settings that it can serve. A renewed certificate is used from now on."""
+        self._settings = settings
+        self._broker.adopt_certificates(broker)
+
+    def set_people(self, people: Mapping[str, PersonRecord] | None) -> None:
+        """Say who is enrolled, for Home Assistant."""
+        self._people = people
+
     def publish(self, event: Message) -> None:
+        """Put an event in the outbox. A cycle is sent now or never."""
         if event.type != "cycle":
             self._outbox.put(event)
             self._wake.set()
-        elif session := self.session:
-            session.send(f"{self.root}/{event.camera}/cycle", event.model_dump_json())
+        else:
+            self.send(f"{event.camera}/cycle", event.model_dump_json())
+
+    def send(self, subtopic: str, payload: str | bytes) -> None:
+        """Publish under the box's topic at most once, if it is connected."""
+        if session := self._session:
+            session.send(f"{self._root}/{subtopic}", payload)
 
     def stop(self, patience_s: float) -> None:
-        """Waits that long for the broker to take what is in the outbox."""
+        """Go offline, after waiting that long for the broker to take what is in the outbox."""
         until_s = time.monotonic() + patience_s
         while self._outbox and self.is_alive() and time.monotonic() < until_s:
-            time.sleep(0.02)
+            time.sleep(STOP_POLL_S)
         self._ending.set()
         self._wake.set()
-        self.join(2)
+        self.join(STOP_PATIENCE_S)
 
     def run(self) -> None:
-        will = f"{self.root}/availability", "offline"
+        will = f"{self._root}/availability", "offline"
         self._announcer.load()
-        for session in self.broker.sessions(self._ending, self._report, self._hear, will):
+        for session in self._broker.sessions(self._ending, self._report, self._hear, will):
             try:
                 self._serve(session)
                 with suppress(RefusedError):
@@ -99,58 +122,60 @@ class MqttPublisher(threading.Thread):
             except BrokerError as error:
                 self._report(error)
             finally:
-                self.session = None
+                self._session = None
 
     def _report(self, error: BrokerError) -> None:
         if not self._ending.is_set():  # its successor speaks for the broker by then
             self._health.set("broker", str(error).removeprefix("broker "))
 
     def _begin(self, session: Session) -> None:
-        self._done, self._refusals = set(), {}
+        self._done = set()
+        self._refusals = {}
         self._announcer.repeat()
         self._set_up(session)
-        for topic in (f"{self.root}/availability", *self._announcer.filters):
+        for topic in (f"{self._root}/availability", *self._announcer.filters):
             with suppress(RefusedError):  # the box can do without these
                 session.subscribe([topic])
-        self.session = session
-        log.info("%s: connected", self.broker.name)
+        self._session = session
+        log.info("%s: connected", self._broker.name)
         if not self._refusals:
             self._health.forget("broker")
 
     def _serve(self, session: Session) -> None:
         self._begin(session)
         # A nudge may have been missed, and with it the removal of someone whom the backlog names.
-        if (tried := self._on_host_message("sync", b"")) and self._outbox:
+        tried = self._on_host_message("sync", b"")
+        if tried and self._outbox:
             tried.wait(SYNC_PATIENCE_S)
-        told, told_s = None, 0.0
+        told = None
+        told_s = 0.0
         while True:
             self._wake.clear()
             last_round = self._ending.is_set()
+            more = False
             if not last_round:
                 self._set_up(session)
-            more = not last_round and self._drain(session)
+                more = self._drain(session)
             self._announce(session)
             status = self._status()
             if status.gist() != told or time.monotonic() - told_s >= STATUS_EVERY_S or last_round:
-                told, told_s = status.gist(), time.monotonic()
-                session.send(f"{self.root}/status", status.model_dump_json(), retain=True)
+                told = status.gist()
+                told_s = time.monotonic()
+                session.send(f"{self._root}/status", status.model_dump_json(), retain=True)
             if last_round:
                 return
-            if (
-                self._says_offline
-            ):  # the will of an earlier connection, which the broker took for alive till now
+            if self._says_offline:  # the will of an earlier connection, only now found dead
                 self._says_offline = False
-                session.send(f"{self.root}/availability", "online", retain=True)
+                session.send(f"{self._root}/availability", "online", retain=True)
             if not session.is_open:
-                raise BrokerError(f"{self.broker.name}: the connection was lost")
-            self._wake.wait(0 if more else 0.5)
+                raise BrokerError(f"{self._broker.name}: the connection was lost")
+            self._wake.wait(0 if more else IDLE_S)
 
     def _set_up(self, session: Session) -> None:
         """Whatever the broker refuses is tried again later, on the same connection."""
         steps = {"going online": partial(self._go_online, session)}
-        steps |= {
-            topic: partial(session.subscribe, [topic]) for topic in _subscriptions(self.settings)
-        }
+        for topic in self._subscriptions():
+            steps[topic] = partial(session.subscribe, [topic])
         for unwanted in self._steps - steps.keys():  # since a reload
             self._settle(unwanted)
         self._steps = set(steps)
@@ -158,13 +183,25 @@ class MqttPublisher(threading.Thread):
             if name not in self._done and self._attempt(name, step):
                 self._done.add(name)
 
+    def _subscriptions(self) -> list[str]:
+        """The topics that the box needs to hear."""
+        settings = self._settings
+        topics = [source.topic for source in settings.fusion.values()]
+        if settings.sync:
+            topics += [f"{self._root}/sync", f"{self._root}/collect"]
+        if settings.home_assistant.enabled:
+            topics.append(f"{settings.home_assistant.prefix}/status")
+        return topics
+
     def _go_online(self, session: Session) -> None:
         try:
-            session.deliver_surely(f"{self.root}/availability", "online", retain=True)
+            session.deliver_surely(f"{self._root}/availability", "online", retain=True)
         except UnheardError:
             self._is_deaf = True
             raise
-        self._is_deaf, self._unheard, self._latest_unheard = False, set(), 0
+        self._is_deaf = False
+        self._unheard = set()
+        self._latest_unheard = 0
 
     def _attempt(self, what: object, step: Callable[[], None]) -> bool:
         """Says whether it was done. A refusal is the broker's problem until a later try works."""
@@ -180,9 +217,10 @@ class MqttPublisher(threading.Thread):
         return True
 
     def _is_resting(self, what: object) -> bool:
-        return (
-            what in self._refusals and time.monotonic() - self._refusals[what][0] < REFUSAL_RETRY_S
-        )
+        if what not in self._refusals:
+            return False
+        refused_s, _ = self._refusals[what]
+        return time.monotonic() - refused_s < REFUSAL_RETRY_S
 
     def _settle(self, what: object) -> None:
         if self._refusals.pop(what, None):
@@ -203,19 +241,19 @@ class MqttPublisher(threading.Thread):
             waiting = self._outbox.first(skipping=resting, after=self._latest_unheard)
             if not waiting or self._ending.is_set():
                 break
-            if not self._attempt(
-                (waiting.camera, waiting.kind), partial(self._deliver, session, waiting)
-            ):
-                break  # finding that out may be slow, and the status must not wait for a run of them
+            stream = waiting.camera, waiting.kind
+            if not self._attempt(stream, partial(self._deliver, session, waiting)):
+                break  # a refusal may be slow, and the status must not wait for a run of them
         self._outbox.save()
         return waiting is not None
 
     def _deliver(self, session: Session, waiting: Waiting) -> None:
-        event, stream = waiting.payload(), (waiting.camera, waiting.kind)
+        event = waiting.payload()
+        stream = waiting.camera, waiting.kind
         text = json.dumps(event, ensure_ascii=False, separators=(",", ":"))
         deliver = session.deliver if stream in self._unheard else session.deliver_surely
         try:
-            deliver(f"{self.root}/{waiting.camera}/{waiting.kind}", text)
+            deliver(f"{self._root}/{waiting.camera}/{waiting.kind}", text)
         except UnheardError:
             if not self._is_deaf:
                 raise
@@ -224,49 +262,37 @@ class MqttPublisher(threading.Thread):
             self._latest_unheard = waiting.number
         else:
             self._outbox.confirm(waiting)
-        record = (self.people or {}).get(event["person"])
-        if (
-            record
-            and waiting.kind == "pass"
-            and event["clock_set"]
-            and self.settings.home_assistant.enabled
-        ):
-            self._announcer.seen(
-                session, record, LastSeen(time=event["time"], camera=waiting.camera)
-            )
+        record = (self._people or {}).get(event["person"])
+        is_sighting = waiting.kind == "pass" and event["clock_set"]
+        if record and is_sighting and self._settings.home_assistant.enabled:
+            sighting = LastSeen(time=event["time"], camera=waiting.camera)
+            self._announcer.seen(session, record, sighting)
 
     def _announce(self, session: Session) -> None:
-        people = self.people
+        people = self._people
         if people is None:
             return
         try:
-            self._announcer.announce(session, self.settings, people)
+            self._announcer.announce(session, self._settings, people)
         except RefusedError as error:
             self._health.incident(f"a retained topic may be left behind: {error}")
 
     def _hear(self, topic: str, payload: bytes, retained: bool) -> None:
         self._on_report(topic, payload, retained)
-        level = topic.removeprefix(f"{self.root}/")
+        level = topic.removeprefix(f"{self._root}/")
+        home_assistant_status = f"{self._settings.home_assistant.prefix}/status"
         if level == "availability":
             self._says_offline = payload == b"offline"
         elif level in ("sync", "collect") and not retained and len(payload) <= MAX_REQUEST_BYTES:
             self._on_host_message(level, payload)
-        elif (
-            topic == f"{self.settings.home_assistant.prefix}/status"
-            and payload == b"online"
-            and not retained
-        ):
+        elif topic == home_assistant_status and payload == b"online" and not retained:
             self._announcer.repeat()
         elif retained and payload:
             self._announcer.hear_retained(topic)
         self._wake.set()
 
 
-def _subscriptions(settings: ServiceSettings) -> list[str]:
-    """The topics that a box with these settings needs to hear."""
-    topics = [informant.topic for informant in settings.fusion.values()]
-    if settings.sync:
-        topics += [f"gaitwatch/{settings.mqtt.box}/{level}" for level in ("sync", "collect")]
-    if settings.home_assistant.enabled:
-        topics.append(f"{settings.home_assistant.prefix}/status")
-    return topics
+def _link(broker: Broker, settings: ServiceSettings) -> object:
+    """What a connection depends on."""
+    topics = [source.topic for source in settings.fusion.values()]
+    return broker.settings, broker.password, settings.home_assistant.prefix, topics

@@ -6,7 +6,7 @@ from prometheus_client import CollectorRegistry, ProcessCollector, generate_late
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from gaitwatch.service.status import Status
+from gaitwatch.service.status import OutboxStatus, Status
 
 CAMERA_COUNTS = {
     "frames": "Frames processed",
@@ -21,53 +21,54 @@ class _Snapshot(Collector):
         self._status = status
 
     def collect(self) -> Iterator[Metric]:
-        status, outbox = self._status, self._status.outbox
-        gauges = {
-            "healthy": ("1 if the box has no problem", status.healthy),
-            "temperature_celsius": ("Of the processor", status.temperature_c),
-            "gallery_version": ("The version in use", status.gallery_version),
-            "people": ("People who can be named", status.people),
-            "unmatched_rules": (
-                "Rules that name someone who is not enrolled",
-                len(status.unmatched_rules),
-            ),
-            "outbox_waiting": (
-                "Events that the broker has not confirmed",
-                outbox.waiting if outbox else None,
-            ),
-        }
-        for name, (about, value) in gauges.items():
-            if value is not None:
-                yield GaugeMetricFamily(f"gaitwatch_{name}", about, value)
-        if outbox:
-            yield (
-                dropped := CounterMetricFamily(
-                    "gaitwatch_outbox_dropped", "Lost at the bound", labels=["type"]
-                )
-            )
-            dropped.add_metric(["pass"], outbox.dropped_passes)
-            dropped.add_metric(["alert"], outbox.dropped_alerts)
-            yield CounterMetricFamily(
-                "gaitwatch_outbox_damaged", "Lost to damage on the disk", outbox.damaged
-            )
-        yield from _report_counts(status)
-        up = GaugeMetricFamily(
-            "gaitwatch_camera_up", "1 if the camera's state is ok", labels=["camera"]
-        )
-        fps = GaugeMetricFamily("gaitwatch_camera_fps", "Frames a second", labels=["camera"])
-        passes = CounterMetricFamily("gaitwatch_passes", "Passes", labels=["camera", "outcome"])
-        counts = {
-            n: CounterMetricFamily(f"gaitwatch_{n}", about, labels=["camera"])
-            for n, about in CAMERA_COUNTS.items()
-        }
+        yield from _gauges(self._status)
+        if self._status.outbox:
+            yield from _outbox_counts(self._status.outbox)
+        yield from _report_counts(self._status)
+        yield from _camera_metrics(self._status)
+
+
+def _gauges(status: Status) -> Iterator[Metric]:
+    waiting = status.outbox.waiting if status.outbox else None
+    unmatched = len(status.unmatched_rules)
+    gauges = {
+        "healthy": ("1 if the box has no problem", status.healthy),
+        "temperature_celsius": ("Of the processor", status.temperature_c),
+        "gallery_version": ("The version in use", status.gallery_version),
+        "people": ("People who can be named", status.people),
+        "unmatched_rules": ("Rules that name someone who is not enrolled", unmatched),
+        "outbox_waiting": ("Events that the broker has not confirmed", waiting),
+    }
+    for name, (about, value) in gauges.items():
+        if value is not None:
+            yield GaugeMetricFamily(f"gaitwatch_{name}", about, value)
+
+
+def _outbox_counts(outbox: OutboxStatus) -> Iterator[Metric]:
+    dropped = CounterMetricFamily("gaitwatch_outbox_dropped", "Lost at the bound", labels=["type"])
+    dropped.add_metric(["pass"], outbox.dropped_passes)
+    dropped.add_metric(["alert"], outbox.dropped_alerts)
+    yield dropped
+    about = "Lost to damage on the disk"
+    yield CounterMetricFamily("gaitwatch_outbox_damaged", about, outbox.damaged)
+
+
+def _camera_metrics(status: Status) -> Iterator[Metric]:
+    labels = ["camera"]
+    up = GaugeMetricFamily("gaitwatch_camera_up", "1 if the camera's state is ok", labels=labels)
+    fps = GaugeMetricFamily("gaitwatch_camera_fps", "Frames a second", labels=labels)
+    passes = CounterMetricFamily("gaitwatch_passes", "Passes", labels=["camera", "outcome"])
+    for name, camera in status.cameras.items():
+        up.add_metric([name], camera.state == "ok")
+        fps.add_metric([name], camera.fps)
+        for outcome, count in camera.passes.items():
+            passes.add_metric([name, outcome], count)
+    yield from (up, fps, passes)
+    for field, about in CAMERA_COUNTS.items():
+        family = CounterMetricFamily(f"gaitwatch_{field}", about, labels=labels)
         for name, camera in status.cameras.items():
-            up.add_metric([name], camera.state == "ok")
-            fps.add_metric([name], camera.fps)
-            for outcome, count in camera.passes.items():
-                passes.add_metric([name, outcome], count)
-            for field, family in counts.items():
-                family.add_metric([name], getattr(camera, field))
-        yield from (up, fps, passes, *counts.values())
+            family.add_metric([name], getattr(camera, field))
+        yield family
 
 
 def _report_counts(status: Status) -> Iterator[Metric]:
@@ -81,6 +82,7 @@ def _report_counts(status: Status) -> Iterator[Metric]:
 
 
 def exposition(status: Status) -> bytes:
+    """The status and the process's own figures, in Prometheus's text format."""
     registry = CollectorRegistry()
     registry.register(_Snapshot(status))
     ProcessCollector(registry=registry)

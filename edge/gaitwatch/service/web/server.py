@@ -13,7 +13,7 @@ import cv2
 
 from gaitwatch.events import Event
 from gaitwatch.recognition.index import Index
-from gaitwatch.service.mqtt.broker import is_loopback
+from gaitwatch.service.mqtt_settings import is_loopback
 from gaitwatch.service.settings import MIN_TOKEN_LENGTH, WebSettings
 from gaitwatch.service.status import Status
 from gaitwatch.service.worker import CameraWorker
@@ -21,6 +21,8 @@ from gaitwatch.system.http import QuietHandler, Server
 from gaitwatch.types import GaitwatchError
 
 PICTURE_WIDTH = 640
+JPEG_QUALITY = 75
+PASS_FIELDS = {"id", "time", "camera", "outcome", "reason", "cycles", "score", "zones", "direction"}
 FILES = {
     "/": ("index.html", "text/html; charset=utf-8"),
     "/page.js": ("page.js", "text/javascript; charset=utf-8"),
@@ -32,6 +34,8 @@ POLICY = {
 
 
 class Served(Protocol):
+    """What the page shows."""
+
     workers: dict[str, CameraWorker]
 
     def status(self) -> Status: ...
@@ -41,7 +45,37 @@ class Served(Protocol):
     def recent_passes(self) -> Iterable[Event]: ...
 
 
-def token_of(settings: WebSettings) -> str | None:
+class Page:
+    """The web server, across reloads."""
+
+    def __init__(self, box: Served) -> None:
+        self._box = box
+        self._server: Server | None = None
+        self._settings: WebSettings | None = None
+        self._token: str | None = None
+
+    def configure(self, settings: WebSettings) -> None:
+        """Serve by these settings. If that fails, it goes back to the old ones, and raises."""
+        token = _token_of(settings)
+        if (settings, token) == (self._settings, self._token):
+            return
+        self.stop()  # it may hold the same port
+        try:
+            self._server = _serve(settings, token, self._box) if settings.enabled else None
+        except GaitwatchError:
+            if self._server and self._settings:
+                self._server = _serve(self._settings, self._token, self._box)
+            raise
+        self._settings = settings
+        self._token = token
+
+    def stop(self) -> None:
+        """Close its port."""
+        if self._server:
+            self._server.stop()
+
+
+def _token_of(settings: WebSettings) -> str | None:
     token = settings.token.read() if settings.enabled and settings.token else None
     if token and len(token) < MIN_TOKEN_LENGTH:
         raise GaitwatchError(
@@ -50,42 +84,52 @@ def token_of(settings: WebSettings) -> str | None:
     return token
 
 
-def serve(settings: WebSettings, token: str | None, box: Served) -> Server:
+def _serve(settings: WebSettings, token: str | None, box: Served) -> Server:
     class Handler(QuietHandler):
         def do_GET(self) -> None:
             path = self.path.partition("?")[0]
             if path == "/healthz":
-                self.reply(*((200, b"ok\n") if box.status().healthy else (503, b"unhealthy\n")))
-            elif token and not hmac.compare_digest(
-                _offered(self.headers.get("Authorization", "")), token.encode()
-            ):
+                if box.status().healthy:
+                    self.reply(200, b"ok\n")
+                else:
+                    self.reply(503, b"unhealthy\n")
+            elif token and not _has_token(self.headers.get("Authorization", ""), token):
                 asking = {"WWW-Authenticate": 'Basic realm="gaitwatch"'}
                 self.reply(401, b"give the token as the password\n", headers=asking)
-            elif not token and not is_loopback(
-                urlsplit(f"//{self.headers.get('Host', '')}").hostname or ""
-            ):
-                self.reply(
-                    403, b"ask for localhost\n"
-                )  # another site's script, by pointing its name at this machine
-            elif path in FILES:
-                name, kind = FILES[path]
-                self.reply(200, (files(__package__) / "page" / name).read_bytes(), kind, POLICY)
-            elif path == "/metrics":
-                from prometheus_client import (
-                    CONTENT_TYPE_LATEST,  # most boxes never need its memory
-                )
-
-                from gaitwatch.service.web.metrics import exposition
-
-                self.reply(200, exposition(box.status()), CONTENT_TYPE_LATEST)
-            elif path == "/state":
-                self.reply(200, json.dumps(_state(box)).encode(), "application/json")
-            elif worker := box.workers.get(unquote(path.removeprefix("/view/"))):
-                self.reply(200, json.dumps(_view(worker, box.index())).encode(), "application/json")
+            elif not token and not _is_local(self.headers.get("Host", "")):
+                self.reply(403, b"ask for localhost\n")
             else:
-                self.reply(404, b"not found\n")
+                _answer(self, path, box)
 
     return Server(settings.bind, settings.port, Handler).start()
+
+
+def _answer(handler: QuietHandler, path: str, box: Served) -> None:
+    if path in FILES:
+        name, kind = FILES[path]
+        handler.reply(200, (files(__package__) / "page" / name).read_bytes(), kind, POLICY)
+    elif path == "/metrics":
+        # Imported only now, since most boxes never need their memory.
+        from prometheus_client import CONTENT_TYPE_LATEST
+
+        from gaitwatch.service.web.metrics import exposition
+
+        handler.reply(200, exposition(box.status()), CONTENT_TYPE_LATEST)
+    elif path == "/state":
+        handler.reply(200, json.dumps(_state(box)).encode(), "application/json")
+    elif worker := box.workers.get(unquote(path.removeprefix("/view/"))):
+        handler.reply(200, json.dumps(_view(worker, box.index())).encode(), "application/json")
+    else:
+        handler.reply(404, b"not found\n")
+
+
+def _is_local(host: str) -> bool:
+    """Another site's script could reach the page by pointing its own name at this machine."""
+    return is_loopback(urlsplit(f"//{host}").hostname or "")
+
+
+def _has_token(authorization: str, token: str) -> bool:
+    return hmac.compare_digest(_offered(authorization), token.encode())
 
 
 def _offered(header: str) -> bytes:
@@ -97,16 +141,14 @@ def _offered(header: str) -> bytes:
 
 
 def _name(person: str | None, index: Index) -> str | None:
-    return record.display_name if (record := index.records.get(person or "")) else None
+    record = index.records.get(person or "")
+    return record.display_name if record else None
 
 
 def _state(box: Served) -> Mapping[str, object]:
-    index, shown = (
-        box.index(),
-        {"id", "time", "camera", "outcome", "reason", "cycles", "score", "zones", "direction"},
-    )
+    index = box.index()
     passes = [
-        event.model_dump(include=shown) | {"name": _name(event.person, index)}
+        event.model_dump(include=PASS_FIELDS) | {"name": _name(event.person, index)}
         for event in box.recent_passes()
     ]
     return {"status": box.status().model_dump(), "passes": passes[::-1]}
@@ -115,15 +157,16 @@ def _state(box: Served) -> Mapping[str, object]:
 def _view(worker: CameraWorker, index: Index) -> Mapping[str, object]:
     """A picture and its tracks together, so that the boxes fit it."""
     view = worker.settings.model_dump(include={"zones", "ignore", "line", "inside"})
-    if glimpse := worker.glimpse:
-        image = glimpse.frame.image
+    if preview := worker.preview:
+        image = preview.frame.image
         height, width = image.shape[:2]
-        if (shrink := PICTURE_WIDTH / width) < 1:
+        shrink = PICTURE_WIDTH / width
+        if shrink < 1:
             image = cv2.resize(image, None, fx=shrink, fy=shrink, interpolation=cv2.INTER_AREA)
-        jpeg = cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, 75])[1].tobytes()
+        jpeg = cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])[1].tobytes()
         people = [
             {"box": list(map(float, box)), "name": _name(person, index)}
-            for box, person in glimpse.people
+            for box, person in preview.people
         ]
         view |= {
             "picture": base64.b64encode(jpeg).decode(),
