@@ -12,6 +12,8 @@ FOCAL_LENGTH = 1.072  # in image widths: 50 degrees across
 
 @dataclass(frozen=True)
 class Mount:
+    """How a camera is hung, and its lens."""
+
     height_m: float = 1.6
     tilt: float = 0  # degrees down
     focal_length: float = FOCAL_LENGTH
@@ -19,6 +21,8 @@ class Mount:
 
 @dataclass(frozen=True)
 class Pinhole:
+    """A camera with a picture of so many pixels."""
+
     width: int
     height: int
     mount: Mount = Mount()
@@ -29,24 +33,25 @@ class Pinhole:
 
     @property
     def axis_px(self) -> float:
-        """The row that it points at. A level one has that above the middle, to keep near feet in view."""
-        return self.height / 2 - (0 if self.mount.tilt else self.width / 8)
+        """The row that it points at."""
+        if self.mount.tilt:
+            return self.height / 2
+        return self.height / 2 - self.width / 8  # raised, to keep near feet in view
 
     @property
     def cos_sin(self) -> tuple[float, float]:
+        """The cosine and sine of the tilt."""
         return math.cos(math.radians(self.mount.tilt)), math.sin(math.radians(self.mount.tilt))
 
     def scale(self, points: Array) -> Array:
         """Pixels to a metre, at each of (..., 3) world points."""
         cos, sin = self.cos_sin
-        return np.asarray(
-            self.focal_px / (points[..., 2] * cos + (self.mount.height_m - points[..., 1]) * sin)
-        )
+        depth = points[..., 2] * cos + (self.mount.height_m - points[..., 1]) * sin
+        return np.asarray(self.focal_px / depth)
 
     def project(self, points: Array) -> Array:
         """(..., 3) world points to (..., 2) columns and rows."""
-        (cos, sin), scale = self.cos_sin, self.scale(points)
+        cos, sin = self.cos_sin
+        scale = self.scale(points)
         below = (self.mount.height_m - points[..., 1]) * cos - points[..., 2] * sin
-        return np.stack(
-            [self.width / 2 + points[..., 0] * scale, self.axis_px + below * scale], axis=-1
-        )
+        return np.stack([self.width / 2 + points[..., 0] * scale, self.axis_px + below * scale], -1)

@@ -10,34 +10,41 @@ Box = tuple[slice, slice]
 _OVERSAMPLING = 2  # OpenCV's own anti-aliasing is slower, and fattens every shape by a pixel
 _FRACTION_BITS = 4
 _SHADOW_DEPTH = 0.3
+# Shapes darken towards their edges, so that they look round.
+_LIGHT_RANGE = 0.45  # of full light
+_EDGE_LIGHT = 140  # of 255
+# Pixels of a shape's height, and of the picture's width, for each pixel of blur.
+_ROUNDING_SPAN = 50
+_SHADOW_SPAN = 160
 
 
 def coverage(shape: tuple[int, ...], outlines: Array) -> tuple[Box, Array] | None:
-    """The box that the polygons touch in an image of this shape, and which of its pixels they cover."""
+    """The box that the polygons touch in an image of this shape, and its pixels that they cover."""
     drawn = _draw(shape, outlines, [[255]] * len(outlines))
-    return drawn and (drawn[0], drawn[1] > 127)
+    if not drawn:
+        return None
+    box, alpha = drawn
+    return box, alpha > 127
 
 
 def paint(image: Array, outlines: Array, colours: Array, *, rounded: bool = True) -> None:
+    """Draw the polygons on the image, in order."""
     if drawn := _draw(image.shape, outlines, [[*colour, 255] for colour in colours.tolist()]):
         box, sprite = drawn
         alpha = cv2.extractChannel(sprite, 3)
-        # Darker towards the edges, so that flat shapes look round.
-        softness = 1 + 2 * (len(alpha) // 50)
-        light = cv2.convertScaleAbs(
-            cv2.blur(alpha, (softness, softness)), alpha=0.45, beta=140 if rounded else 255
-        )
-        image[box] = cv2.add(
-            _scaled(image[box], 255 - alpha),
-            _scaled(cv2.cvtColor(sprite, cv2.COLOR_BGRA2BGR), light),
-        )
+        softness = 1 + 2 * (len(alpha) // _ROUNDING_SPAN)
+        inside = cv2.blur(alpha, (softness, softness))
+        edge_light = _EDGE_LIGHT if rounded else 255
+        light = cv2.convertScaleAbs(inside, alpha=_LIGHT_RANGE, beta=edge_light)
+        lit = _scaled(cv2.cvtColor(sprite, cv2.COLOR_BGRA2BGR), light)
+        image[box] = cv2.add(_scaled(image[box], 255 - alpha), lit)
 
 
 def shade(image: Array, outlines: Array) -> None:
-    blur_px = 1 + image.shape[1] // 160
-    if drawn := _draw(
-        image.shape, outlines, [[255 * _SHADOW_DEPTH]] * len(outlines), margin_px=2 * blur_px
-    ):
+    """Darken the image under the polygons, with a soft edge."""
+    blur_px = 1 + image.shape[1] // _SHADOW_SPAN
+    depths = [[255 * _SHADOW_DEPTH]] * len(outlines)
+    if drawn := _draw(image.shape, outlines, depths, margin_px=2 * blur_px):
         box, shadow = drawn
         image[box] = _scaled(image[box], 255 - cv2.GaussianBlur(shadow, (0, 0), blur_px / 2))
 
@@ -54,13 +61,10 @@ def _draw(
     top, bottom = max(int(y.min()) - margin_px, 0), min(int(y.max()) + margin_px + 1, shape[0])
     if left >= right or top >= bottom:
         return None
-    canvas = np.zeros(
-        ((bottom - top) * _OVERSAMPLING, (right - left) * _OVERSAMPLING, len(colours[0])), np.uint8
-    )
-    corners = (((outlines - (left, top)) * _OVERSAMPLING - 0.5) * 2**_FRACTION_BITS).astype(
-        np.int32
-    )
-    for polygon, colour in zip(corners, colours, strict=True):
+    width, height = right - left, bottom - top
+    canvas = np.zeros((height * _OVERSAMPLING, width * _OVERSAMPLING, len(colours[0])), np.uint8)
+    corners = ((outlines - (left, top)) * _OVERSAMPLING - 0.5) * 2**_FRACTION_BITS
+    for polygon, colour in zip(corners.astype(np.int32), colours, strict=True):
         cv2.fillConvexPoly(canvas, polygon, colour, cv2.LINE_8, _FRACTION_BITS)
-    sprite = cv2.resize(canvas, (right - left, bottom - top), interpolation=cv2.INTER_AREA)
+    sprite = cv2.resize(canvas, (width, height), interpolation=cv2.INTER_AREA)
     return (slice(top, bottom), slice(left, right)), sprite

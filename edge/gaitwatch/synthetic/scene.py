@@ -15,16 +15,19 @@ from gaitwatch.synthetic.walk import Walk
 from gaitwatch.types import Array, Frame, GaitwatchError
 
 _TAIL_S = 0.5
+_NEAREST_WALL_M = 13.0
+_WALL_BEHIND_M = 1.5  # the farthest walk
 _POST_HEIGHT_M = 4.0
 _POST_COLOUR = (105, 112, 108)
 _NOISE_OFFSETS = 100_000
 
 
 class Scene:
-    """`size` is (width, height), `noise` a deviation in grey levels, and each post (x, z, width) in metres.
+    """Walks in a yard, seen by one camera.
 
-    `seed` sets the background and the noise. With no `duration_s`, it ends half a second after the last walk.
-    `figure` gives each walk its body.
+    `size` is (width, height), `noise` a deviation in grey levels, and each post (x, z, width) in
+    metres. `seed` sets the background and the noise. With no `duration_s`, it ends half a second
+    after the last walk. `figure` gives each walk its body.
     """
 
     def __init__(
@@ -40,17 +43,18 @@ class Scene:
         figure: Callable[[Walk, Pinhole], Figure] = Figure,
         mount: Mount | None = None,
     ) -> None:
-        if (
-            min(size) < 1
-            or fps <= 0
-            or noise < 0
-            or any(z <= 0 or width <= 0 for _, z, width in posts)
-        ):
+        has_bad_post = any(z <= 0 or width <= 0 for _, z, width in posts)
+        if min(size) < 1 or fps <= 0 or noise < 0 or has_bad_post:
             raise ValueError(
                 "size, fps and each post's z and width must be above zero, and noise zero or more"
             )
-        self.walks, self.size, self.fps, self.seed = tuple(walks), size, fps, seed
-        self.noise, self.shadows, self.posts = noise, shadows, tuple(posts)
+        self.walks = tuple(walks)
+        self.size = size
+        self.fps = fps
+        self.seed = seed
+        self.noise = noise
+        self.shadows = shadows
+        self.posts = tuple(posts)
         last_s = max((walk.end_s for walk in self.walks), default=0.0)
         self.duration_s = last_s + _TAIL_S if duration_s is None else duration_s
         self.camera = Pinhole(*size, mount or Mount())
@@ -58,10 +62,11 @@ class Scene:
         self._posts = [self._post(*post) for post in self.posts]
 
     def frames(self) -> Iterator[Frame]:
+        """The video, in colour."""
         rng = np.random.default_rng(self.seed)
         farthest_m = max((z for walk in self.walks for _, z in walk.path), default=0.0)
-        empty = backdrop(self.camera, max(13.0, farthest_m + 1.5), rng)
-        # Fresh noise would cost more than all the drawing, so each frame takes a new window on one long run of it.
+        empty = backdrop(self.camera, max(_NEAREST_WALL_M, farthest_m + _WALL_BEHIND_M), rng)
+        # Fresh noise would cost more than the drawing, so each frame takes a window on one run.
         grain = np.rint(self.noise * rng.standard_normal(empty.size + _NOISE_OFFSETS, np.float32))
         brighter, darker = (np.clip(sign * grain, 0, 255).astype(np.uint8) for sign in (1, -1))
         del grain
@@ -74,10 +79,9 @@ class Scene:
             for _, pose in layers:
                 paint(image, pose.outlines, pose.colours)
             offset = rng.integers(_NOISE_OFFSETS)
-            cv2.add(image, brighter[offset : offset + image.size].reshape(image.shape), dst=image)
-            cv2.subtract(
-                image, darker[offset : offset + image.size].reshape(image.shape), dst=image
-            )
+            window = slice(offset, offset + image.size)
+            cv2.add(image, brighter[window].reshape(image.shape), dst=image)
+            cv2.subtract(image, darker[window].reshape(image.shape), dst=image)
             yield Frame(image, time_s)
 
     def masks(self, time_s: float) -> list[Array]:
@@ -93,6 +97,7 @@ class Scene:
         return masks
 
     def silhouettes(self) -> Iterator[Frame]:
+        """The video with people in white, and all else in black."""
         for time_s in self._times():
             image = np.zeros(self.size[::-1], np.uint8)
             for index, pose in self._layers(time_s):
@@ -103,9 +108,8 @@ class Scene:
 
     def write(self, path: str | Path) -> None:
         """Save the frames as an mp4."""
-        writer = cv2.VideoWriter(
-            str(path), cv2.CAP_FFMPEG, cv2.VideoWriter.fourcc(*"mp4v"), self.fps, self.size
-        )
+        codec = cv2.VideoWriter.fourcc(*"mp4v")
+        writer = cv2.VideoWriter(str(path), cv2.CAP_FFMPEG, codec, self.fps, self.size)
         if not writer.isOpened():
             raise GaitwatchError(
                 f"cannot write {path}: it needs a writable folder and a name such as clip.mp4"
@@ -135,7 +139,6 @@ class Scene:
 
     def _post(self, x: float, z: float, width: float) -> Pose:
         left, right = x - width / 2, x + width / 2
-        corners = np.array(
-            [[(left, 0, z), (right, 0, z), (right, _POST_HEIGHT_M, z), (left, _POST_HEIGHT_M, z)]]
-        )
-        return Pose(z, self.camera.project(corners), np.array([_POST_COLOUR]))
+        top = _POST_HEIGHT_M
+        corners = [(left, 0, z), (right, 0, z), (right, top, z), (left, top, z)]
+        return Pose(z, self.camera.project(np.array([corners])), np.array([_POST_COLOUR]))

@@ -6,11 +6,18 @@ from dataclasses import dataclass
 import numpy as np
 
 Colour = tuple[int, int, int]  # BGR
+Range = tuple[float, float]
+
+_MAX_DEVIATIONS = 2.2
 
 
 @dataclass(frozen=True)
 class Walker:
-    """Lengths are shares of height and angles are degrees. Girths, and fields that default to 1, scale the average."""
+    """A person to draw.
+
+    Lengths are shares of height and angles are degrees. Girths, and fields that default to 1, scale
+    the average.
+    """
 
     height_m: float = 1.75
     leg: float = 0.525  # floor to hip joint; the torso takes what the legs and head leave
@@ -33,9 +40,7 @@ class Walker:
     stride: float = 0.8  # two steps
     knee_flexion: float = 1.0
     arm_swing: float = 17.0
-    arm_asymmetry: float = (
-        0.0  # the left arm's swing is this share greater, the right's this share less
-    )
+    arm_asymmetry: float = 0.0  # the left arm swings this share more, and the right less
     elbow_bend: float = 20.0
     bounce: float = 1.0
     foot_lift: float = 1.0
@@ -59,14 +64,13 @@ class Walker:
         rng = np.random.default_rng(seed)
 
         def around(mean: float, deviation: float) -> float:
-            return mean + deviation * float(np.clip(rng.normal(), -2.2, 2.2))
-
-        def colour(
-            hue: tuple[float, float], saturation: tuple[float, float], value: tuple[float, float]
-        ) -> Colour:
-            red, green, blue = colorsys.hsv_to_rgb(
-                rng.uniform(*hue), rng.uniform(*saturation), rng.uniform(*value)
+            return mean + deviation * float(
+                np.clip(rng.normal(), -_MAX_DEVIATIONS, _MAX_DEVIATIONS)
             )
+
+        def colour(hue: Range, saturation: Range, value: Range) -> Colour:
+            hsv = (rng.uniform(*each) for each in (hue, saturation, value))
+            red, green, blue = colorsys.hsv_to_rgb(*hsv)
             return round(255 * blue), round(255 * green), round(255 * red)
 
         height_m = around(1.71, 0.09)
@@ -74,7 +78,7 @@ class Walker:
         return cls(
             height_m=height_m,
             leg=around(cls.leg, 0.014),
-            head=around(cls.head * (1.75 / height_m) ** 0.6, 0.005),
+            head=around(cls.head * (cls.height_m / height_m) ** 0.6, 0.005),
             arm_length=around(1, 0.03),
             shoulders=around(bulk**0.5, 0.05),
             chest=around(bulk, 0.07),
@@ -88,7 +92,8 @@ class Walker:
             hair_length=max(0.0, around(0, 0.05)),
             lean=around(cls.lean, 2.2),
             stoop=around(cls.stoop, 7),
-            cadence=around(cls.cadence * (1.75 / height_m) ** 0.5, 7),  # short legs swing faster
+            # Short legs swing faster.
+            cadence=around(cls.cadence * (cls.height_m / height_m) ** 0.5, 7),
             stride=around(cls.stride, 0.055),
             knee_flexion=around(1, 0.22),
             arm_swing=around(cls.arm_swing, 5.5),
