@@ -55,7 +55,7 @@ PHASES = (np.arange(48) + 0.01) / 24  # two steps
 RANDOM = np.random.default_rng(0)
 
 
-def looks(rows, phases=PHASES, step_s=0.5, speed=0.8, running=0):
+def sampled(rows, phases=PHASES, step_s=0.5, speed=0.8, running=0):
     return Samples(
         np.array(rows), phases, phases * step_s, np.tile([step_s, speed, running], (len(phases), 1))
     )
@@ -95,7 +95,7 @@ def disc(radius, centre=0.5j):
 
 def blinking(share=0.5):
     """A bar that is wider for that share of each step."""
-    return looks([box(10, 30 if phase % 1 < share else 20) for phase in PHASES])
+    return sampled([box(10, 30 if phase % 1 < share else 20) for phase in PHASES])
 
 
 def swinging(thigh=0.4, shin=0.5, lag=0.0, second=0.0):
@@ -112,7 +112,7 @@ def swinging(thigh=0.4, shin=0.5, lag=0.0, second=0.0):
     for phase in PHASES % 1:
         front, rear = (leg(phase / 2), leg(phase / 2 + 0.5))[:: 1 if phase < 0.5 else -1]
         rows.append([0.06j, 0.18j, 0.47j, front[0], rear[0], front[1], rear[1]])
-    return looks(rows)
+    return sampled(rows)
 
 
 def slants(walk):
@@ -121,7 +121,9 @@ def slants(walk):
 
 def test_the_energy_is_the_share_of_the_step_however_it_was_sampled():
     uneven = np.sort(np.append(PHASES, RANDOM.uniform(0.1, 0.2, 30)))
-    image = gei.energy(looks([box(10, 30 if phase % 1 < 0.25 else 20) for phase in uneven], uneven))
+    image = gei.energy(
+        sampled([box(10, 30 if phase % 1 < 0.25 else 20) for phase in uneven], uneven)
+    )
     assert image[30, [5, 15, 25]] == approx([0, 1, 0.25], abs=0.06)  # a plain mean gives 0.54
 
 
@@ -185,7 +187,7 @@ def test_cartesian_moments_of_a_rectangle_and_of_one_that_sways():
     )
     # Area 1 + sin and velocity -sin, whose product has a mean.
     sines, cosines = np.sin(2 * np.pi * PHASES), np.cos(2 * np.pi * PHASES)
-    walk = looks(
+    walk = sampled(
         [
             disc(0.15, 0.5j + 0.1 * cosine) * (1 + 0.5 * sine)
             for sine, cosine in zip(sines, cosines, strict=True)
@@ -199,13 +201,8 @@ def test_cartesian_moments_of_a_rectangle_and_of_one_that_sways():
 
 def test_zernike_moments_of_a_disc():
     rows, columns = (np.indices((200, 200)) + 0.5) / 100 - 1
-    found = dict(
-        zip(
-            zernike.ORDERS,
-            zernike.zernike((np.hypot(rows, columns) < 0.5)[None] * 1.0)[0],
-            strict=True,
-        )
-    )
+    inside = np.hypot(rows, columns) < 0.5
+    found = dict(zip(zernike.ORDERS, zernike.zernike(inside[None].astype(float))[0], strict=True))
     assert [found[0, 0], found[2, 0], found[2, 2]] == approx(
         [0.25, 3 * 0.25 * (0.25 - 1), 0], abs=0.003
     )
@@ -215,12 +212,11 @@ def test_flow_has_the_speed_and_the_phase_of_the_motion():
     before, after = disc(0.12), disc(0.12, 0.5j + 2 / HEIGHT)
     assert (flow.flow(before, after)[..., 0] * before).sum() / before.sum() == approx(2, rel=0.2)
     found = flow.phases(
-        looks([disc(0.12, 0.5j + 0.06 * np.sin(2 * np.pi * phase)) for phase in PHASES])
+        sampled([disc(0.12, 0.5j + 0.06 * np.sin(2 * np.pi * phase)) for phase in PHASES])
     )
     _, cosine, sine = found.reshape(3, 4, flow.BANDS, 3)[:, 2, :, 0].sum(1)
-    assert np.angle(cosine + 1j * sine) == approx(
-        -np.pi / flow.PHASES, abs=0.1
-    )  # half a pose behind the velocity
+    # Half a pose behind the velocity.
+    assert np.angle(cosine + 1j * sine) == approx(-np.pi / flow.PHASES, abs=0.1)
 
 
 def test_a_disc_unwraps_to_a_line_and_a_square_to_its_diagonal():
@@ -261,11 +257,9 @@ def test_warping_forgives_timing_and_nothing_else():
 
 
 def test_the_forward_sum_is_that_over_every_path():
-    means, staying, sequence = (
-        np.array([0.0, 1, 3]),
-        np.array([0.6, 0.5, 0.8]),
-        np.array([0.1, 0.8, 1.4, 2.5, 3]),
-    )
+    means = np.array([0.0, 1, 3])
+    staying = np.array([0.6, 0.5, 0.8])
+    sequence = np.array([0.1, 0.8, 1.4, 2.5, 3])
     total = 0
     for moves in (each for each in itertools.product((0, 1), repeat=4) if sum(each) == 2):
         states = np.cumsum([0, *moves])
@@ -334,15 +328,13 @@ def test_the_gain_and_lag_of_a_forced_shin(running):
 
 
 def test_a_run_is_found_from_a_walk_by_the_mapping_of_others():
-    walks, factors = (
-        RANDOM.normal(size=(4, 6, 2)) @ [1, 1j],
-        1.6 * np.exp(1j * RANDOM.uniform(1, 3, 6)),
-    )
+    walks = RANDOM.normal(size=(4, 6, 2)) @ [1, 1j]
+    factors = 1.6 * np.exp(1j * RANDOM.uniform(1, 3, 6))
     assert walk_run.mapping(walks, walks * factors) == approx(factors, abs=1e-3)
-    enrolled = [np.append(walk, 0) for walk in walks] + [
-        np.append(walk * factors, 1) for walk in walks[:2]
-    ]
-    fitted = (matcher := walk_run.CUE.matcher).fit(enrolled, np.array([0, 1, 2, 3, 0, 1]))
+    enrolled = [np.append(walk, 0) for walk in walks]
+    enrolled += [np.append(walk * factors, 1) for walk in walks[:2]]
+    matcher = walk_run.CUE.matcher
+    fitted = matcher.fit(enrolled, np.array([0, 1, 2, 3, 0, 1]))
     found = matcher.similarities(fitted, np.append(walks[3] * factors, 1))
     assert found[3] > found[:3].max() + 4
 
@@ -389,10 +381,8 @@ def test_the_skeleton_and_the_trapezoids_of_a_drawn_figure():
 
 
 CLASSES = np.repeat(range(4), 8)
-POINTS, PROBES = (
-    (RANDOM.normal(size=(32, 5)) + np.eye(5)[CLASSES] * 2).astype("f4"),
-    RANDOM.normal(size=(60, 5)) + 0.5,
-)
+POINTS = (RANDOM.normal(size=(32, 5)) + np.eye(5)[CLASSES] * 2).astype("f4")
+PROBES = RANDOM.normal(size=(60, 5)) + 0.5
 
 
 def firsts(name):
@@ -401,21 +391,22 @@ def firsts(name):
     return np.array([matcher.similarities(fitted, probe).argmax() for probe in PROBES.astype("f4")])
 
 
-def test_classifiers_choose_as_scikit_learn_does(monkeypatch):
+def test_classifiers_choose_as_scikit_learn_does():
     nearest = KNeighborsClassifier(1).fit(POINTS, CLASSES).predict(PROBES)
     votes = KNeighborsClassifier(3).fit(POINTS, CLASSES).predict_proba(PROBES)
     assert (firsts("nearest") == nearest).all()
     assert (firsts("pca") == nearest).all()
     assert (firsts("knn") == np.where(votes.max(1) > 0.5, votes.argmax(1), nearest)).all()
-    forest = RandomForestClassifier(classifiers.TREES, random_state=0).fit(POINTS, CLASSES)
+    forest = RandomForestClassifier(classifiers.Forest().trees, random_state=0).fit(POINTS, CLASSES)
     assert (firsts("forest") == forest.predict(PROBES)).all()
     margins = [
         SVC(kernel="linear", C=100).fit(POINTS, each == CLASSES).decision_function(PROBES)
         for each in range(4)
     ]
     assert (firsts("svm") == np.argmax(margins, 0)).all()
-    monkeypatch.setattr(classifiers, "SHRINKAGE", 0)
-    axes = classifiers.CLASSIFIERS["canonical"].fit(list(POINTS), CLASSES)["axes"]
+    axes = replace(classifiers.CLASSIFIERS["canonical"], shrinkage=0).fit(list(POINTS), CLASSES)[
+        "axes"
+    ]
     expected = LinearDiscriminantAnalysis().fit(POINTS, CLASSES).scalings_
     assert linalg.subspace_angles(axes, expected).max() < 0.01
 

@@ -1,5 +1,7 @@
 """Every method behind the one interface."""
 
+import re
+import subprocess
 import sys
 from functools import cache
 
@@ -11,7 +13,7 @@ from gaitwatch.gallery.records import pack_arrays, unpack_arrays
 from gaitwatch.gallery.store import Gallery
 from gaitwatch.recognition.index import Index, Roll
 from gaitwatch.signatures import NAMES, method_named
-from gaitwatch.signatures.classic.common.samples import MAX_LOOKS
+from gaitwatch.signatures.classic.common.samples import MAX_SAMPLES
 from gaitwatch.signatures.method import MATCH_SCORE, describe_all
 from gaitwatch.types import GaitwatchError
 from support import error_of, gaitwatch, observation, passes_in
@@ -29,16 +31,10 @@ def fit(method, people, takes=(0, 1)):
     roll = Roll()
     for person in range(people):
         for take in takes:
-            roll.add(
-                str(person),
-                "walk",
-                "side",
-                describe_all(method, cycles(person, take)),
-                cycles(person, take).copy,
-            )
-    return unpack_arrays(
-        pack_arrays(method.fit(roll.enrolled), compress=False)
-    )  # as the cache keeps it
+            own = cycles(person, take)
+            roll.add(str(person), "walk", "side", describe_all(method, own), own.copy)
+    cached = pack_arrays(method.fit(roll.enrolled), compress=False)
+    return unpack_arrays(cached)
 
 
 @pytest.mark.parametrize("name", [*NAMES[1:], *COMBINED])
@@ -68,7 +64,7 @@ def test_with_too_few_enrolled_to_set_a_threshold_it_is_never_sure(name):
 
 
 def test_a_long_pass_keeps_a_bounded_description():
-    assert len(describe_all(method_named("gei"), cycles(0, 0) * 9)["0.0.rows"]) == MAX_LOOKS
+    assert len(describe_all(method_named("gei"), cycles(0, 0) * 9)["0.0.rows"]) == MAX_SAMPLES
 
 
 def test_one_gallery_serves_any_method_in_identify_and_run(gallery, clips):
@@ -83,6 +79,33 @@ def test_one_gallery_serves_any_method_in_identify_and_run(gallery, clips):
         assert event["candidates"][0]["person"] == "Ana"
     gaitwatch("calibrate", "--gallery", gallery, "--set", "signature=gei")
     assert [name.startswith("gei") for name in Gallery(gallery).read().calibrations] == [True]
+
+
+def modules_imported_by(*words):
+    command = [sys.executable, "-v", "-m", "gaitwatch", *map(str, words)]
+    log = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+    return set(re.findall(r"^import '([\w.]+)'", log, re.MULTILINE))
+
+
+@pytest.mark.xfail(strict=True, reason="recognition.attributes takes row_at from classic")
+def test_a_box_with_the_default_signature_imports_nothing_of_classic(gallery, clips):
+    modules = modules_imported_by("run", "--source", clips / "ana3.mp4", "--gallery", gallery)
+    assert "gaitwatch.signatures.strips" in modules
+    assert not [name for name in modules if name.startswith("gaitwatch.signatures.classic")]
+
+
+@pytest.mark.parametrize(
+    ("signature", "version"),
+    [
+        (" Strips + strips / sum", "strips-3"),
+        ("gei", "gei-1"),
+        ("gei/svm", "gei_svm-1"),
+        ("widths+gei/feature", "gei_widths_nearest-1"),
+        ("strips+gei", "gei-1+strips-3-sum"),
+    ],
+)
+def test_caches_and_calibrations_keep_their_names(signature, version):
+    assert method_named(signature).version == version
 
 
 def test_an_svm_fitted_in_the_lab_is_used_without_scikit_learn(tmp_path, monkeypatch):

@@ -4,9 +4,10 @@ import numpy as np
 import pytest
 
 from gaitwatch.gait.cycles import cycles_of
-from gaitwatch.signatures import resemblance, strips, templates
-from gaitwatch.signatures.cohort import crowding, normalised
+from gaitwatch.signatures import normalisation, resemblance
 from gaitwatch.signatures.method import Enrolled, describe_all
+from gaitwatch.signatures.params import DEFAULTS, StripsParams, TemplateParams
+from gaitwatch.signatures.strips import Strips
 from gaitwatch.synthetic import Walk, Walker
 from support import STRIPS, observation, true_bodies
 
@@ -24,10 +25,9 @@ def fitted():
     )
 
 
-def score(fitted, bodies, hidden=()):
-    return STRIPS.score(
-        fitted, described(bodies), np.isin(np.arange(len(fitted["crowding"])), hidden)
-    )
+def score(fitted, bodies, hidden=(), method=STRIPS):
+    is_hidden = np.isin(np.arange(len(fitted["crowding"])), hidden)
+    return method.score(fitted, described(bodies), is_hidden)
 
 
 def with_backpack(body):
@@ -64,16 +64,17 @@ def test_someone_hidden_is_neither_ranked_nor_a_rival(fitted):
     assert scores.max() < 3
 
 
-def test_a_shortlist_gives_the_best_the_score_that_a_full_search_does(monkeypatch):
+def test_a_shortlist_gives_the_best_the_score_that_a_full_search_does():
     walks = [observation(person).bodies for person in range(12)]
-    monkeypatch.setattr(templates, "COMPARE_ALL_UP_TO", 0)
-    monkeypatch.setattr(strips, "SHORTLISTS", (7, 2))
-    quick = STRIPS.fit(
+    method = Strips(StripsParams(templates=TemplateParams(compare_all_up_to=0, shortlists=(7, 2))))
+    quick = method.fit(
         [Enrolled(n, n, described(b), lambda b=b: cycles_of(b)) for n, b in enumerate(walks)]
     )
+    assert "body.basis" in quick
     full = {name: array for name, array in quick.items() if not name.endswith("basis")}
     for person in range(4):
-        short, whole = (score(each, observation(person, 1).bodies) for each in (quick, full))
+        bodies = observation(person, 1).bodies
+        short, whole = (score(each, bodies, method=method) for each in (quick, full))
         assert short.argmax() == whole.argmax() == person
         assert short.max() == pytest.approx(whole.max(), abs=0.1)
 
@@ -86,15 +87,14 @@ def test_a_shortlist_gives_the_best_the_score_that_a_full_search_does(monkeypatc
 def test_a_high_cosine_names_someone_unless_the_gallery_gives_a_doubt(
     oddity, spread, people, is_named
 ):
-    cosines, oddities = (
-        np.array([[0.2, 0.6], [0, 0]]),
-        np.full((2, 2), oddity) * resemblance.READINGS.sum(1),
-    )
-    assert (resemblance.scores(cosines, oddities, spread, people)[0] >= 3) == is_named
+    params = DEFAULTS.resemblance
+    cosines = np.array([[0.2, 0.6], [0, 0]])
+    oddities = np.full((2, 2), oddity) * np.sum(params.readings, 1)
+    assert (resemblance.scores(cosines, oddities, spread, people, 0, params)[0] >= 3) == is_named
 
 
 def test_cosines_are_about_the_mean_of_like_views_only():
-    """About the mean of side and front views together, everyone seen from the side would look like everyone else."""
+    """About the mean of side and front views together, all side views would seem alike."""
     sides = [observation(person).bodies for person in range(6)]
     fronts = [
         true_bodies(Walk(Walker.random(person), [(0.3, 9), (0.3, 5.5)])) for person in range(6)
@@ -115,7 +115,13 @@ def test_cosines_are_about_the_mean_of_like_views_only():
 def test_the_same_distance_scores_less_among_look_alikes_and_among_many():
     def score(between, people):
         probe = np.array([-3.0, *[between] * (people - 1)])
-        return normalised(probe, crowding(probe[1:]), people)[0]
+        crowding = normalisation.crowding(probe[1:], DEFAULTS.normalisation)
+        return normalisation.scores(probe, crowding, people, DEFAULTS.normalisation)[0]
 
     assert score(-2.9, 10) < score(-2.3, 10) - 1
     assert score(-2.34, 100) < score(-2.34, 10) < score(-2.34, 1)
+
+
+def test_only_other_parameters_change_the_name_of_the_cache():
+    assert Strips(StripsParams()).version == STRIPS.version == "strips-3"
+    assert Strips(StripsParams(templates=TemplateParams(sketch_length=9))).version != STRIPS.version

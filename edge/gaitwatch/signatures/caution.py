@@ -1,4 +1,7 @@
-"""Where enrolled passes are unusually steady, everyone scores higher, strangers too. The caution takes that back."""
+"""Where enrolled passes are unusually steady, everyone scores higher, strangers too.
+
+The caution takes that back.
+"""
 
 from collections.abc import Sequence
 from itertools import pairwise
@@ -6,19 +9,10 @@ from itertools import pairwise
 import numpy as np
 
 from gaitwatch.signatures.method import Enrolled
+from gaitwatch.signatures.params import CautionParams
 from gaitwatch.signatures.parts import BODY
 from gaitwatch.signatures.waves import histograms, waves_of
 from gaitwatch.types import Array, Cycle
-
-# Log distances that real people seldom go under: between the halves of a pass, two passes, and two people.
-USUAL_WITHIN, USUAL_BETWEEN, USUAL_APART = -3.4, -4.3, -2.4
-SLOPE, MAX_CAUTION = 2.2, 5.5
-
-
-def _disagreement(first: Array, second: Array) -> float:
-    return float(
-        np.log((((first - second) ** 2).sum(1) + 1e-6) / ((first * second).sum(1) + 1e-6)).mean()
-    )
 
 
 def unsteadiness(cycles: Sequence[Cycle]) -> float:
@@ -29,21 +23,37 @@ def unsteadiness(cycles: Sequence[Cycle]) -> float:
     return _disagreement(*(waves_of(*half)[0].reshape(BODY.strips, -1) for half in halves))
 
 
-def caution(within_passes: Sequence[float], enrolled: Sequence[Enrolled]) -> float:
-    """Halves can differ by perspective alone, so whole passes are compared too: one person's, or else people's."""
+def caution(
+    within_passes: Sequence[float], enrolled: Sequence[Enrolled], params: CautionParams
+) -> float:
+    """What to take from every score, given the `unsteadiness` of some passes.
+
+    Halves can differ by perspective alone, so whole passes are compared too: one person's, or else
+    different people's.
+    """
     groups = [
-        (first, passes[:, 0].copy()) for batch in BODY.batches(enrolled) for first, passes in batch
+        (first.cohort, passes[:, 0].copy())
+        for batch in BODY.batches(enrolled)
+        for first, passes in batch
     ]
-    if own := [_disagreement(*pair) for _, passes in groups for pair in pairwise(passes)]:
-        steadiness = USUAL_BETWEEN - np.median(own)
+    between_passes = [_disagreement(*pair) for _, means in groups for pair in pairwise(means)]
+    if between_passes:
+        shortfall = params.between_passes - np.median(between_passes)
     else:
-        pairs = pairwise(sorted(groups, key=lambda group: group[0].cohort))
-        others = [
-            _disagreement(a[0], b[0])
-            for (one, a), (other, b) in pairs
-            if one.cohort == other.cohort
+        groups.sort(key=lambda group: group[0])
+        between_people = [
+            _disagreement(means[0], next_means[0])
+            for (cohort, means), (next_cohort, next_means) in pairwise(groups)
+            if cohort == next_cohort
         ]
-        steadiness = 2 * (USUAL_APART - np.median(others or [0]))
-    return float(
-        np.clip(SLOPE * max(steadiness, USUAL_WITHIN - np.median(within_passes)), 0, MAX_CAUTION)
-    )
+        apart = np.median(between_people or [0])
+        shortfall = params.people_weight * (params.between_people - apart)
+    shortfall = max(shortfall, params.within_pass - np.median(within_passes))
+    return float(np.clip(params.slope * shortfall, 0, params.max_caution))
+
+
+def _disagreement(first: Array, second: Array) -> float:
+    """The mean over the strips of the log distance, with no whitening."""
+    apart = ((first - second) ** 2).sum(1) + 1e-6
+    shared = (first * second).sum(1) + 1e-6
+    return float(np.log(apart / shared).mean())

@@ -6,9 +6,23 @@ from gaitwatch.inference.masks import resample
 from gaitwatch.types import Array, Cycle
 
 ROWS, COLUMNS = 64, 44
-TOP, HEIGHT = 2, 60
+TOP = 2  # rows above the crown
+HEIGHT = 60  # rows from the crown to the soles
+# Of each row and column of an aligned mask, in body heights: from the crown, and from the trunk.
+DOWN = (np.arange(ROWS) + 0.5 - TOP) / HEIGHT
+FORWARDS = (np.arange(COLUMNS) + 0.5 - COLUMNS / 2) / HEIGHT
+
 SHINS_SHAPE = 24, 72
-SHINS_HEIGHT, SHINS_MARGIN = 103, 3.4  # the whole body's, and the ground's below it
+SHINS_HEIGHT = 103  # rows that the whole body would take
+SHINS_MARGIN = 3.4  # rows of ground
+LEGS_FROM = 0.6  # of the way down: what lies below gives the shins their axis
+# Faint haze around a mask is noise, so only the middle of its 255 levels counts.
+LEVELS, HAZE = 170, 0.25
+
+
+def row_at(height: float) -> int:
+    """The row of an aligned mask that is this share of the way down from the crown."""
+    return round(TOP + height * HEIGHT)
 
 
 def aligned(cycle: Cycle) -> Array:
@@ -22,26 +36,25 @@ def aligned(cycle: Cycle) -> Array:
 
 
 def shins(cycle: Cycle) -> Array:
-    """Likewise the shins and feet, in more detail, and on their own axis.
+    """The cycle's shins and feet, aligned in more detail and on their own axis.
 
     They lie on their side, so that strips of rows run from the rear to the front.
     """
-    (rows, columns), masks = SHINS_SHAPE, []
+    rows, columns = SHINS_SHAPE
+    masks = []
     for body in cycle.bodies:
         box = body.outline
-        mass = body.silhouette[round(box.top + 0.6 * box.height) : round(box.bottom)].sum(0) + 1e-6
-        axis, scale = mass @ (np.arange(len(mass)) + 0.5) / mass.sum(), box.height / SHINS_HEIGHT
+        legs = body.silhouette[round(box.top + LEGS_FROM * box.height) : round(box.bottom)]
+        mass = legs.sum(0) + 1e-6
+        axis = mass @ (np.arange(len(mass)) + 0.5) / mass.sum()
+        scale = box.height / SHINS_HEIGHT
         corner = axis - scale * columns / 2, box.bottom + scale * (SHINS_MARGIN - rows)
         masks.append(resample(body.silhouette, corner, scale, SHINS_SHAPE))
     return np.ascontiguousarray(_facing_right(masks, cycle).swapaxes(1, 2))
 
 
 def _facing_right(masks: list[Array], cycle: Cycle) -> Array:
-    stack = np.clip(
-        np.array(masks, np.float32) / 170 - 0.25, 0, 1
-    )  # faint haze around a mask is noise
-    return (
-        np.ascontiguousarray(stack[..., ::-1])
-        if cycle.leftwards and cycle.facing == "side"
-        else stack
-    )
+    stack = np.clip(np.array(masks, np.float32) / LEVELS - HAZE, 0, 1)
+    if cycle.leftwards and cycle.facing == "side":
+        return np.ascontiguousarray(stack[..., ::-1])
+    return stack

@@ -1,163 +1,142 @@
-"""Gradient histograms of the silhouette, as a mean and two harmonics of the step, compared strip by strip.
+"""The default method: gradient histograms of the silhouette over the step, compared strip by strip.
 
-The histograms follow Hofmann and Rigoll's gradient histogram energy image. Each strip is whitened by how one person
-varies. A person's score is the better of two: from the strips' distances, and from their cosines within the gallery.
+The histograms follow Hofmann and Rigoll's gradient histogram energy image. They are kept as a mean
+and two harmonics of the step (`waves`), for two `parts` of the body. Each strip is whitened by how
+one person varies (`metric`). A person's score is the better of two: from the distances to their
+`templates` (`normalisation`), and from the cosines within their cohort (`resemblance`).
 """
 
 from collections.abc import Sequence
-from statistics import mode
+from dataclasses import dataclass
 
 import numpy as np
 
-from gaitwatch.signatures import resemblance
-from gaitwatch.signatures.caution import caution, unsteadiness
-from gaitwatch.signatures.cohort import crowding, normalised
-from gaitwatch.signatures.method import Arrays, Enrolled, under
-from gaitwatch.signatures.parts import PARTS, Variation
-from gaitwatch.signatures.templates import Products, Templates, built
-from gaitwatch.signatures.waves import histograms, terms
+from gaitwatch.signatures import metric, normalisation, resemblance, templates, waves
+from gaitwatch.signatures.method import Arrays, Enrolled, prefixed, tuned, under
+from gaitwatch.signatures.params import DEFAULTS, StripsParams
+from gaitwatch.signatures.parts import PARTS
+from gaitwatch.signatures.templates import Comparison, Templates
 from gaitwatch.types import Array, Cycle
 
-DRESSINGS = 60  # sets of them, spread over the gallery
-SHORTLISTS = 8, 2  # in a large gallery, the people whom each part puts forward
-SPREAD_FROM = 24  # people
-SMALL_MODELS_NOISE = 0.2  # it sees the background, so its outlines are the steadier
 
-
+@dataclass(frozen=True)
 class Strips:
-    version = "strips-3"
+    """The default `Method`."""
+
+    params: StripsParams = DEFAULTS
+
+    @property
+    def version(self) -> str:
+        return tuned("strips-3", self.params, DEFAULTS)
 
     def describe(self, cycle: Cycle) -> Arrays:
-        basis = terms(cycle.phases)
-        return {"gram": basis @ basis.T} | {
-            part.name: basis @ histograms(part.masks(cycle)) for part in PARTS
-        }
+        basis = waves.terms(cycle.phases)
+        moments = {part.name: basis @ waves.histograms(part.masks(cycle)) for part in PARTS}
+        return {"gram": basis @ basis.T} | moments
 
     def combine(self, one: Arrays, other: Arrays) -> Arrays:
         return {name: one[name] + other[name] for name in one}
 
     def fit(self, enrolled: Sequence[Enrolled], earlier: Arrays | None = None) -> Arrays:
-        metric = earlier or _metric(enrolled)
-        fitted = {"caution": metric["caution"]}
-        for part, own in zip(PARTS, _templates(metric), strict=True):
-            arrays = built(part, own.arrays, enrolled)
-            fitted |= {f"{part.name}.{name}": array for name, array in arrays.items()}
-        parts = _templates(fitted)
-        crowdings = [_crowding(parts[0], person) for person in range(enrolled[-1].person + 1)]
-        spreads = [_spread(parts, cohort) for cohort in range(len(fitted["body.sizes"]))]
-        head_on = np.isin(range(len(spreads)), [each.cohort for each in enrolled if each.head_on])
+        learnt = earlier or metric.learnt(enrolled, self.params)
+        fitted = prefixed(
+            (part.name, templates.built(part, learnt, enrolled, self.params.templates))
+            for part in PARTS
+        )
+        parts = self._templates(fitted)
+        people = range(enrolled[-1].person + 1)
+        cohorts = range(len(fitted["body.sizes"]))
         return fitted | {
-            "crowding": np.array(crowdings),
-            "spreads": np.array(spreads),
-            "head_on": head_on,
+            "caution": learnt["caution"],
+            "crowding": np.array([self._crowding(parts[0], person) for person in people]),
+            "spreads": np.array([self._spread(parts, cohort) for cohort in cohorts]),
+            "head_on": np.isin(cohorts, [each.cohort for each in enrolled if each.head_on]),
         }
 
     def score(self, fitted: Arrays, description: Arrays, hidden: Array) -> Array:
-        parts = body, shins = _templates(fitted)
-        probes = [
-            each.probe(part.waves(description)) for each, part in zip(parts, PARTS, strict=True)
-        ]
-        near, far = body.likeliest(probes[0], hidden, SHORTLISTS[0])
-        near = np.array(
-            sorted({*near.tolist(), *shins.likeliest(probes[1], hidden, SHORTLISTS[1])[0].tolist()})
-        )
-        rows, places = body.rows_of(near)
-        products = [each.products(probe, rows) for each, probe in zip(parts, probes, strict=True)]
-        distances, people = body.distances(products[0]), int((~hidden).sum())
-        nearest = np.minimum.reduceat(distances, np.searchsorted(places, np.arange(len(near))))
-        found = normalised(nearest, fitted["crowding"][near], people)
-        if (
-            large := np.flatnonzero(fitted["body.sizes"] >= resemblance.PEOPLE_FOR_AN_OPINION[0])
-        ).size:
-            cohort = body.nearest_cohort(probes[0], large)
-            if (inside := fitted["body.cohorts"][rows] == cohort).any():
-                centred = _about_cohort(parts, products, probes, rows, cohort)
-                members, cosines, oddities = _best_of_each(fitted, centred, cohort, places, inside)
-                size = min(people, fitted["body.sizes"][cohort])
-                if inside[distances.argmin()]:
-                    found[members] += resemblance.second_opinion(cosines, size)
-                if size >= resemblance.FEWEST_PEOPLE and not fitted["head_on"][cohort]:
-                    spread, steadiness = fitted["spreads"][cohort], float(fitted["caution"])
-                    by_cosine = resemblance.scores(cosines, oddities, spread, people, steadiness)
-                    found[members] = np.maximum(found[members], by_cosine)
+        body, shins = self._templates(fitted)
+        probes = [body.probe(description), shins.probe(description)]
+        from_body, from_shins = self.params.templates.shortlists
+        near, far = body.likeliest(probes[0], hidden, from_body)
+        also_near, _ = shins.likeliest(probes[1], hidden, from_shins)
+        near = np.array(sorted({*near.tolist(), *also_near.tolist()}))
+        found = self._shortlist_scores(fitted, [body, shins], probes, near, int((~hidden).sum()))
+
         scores = np.full(len(hidden), -np.inf)
-        scores[far] = found.min() - np.arange(1, len(far) + 1) / len(hidden)
+        scores[far] = found.min() - np.arange(1, len(far) + 1) / len(hidden)  # only put in order
         scores[near] = found
         return np.asarray(scores - fitted["caution"])
 
+    def _shortlist_scores(
+        self, fitted: Arrays, parts: list[Templates], probes: list[Array], near: Array, people: int
+    ) -> Array:
+        """Compare the probe in full with those who are `near`, out of so many `people`."""
+        body = parts[0]
+        rows, places = body.rows_of(near)
+        comparison = Comparison(parts, probes, rows)
+        distances = body.distances(comparison.products[0])
+        nearest = np.minimum.reduceat(distances, np.searchsorted(places, np.arange(len(near))))
+        crowding = fitted["crowding"][near]
+        scores = normalisation.scores(nearest, crowding, people, self.params.normalisation)
 
-def _templates(fitted: Arrays) -> list[Templates]:
-    return [Templates(under(part.name, fitted)) for part in PARTS]
+        params = self.params.resemblance
+        sizes = fitted["body.sizes"]
+        large_cohorts = np.flatnonzero(sizes >= params.opinion_people[0])
+        if not large_cohorts.size:
+            return scores
+        cohort = body.nearest_cohort(probes[0], large_cohorts)
+        inside = fitted["body.cohorts"][rows] == cohort
+        if not inside.any():
+            return scores
 
+        centred = comparison.about_cohort(cohort)
+        members, firsts = np.unique(places[inside], return_index=True)
+        cosines = np.maximum.reduceat(resemblance.readings(centred.cosines[inside], params), firsts)
+        size = min(people, sizes[cohort])
+        if inside[distances.argmin()]:
+            scores[members] += resemblance.second_opinion(cosines, size, params)
+        if size < params.min_people or fitted["head_on"][cohort]:
+            return scores
 
-def _about_cohort(
-    parts: list[Templates], products: list[Products], probes: list[Array], rows: Array, cohort: int
-) -> Products:
-    """With the strips of all the parts side by side."""
-    centred = (
-        parts[n].about_cohort(products[n], probes[n], rows, cohort) for n in range(len(parts))
-    )
-    return Products(*(np.concatenate(same, -1) for same in zip(*centred, strict=True)))
-
-
-def _best_of_each(
-    fitted: Arrays, centred: Products, cohort: int, places: Array, inside: Array
-) -> tuple[Array, Array, Array]:
-    """The places of those who are in the cohort, their best cosines, and how far their mean is from the cohort's."""
-    members, firsts = np.unique(places[inside], return_index=True)
-    bulk = np.concatenate([fitted[f"{part.name}.bulks"][cohort] for part in PARTS], -1)
-    oddities = resemblance.readings(
-        np.log(np.maximum(centred.theirs[inside][firsts], 1e-9) / (bulk + 1e-9))
-    )
-    return (
-        members,
-        np.maximum.reduceat(resemblance.readings(centred.cosines[inside]), firsts),
-        oddities,
-    )
-
-
-def _spread(parts: list[Templates], cohort: int) -> float:
-    """Of the cosines between different people."""
-    rows = np.flatnonzero(parts[0].arrays["is_mean"] & (parts[0].arrays["cohorts"] == cohort))
-    rows, cosines = rows[np.linspace(0, len(rows) - 1, min(len(rows), SPREAD_FROM)).astype(int)], []
-    for number in range(len(rows) - 1):
-        probes, others = [each.unpacked(rows[number]) for each in parts], rows[number + 1 :]
-        products = [each.products(probe, others) for each, probe in zip(parts, probes, strict=True)]
-        cosines.append(
-            resemblance.readings(_about_cohort(parts, products, probes, others, cohort).cosines)
+        bulk = np.concatenate([part.arrays["bulks"][cohort] for part in parts], -1)
+        departures = np.maximum(centred.theirs[inside][firsts], 1e-9)  # of each member's mean
+        oddities = resemblance.readings(np.log(departures / (bulk + 1e-9)), params)
+        by_cosine = resemblance.scores(
+            cosines, oddities, fitted["spreads"][cohort], people, float(fitted["caution"]), params
         )
-    return float(np.concatenate(cosines).std(0).max()) if cosines else 0
+        scores[members] = np.maximum(scores[members], by_cosine)
+        return scores
+
+    def _templates(self, fitted: Arrays) -> list[Templates]:
+        return [Templates(part, under(part.name, fitted), self.params.templates) for part in PARTS]
+
+    def _spread(self, parts: list[Templates], cohort: int) -> float:
+        """The deviation of the cosines between different people of a cohort."""
+        params = self.params.resemblance
+        body = parts[0].arrays
+        means = np.flatnonzero(body["is_mean"] & (body["cohorts"] == cohort))
+        rows = templates.sample_of(means, params.spread_sample)
+        cosines = []
+        for number, row in enumerate(rows[:-1]):
+            probes = [part.unpacked(row) for part in parts]
+            centred = Comparison(parts, probes, rows[number + 1 :]).about_cohort(cohort)
+            cosines.append(resemblance.readings(centred.cosines, params))
+        return float(np.concatenate(cosines).std(0).max()) if cosines else 0
+
+    def _crowding(self, body: Templates, person: int) -> float:
+        """How near the other people's passes come to this person's means."""
+        is_mean = body.arrays["is_mean"]
+        own, _ = body.rows_of(np.array([person]))
+        means = body.unpacked(own[is_mean[own]])
+        is_self = np.arange(body.people) == person
+        rivals, _ = body.likeliest(means[0], is_self, sum(self.params.templates.shortlists))
+        rows, places = body.rows_of(rivals)
+        is_pass = ~is_mean[rows]
+        distances = np.min(
+            [body.distances(body.products(mean, rows[is_pass])) for mean in means], axis=0
+        )
+        by_rival = np.bincount(places[is_pass], distances) / np.bincount(places[is_pass])
+        return normalisation.crowding(by_rival, self.params.normalisation)
 
 
-def _crowding(body: Templates, person: int) -> float:
-    is_mean, (own, _) = body.arrays["is_mean"], body.rows_of(np.array([person]))
-    means = body.unpacked(own[is_mean[own]])
-    rivals, _ = body.likeliest(
-        means[0], np.arange(len(body.arrays["starts"]) - 1) == person, sum(SHORTLISTS)
-    )
-    rows, places = body.rows_of(rivals)
-    rows, places = rows[~is_mean[rows]], places[~is_mean[rows]]
-    distances = np.min([body.distances(body.products(mean, rows)) for mean in means], axis=0)
-    return crowding(np.bincount(places, distances) / np.bincount(places))
-
-
-def _metric(enrolled: Sequence[Enrolled]) -> Arrays:
-    variations, within_passes, origins = [Variation(part, enrolled) for part in PARTS], [], []
-    for number in (chosen := np.random.default_rng(0).permutation(len(enrolled))[:DRESSINGS]):
-        cycles = enrolled[number].cycles()[:3]
-        within_passes.append(unsteadiness(cycles))
-        origins += [body.origin for cycle in cycles for body in cycle.bodies]
-        for variation in variations:
-            variation.dress(
-                cycles, outfits=1 + (2 * len(chosen) <= DRESSINGS), weight=1 / len(chosen)
-            )
-    named, noise = (
-        zip(PARTS, variations, strict=True),
-        SMALL_MODELS_NOISE if mode(origins) == "foreground" else 1,
-    )
-    whitenings = {
-        f"{part.name}.{name}": array
-        for part, each in named
-        for name, array in each.whitening(noise).items()
-    }
-    return whitenings | {"caution": np.array(caution(within_passes, enrolled))}
+STRIPS = Strips()

@@ -1,0 +1,1 @@
+"""Published methods, one to a module, and all that only they need."""

@@ -1,26 +1,26 @@
 """The HumanID baseline: Sarkar and others, "The humanID gait challenge problem" (2005).
 
-Each step of the probe slides along an enrolled pass, and the median of its best overlaps is the similarity. The pieces
-are steps, not cycles, since a pass may show only one, and each is sampled at eight phases.
+Each step of the probe slides along an enrolled pass, and the median of its best overlaps is the
+similarity. The pieces are steps, not cycles, since a pass may show only one, and each is sampled at
+eight phases.
 """
 
 from collections.abc import Sequence
 
 import numpy as np
 
-from gaitwatch.signatures import shapes
-from gaitwatch.signatures.classic.common.cues import Cue, nearest_of_each
-from gaitwatch.signatures.classic.common.samples import Samples
+from gaitwatch.signatures.classic.common import Cue, Samples, nearest_of_each
 from gaitwatch.signatures.method import Arrays
 from gaitwatch.types import Array
 
-PHASES, MOST_STEPS = 8, 6
+PHASES = 8
+MAX_STEPS = 6
 
 
-def frames(looks: Samples) -> Array:
-    return np.asarray(
-        looks.steps(PHASES)[-MOST_STEPS:].reshape(-1, shapes.ROWS * shapes.COLUMNS) > 0.5
-    )
+def frames(samples: Samples) -> Array:
+    """The latest steps, as flat binary masks."""
+    steps = samples.steps(PHASES)[-MAX_STEPS:]
+    return steps.reshape(len(steps) * PHASES, -1) > 0.5
 
 
 def overlaps(some: Array, others: Array) -> Array:
@@ -30,14 +30,16 @@ def overlaps(some: Array, others: Array) -> Array:
 
 
 def similarity(overlap: Array) -> float:
-    """From the overlaps of a probe's frames with one enrolled pass's."""
+    """A probe's similarity to one enrolled pass, from the overlaps of their frames."""
     length = overlap.shape[1]
     slid = (np.arange(length)[:, None] + np.arange(PHASES)) % length
     correlations = overlap.reshape(-1, PHASES, length)[:, np.arange(PHASES), slid].mean(-1)
     return float(np.median(correlations.max(1)))
 
 
-class Correlation:
+class SlidingOverlap:
+    """Matches by sliding each step of the probe along each enrolled pass."""
+
     def fit(self, summaries: Sequence[Array], classes: Array) -> Arrays:
         ends = np.cumsum([len(each) for each in summaries])
         return {
@@ -48,10 +50,8 @@ class Correlation:
 
     def similarities(self, fitted: Arrays, summary: Array) -> Array:
         passes = (np.unpackbits(each, 1) for each in np.split(fitted["frames"], fitted["ends"]))
-        return nearest_of_each(
-            np.array([1 - similarity(overlaps(summary, each)) for each in passes]),
-            fitted["classes"],
-        )
+        distances = np.array([1 - similarity(overlaps(summary, each)) for each in passes])
+        return nearest_of_each(distances, fitted["classes"])
 
 
-CUE = Cue(shapes.aligned, frames, Correlation())
+CUE = Cue(frames, matcher=SlidingOverlap())

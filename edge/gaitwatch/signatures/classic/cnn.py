@@ -1,6 +1,7 @@
 """A small convolutional network on the energy image, after Shiraga and others, "GEINet" (2016).
 
-It has four layers where that has two, and learnt from synthetic walkers alone, with an angular margin.
+It has four layers where that has two, and learnt from synthetic walkers alone, with an angular
+margin.
 """
 
 import hashlib
@@ -11,8 +12,7 @@ import numpy as np
 
 from gaitwatch.inference.runtime import onnx_runtime
 from gaitwatch.signatures import shapes
-from gaitwatch.signatures.classic.common.cues import Cue
-from gaitwatch.signatures.classic.common.samples import Samples
+from gaitwatch.signatures.classic.common import Cue
 from gaitwatch.signatures.classic.gei import energy
 from gaitwatch.types import Array
 
@@ -20,10 +20,11 @@ SHIPPED = files("gaitwatch_models").joinpath("energy-cnn.onnx")
 
 
 def cue_with(path: Path | None) -> tuple[str, Cue]:
-    """And a name that changes with the weights."""
+    """A name that changes with the weights, and the cue. Without a path, they are those shipped."""
     onnxruntime = onnx_runtime()
     options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads, options.log_severity_level = 1, 4
+    options.intra_op_num_threads = 1
+    options.log_severity_level = 4  # fatal errors only
 
     def signature(image: Array) -> Array:
         (found,) = session.run(["signature"], {"image": image[None, None].astype(np.float32)})[0]
@@ -40,7 +41,5 @@ def cue_with(path: Path | None) -> tuple[str, Cue]:
             f"{path}: cnn_weights is not a file from `gaitwatch-lab train cnn`"
         ) from None
 
-    def summarise(looks: Samples) -> Array:
-        return signature(energy(looks))
-
-    return f"cnn{hashlib.sha256(weights).hexdigest()[:8]}", Cue(shapes.aligned, summarise)
+    cue = Cue(lambda samples: signature(energy(samples)), classifier="nearest")
+    return f"cnn{hashlib.sha256(weights).hexdigest()[:8]}", cue

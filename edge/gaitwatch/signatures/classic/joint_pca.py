@@ -1,27 +1,23 @@
-"""Principal components of joint motion: Urtasun and Fua, "3D tracking for gait characterization and recognition"
-(2004).
+"""Principal components of joint motion: Urtasun and Fua, "3D tracking for gait characterization and
+recognition" (2004).
 
-A stride's angles are a mean motion plus a weighted sum of modes, and the weights are the signature. The angles are in
-the picture's plane, and the modes are learnt from the gallery, not from motion capture.
+A stride's angles are a mean motion plus a weighted sum of modes, and the weights are the signature.
+The angles are in the picture's plane, and the modes are learnt from the gallery, not from motion
+capture.
 """
 
 import numpy as np
 
-from gaitwatch.signatures.classic.common import legs
-from gaitwatch.signatures.classic.common.cues import Cue
-from gaitwatch.signatures.classic.common.samples import Samples
+from gaitwatch.signatures.classic.common import Cue, Samples, legs
 from gaitwatch.types import Array
 
-HARMONICS, SAMPLES = 4, 12
+HARMONICS = 4
+PHASES = 12  # of a stride
 
 
-def motion(looks: Samples) -> Array:
-    """The thigh's and the shin's slant at even phases of a stride, and the trunk's and the neck's lean."""
-    points = looks.rows
-    spectrum = legs.stride_spectrum(looks, legs.angles(points), HARMONICS)
-    waves = np.exp(2j * np.pi * np.outer(np.arange(SAMPLES) / SAMPLES, range(HARMONICS + 1)))
-    leans = legs.slant(points[:, [legs.HEAD, legs.SHOULDER]], points[:, [legs.SHOULDER, legs.HIP]])
-    return np.append((waves @ spectrum).real, looks.over_step(4, leans))
+def motion(samples: Samples) -> Array:
+    """The legs' slants through a stride, and the trunk's and the neck's through a step."""
+    return np.append(legs.over_stride(samples, PHASES, HARMONICS), legs.leans(samples))
 
 
-CUE = Cue(legs.skeletons, motion, classifier="pca", mixed_units=True)
+CUE = Cue(motion, legs.from_masks, classifier="pca", mixed_units=True)

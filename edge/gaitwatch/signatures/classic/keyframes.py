@@ -1,24 +1,25 @@
-"""Key frames: Collins, Gross and Shi, "Silhouette-based human identification from body shape and gait" (2002).
+"""Key frames: Collins, Gross and Shi, "Silhouette-based human identification from body shape and
+gait" (2002).
 
-The frames at double support and mid-stance are compared by normalised correlation, over small shifts. There are two
-kinds where the paper has four, since left and right steps are not told apart, and each is a mean over the steps.
+The frames at double support and mid-stance are compared by normalised correlation, over small
+shifts. There are two kinds where the paper has four, since left and right steps are not told apart,
+and each is a mean over the steps.
 """
 
 from collections.abc import Sequence
 
 import numpy as np
 
-from gaitwatch.signatures import shapes
-from gaitwatch.signatures.classic.common.cues import Cue, nearest_of_each
-from gaitwatch.signatures.classic.common.samples import Samples
+from gaitwatch.signatures.classic.common import Cue, Samples, nearest_of_each
 from gaitwatch.signatures.method import Arrays
 from gaitwatch.types import Array
 
 SHIFTS = [(down, across) for down in (-1, 0, 1) for across in (-1, 0, 1)]
 
 
-def key_frames(looks: Samples) -> Array:
-    return looks.over_step(2)
+def key_frames(samples: Samples) -> Array:
+    """The mean masks at double support and at mid-stance."""
+    return samples.over_step(2)
 
 
 def _unit(frames: Array) -> Array:
@@ -26,7 +27,9 @@ def _unit(frames: Array) -> Array:
     return np.asarray(flat / (np.linalg.norm(flat, axis=-1, keepdims=True) + 1e-9))
 
 
-class Correlation:
+class ShiftedCorrelation:
+    """Matches by normalised correlation, at the best shift of each frame."""
+
     def fit(self, summaries: Sequence[Array], classes: Array) -> Arrays:
         return {"frames": _unit(np.array(summaries)).swapaxes(0, 1), "classes": classes}
 
@@ -36,4 +39,4 @@ class Correlation:
         return nearest_of_each(1 - correlations.max(2).mean(0), fitted["classes"])
 
 
-CUE = Cue(shapes.aligned, key_frames, Correlation())
+CUE = Cue(key_frames, matcher=ShiftedCorrelation())

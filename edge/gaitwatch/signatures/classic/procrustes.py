@@ -1,7 +1,8 @@
-"""The Procrustes mean shape: Wang, Ning, Hu and Tan, "Gait recognition based on Procrustes shape analysis" (2002).
+"""The Procrustes mean shape: Wang, Ning, Hu and Tan, "Gait recognition based on Procrustes shape
+analysis" (2002).
 
-The points are the two edges of each row, which correspond from frame to frame far better than points spaced round an
-outline that opens and closes between the legs.
+The points are the two edges of each row, which correspond from frame to frame far better than
+points spaced round an outline that opens and closes between the legs.
 """
 
 from collections.abc import Sequence
@@ -9,24 +10,24 @@ from collections.abc import Sequence
 import numpy as np
 
 from gaitwatch.signatures import shapes
-from gaitwatch.signatures.classic.common.cues import Cue, nearest_of_each
-from gaitwatch.signatures.classic.common.outlines import row_at, sides
+from gaitwatch.signatures.classic.common import Cue, nearest_of_each, outlines
 from gaitwatch.signatures.method import Arrays
 from gaitwatch.types import Array
 
-ROWS = np.arange(row_at(0.02), row_at(0.96))
+ROWS = np.arange(shapes.row_at(0.02), shapes.row_at(0.96))  # not the crown or the soles
+PHASES = 10
 
 
 def configurations(masks: Array) -> Array:
-    return np.hstack([edge[:, ROWS] + 1j * ROWS / shapes.HEIGHT for edge in sides(masks)])
+    """The rear and the front edges of each mask, as complex points."""
+    return np.hstack([edge[:, ROWS] + 1j * ROWS / shapes.HEIGHT for edge in outlines.sides(masks)])
 
 
 def mean_shape(points: Array) -> Array:
-    """The dominant eigenvector of the sum of their outer products, once each is centred and of unit size."""
+    """The dominant eigenvector of the shapes' outer products, each centred and of unit size."""
     centred = points - points.mean(1, keepdims=True)
-    return np.asarray(
-        np.linalg.svd(centred / np.linalg.norm(centred, axis=1, keepdims=True), False)[2][0]
-    )
+    units = centred / np.linalg.norm(centred, axis=1, keepdims=True)
+    return np.asarray(np.linalg.svd(units, full_matrices=False)[2][0])
 
 
 def distances(means: Array, shape: Array) -> Array:
@@ -35,6 +36,8 @@ def distances(means: Array, shape: Array) -> Array:
 
 
 class Procrustes:
+    """Matches mean shapes by their Procrustes distance."""
+
     def fit(self, summaries: Sequence[Array], classes: Array) -> Arrays:
         return {"means": np.array(summaries), "classes": classes}
 
@@ -42,8 +45,4 @@ class Procrustes:
         return nearest_of_each(distances(fitted["means"], summary), fitted["classes"])
 
 
-CUE = Cue(
-    lambda cycle: configurations(shapes.aligned(cycle)),
-    lambda looks: mean_shape(looks.over_step(10)),
-    Procrustes(),
-)
+CUE = Cue(lambda samples: mean_shape(samples.over_step(PHASES)), configurations, Procrustes())

@@ -1,32 +1,29 @@
-"""Zernike velocity moments: Shutler and Nixon, "Zernike velocity moments for sequence-based description of moving
-features" (2006).
+"""Zernike velocity moments: Shutler and Nixon, "Zernike velocity moments for sequence-based
+description of moving features" (2006).
 
-The disc is fixed around the aligned body, and stretched sideways to fill it. People walk upright, so the phases of the
-moments are kept. In place of choosing moments, canonical analysis weighs them.
+The disc is fixed around the aligned body, and stretched sideways to fill it. People walk upright,
+so the phases of the moments are kept. In place of choosing moments, canonical analysis weighs them.
 """
 
-from functools import cache
+from functools import cache, partial
 from math import factorial
 
 import numpy as np
 
-from gaitwatch.signatures import shapes
-from gaitwatch.signatures.classic.common.cues import Cue
+from gaitwatch.signatures.classic.common import Cue
 from gaitwatch.signatures.classic.moments import velocity_moments
 from gaitwatch.types import Array
 
-ORDERS = [(n, m) for n in range(21) for m in range(n % 2, n + 1, 2)]
+MAX_ORDER = 20
+ORDERS = [(n, m) for n in range(MAX_ORDER + 1) for m in range(n % 2, n + 1, 2)]
 
 
 def _radial(n: int, m: int, radius: Array) -> Array:
-    def weight(s: int) -> float:
-        return factorial(n - s) / (
-            factorial(s) * factorial((n + m) // 2 - s) * factorial((n - m) // 2 - s)
-        )
-
-    return np.asarray(
-        sum((-1) ** s * weight(s) * radius ** (n - 2 * s) for s in range((n - m) // 2 + 1))
-    )
+    total = np.zeros_like(radius)
+    for s in range((n - m) // 2 + 1):
+        divisor = factorial(s) * factorial((n + m) // 2 - s) * factorial((n - m) // 2 - s)
+        total += (-1) ** s * (factorial(n - s) / divisor) * radius ** (n - 2 * s)
+    return total
 
 
 @cache
@@ -42,7 +39,7 @@ def _basis(rows: int, columns: int) -> Array:
 
 
 def zernike(masks: Array) -> Array:
-    """Mask, and each of ORDERS."""
+    """The moments of each mask, for each of ORDERS."""
     return np.asarray(masks.reshape(len(masks), -1) @ _basis(*masks.shape[1:]))
 
 
@@ -51,4 +48,4 @@ def _parts(masks: Array) -> Array:
     return np.hstack([moments.real, moments.imag])
 
 
-CUE = Cue(shapes.aligned, lambda looks: velocity_moments(looks, _parts), classifier="canonical")
+CUE = Cue(partial(velocity_moments, spatial=_parts))

@@ -1,4 +1,4 @@
-"""A classic method is a cue, which says what to measure, and a matcher, which compares the results."""
+"""A classic method is a cue, which says what to measure, and a matcher, which compares that."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -8,38 +8,43 @@ import numpy as np
 
 from gaitwatch.signatures.classic.common.samples import Samples
 from gaitwatch.signatures.method import Arrays, Enrolled, prefixed, under
+from gaitwatch.signatures.shapes import aligned
 from gaitwatch.types import Array, Cycle
 
 VERSION = 1  # of every cue and matcher
+SHRINKAGE = 0.1  # of a number's whole variance, added to that within people
 
 
 class Matcher(Protocol):
+    """Compares a summary with the enrolled ones."""
+
     def fit(self, summaries: Sequence[Array], classes: Array) -> Arrays:
-        """`classes` says whose each summary is, from 0 with none left out."""
+        """Learn the enrolled. `classes` says whose each is, from 0 with none left out."""
 
     def similarities(self, fitted: Arrays, summary: Array) -> Array:
-        """To each class; higher is more alike."""
+        """The similarity to each class; higher is more alike."""
 
 
 @dataclass(frozen=True)
 class Cue:
-    measure: Callable[[Cycle], Array]  # a row for each of the cycle's bodies
+    """What a method takes from a segment's aligned masks, and how that is compared."""
+
     summarise: Callable[[Samples], Array]
-    matcher: Matcher | None = (
-        None  # without one, the summary is a vector, and any classifier can take it
-    )
-    classifier: str = "nearest"
+    measure: Callable[[Array], Array] = np.asarray  # a row for each mask; by default, the mask
+    matcher: Matcher | None = None  # without one, the summary is a vector for any classifier
+    classifier: str = "canonical"  # unless the user names another
     mixed_units: bool = False  # so each number of the vector is scaled by how much it varies
-    caution: float = (
-        0  # more deviations for a name: with few numbers, a stranger comes close by chance
-    )
-    across_gaits: bool = (
-        False  # so the matcher's classes are people, not each gait and view of theirs
-    )
+    caution: float = 0  # more deviations for a name: with few numbers, strangers come close
+    across_gaits: bool = False  # so the classes are people, not each gait and view of theirs
+
+
+def class_means(vectors: Array, classes: Array) -> Array:
+    """The mean vector of each class."""
+    return np.array([vectors[classes == each].mean(0) for each in range(classes.max() + 1)])
 
 
 def nearest_of_each(distances: Array, classes: Array) -> Array:
-    """As similarities."""
+    """The similarity to each class, from the distance to its nearest member."""
     nearest = np.full(classes.max() + 1, np.inf)
     np.minimum.at(nearest, classes, distances)
     return -np.log(np.maximum(nearest, 1e-6))
@@ -47,7 +52,10 @@ def nearest_of_each(distances: Array, classes: Array) -> Array:
 
 @dataclass(frozen=True)
 class Classic:
-    """Several cues are fused as features: their vectors are joined, each scaled to the same spread."""
+    """Cues with one matcher, as an `Unscaled` method.
+
+    Several cues are fused as features: their vectors are joined, each scaled to the same spread.
+    """
 
     name: str
     cues: tuple[Cue, ...] = field(compare=False)
@@ -62,52 +70,53 @@ class Classic:
         return min(cue.caution for cue in self.cues)
 
     def describe(self, cycle: Cycle) -> Arrays:
-        return prefixed([Samples.of(cycle, cue.measure(cycle)).arrays for cue in self.cues])
+        masks = aligned(cycle)
+        return prefixed(
+            enumerate(Samples.of(cycle, cue.measure(masks)).arrays for cue in self.cues)
+        )
 
     def combine(self, one: Arrays, other: Arrays) -> Arrays:
-        pairs = (
-            (Samples(**under(n, one)), Samples(**under(n, other))) for n in range(len(self.cues))
-        )
-        return prefixed([earlier.followed_by(later).arrays for earlier, later in pairs])
-
-    def summaries(self, description: Arrays) -> list[Array]:
-        return [cue.summarise(Samples(**under(n, description))) for n, cue in enumerate(self.cues)]
+        both = map(Samples.followed_by, self._samples(one), self._samples(other))
+        return prefixed(enumerate(each.arrays for each in both))
 
     def fit(self, enrolled: Sequence[Enrolled]) -> Arrays:
         labels = [each.person if self.cues[0].across_gaits else each.group for each in enrolled]
         _, firsts, classes = np.unique(labels, return_index=True, return_inverse=True)
-        summaries = [self.summaries(each.description) for each in enrolled]
+        summaries = [self._summaries(each.description) for each in enrolled]
         fitted = {"owners": np.array([enrolled[first].person for first in firsts])}
         if not self.cues[0].matcher:
-            blocks = (
-                np.array([each[n].ravel() for each in summaries]) for n in range(len(self.cues))
-            )
             scales = [
-                _scales(block, classes, cue.mixed_units)
-                for block, cue in zip(blocks, self.cues, strict=True)
+                _scales(np.array([each[n].ravel() for each in summaries]), classes, cue.mixed_units)
+                for n, cue in enumerate(self.cues)
             ]
             fitted["scales"] = np.concatenate(scales)
         return fitted | self.matcher.fit([_joined(fitted, each) for each in summaries], classes)
 
     def similarities(self, fitted: Arrays, description: Arrays) -> Array:
-        """To each person."""
         found = np.full(fitted["owners"].max() + 1, -np.inf)
-        summary = _joined(fitted, self.summaries(description))
+        summary = _joined(fitted, self._summaries(description))
         np.maximum.at(found, fitted["owners"], self.matcher.similarities(fitted, summary))
         return found
+
+    def _samples(self, description: Arrays) -> list[Samples]:
+        return [Samples(**under(n, description)) for n in range(len(self.cues))]
+
+    def _summaries(self, description: Arrays) -> list[Array]:
+        return [self.cues[n].summarise(each) for n, each in enumerate(self._samples(description))]
 
 
 def _joined(fitted: Arrays, summaries: list[Array]) -> Array:
     if "scales" not in fitted:
         return summaries[0]
-    return np.asarray(
-        np.concatenate([each.ravel() for each in summaries]) / fitted["scales"], np.float32
-    )
+    vector = np.concatenate([each.ravel() for each in summaries])
+    return np.asarray(vector / fitted["scales"], np.float32)
 
 
 def _scales(vectors: Array, classes: Array, mixed_units: bool) -> Array:
-    scales, total = np.ones(vectors.shape[1]), vectors.var(0)
+    """What to divide a cue's vectors by, so that their variances add up to 1."""
+    total = vectors.var(0)
+    scales = np.ones(len(total))
     if mixed_units:
-        means = np.array([vectors[classes == each].mean(0) for each in range(classes.max() + 1)])
-        scales = np.sqrt((vectors - means[classes]).var(0) + 0.1 * total + 1e-10)
+        within = (vectors - class_means(vectors, classes)[classes]).var(0)
+        scales = np.sqrt(within + SHRINKAGE * total + 1e-10)
     return np.asarray(scales * np.sqrt((total / scales**2).sum() + 1e-10))

@@ -1,6 +1,7 @@
-"""Rules that make one score of several, after Kittler and others, "On combining classifiers" (1998).
+"""Rules that fuse scores: Kittler and others, "On combining classifiers" (1998).
 
-Each takes scores by method and person, in deviations above a stranger's usual one, and the methods' weights.
+Each takes scores by method and person, in deviations above a stranger's usual one, and the methods'
+weights.
 """
 
 from collections.abc import Callable
@@ -11,37 +12,53 @@ from gaitwatch.types import Array
 
 FusionRule = Callable[[Array, Array], Array]
 
+EVEN_CHANCE_DEVIATIONS = 3
+RIDGE = 0.1  # on the covariance of the methods' scores
+MIN_WEIGHT = 1e-3
+TIE_BREAK = 1e-3
+
+
+def in_order(scores: Array, order: Array) -> Array:
+    """The scores, lowered just enough that they fall in this order."""
+    lowered = np.empty_like(scores)
+    lowered[order] = np.minimum.accumulate(scores[order]) - TIE_BREAK * np.arange(len(order))
+    return lowered
+
 
 def by_sum(scores: Array, weights: Array) -> Array:
+    """The mean of the methods."""
     return np.asarray(scores.mean(0))
 
 
 def by_product(scores: Array, weights: Array) -> Array:
-    """Of the chances that each method gives, even at three deviations up; as log odds. One doubter can veto."""
-    chance = np.minimum(-np.logaddexp(0, 3 - scores).mean(0), -1e-12)
+    """The product of the chances that the methods give, as log odds. One doubter can veto."""
+    chance = np.minimum(-np.logaddexp(0, EVEN_CHANCE_DEVIATIONS - scores).mean(0), -1e-12)
     return np.asarray(chance - np.log(-np.expm1(chance)))
 
 
 def by_rank(scores: Array, weights: Array) -> Array:
-    """Borda's count gives the order. Someone always comes first in it, so the level is the sum's."""
+    """Borda's count gives the order. Someone always comes first, so the level is the sum's."""
     fused = by_sum(scores, weights)
-    order = np.lexsort((-fused, (-scores).argsort(1).argsort(1).sum(0)))
-    fused[order] = np.minimum.accumulate(fused[order]) - 1e-3 * np.arange(len(order))
-    return fused
+    ranks = (-scores).argsort(1).argsort(1)
+    return in_order(fused, np.lexsort((-fused, ranks.sum(0))))
 
 
 def by_likelihood(scores: Array, weights: Array) -> Array:
+    """The sum under `likelihood_weights`."""
     return np.asarray(weights @ scores)
 
 
 def likelihood_weights(genuine: Array, impostors: Array) -> Array:
-    """The log-likelihood ratio of two Gaussians with one covariance. Both are by method and comparison."""
+    """Weights that give the log-likelihood ratio of two Gaussians with one covariance.
+
+    Both sets of scores are by method and comparison.
+    """
     if genuine.shape[1] < 2:
         return np.ones(len(impostors))
-    covariance = np.atleast_2d(np.cov(genuine) + np.cov(impostors)) / 2 + 0.1 * np.eye(len(genuine))
-    return np.asarray(
-        np.maximum(np.linalg.solve(covariance, genuine.mean(1) - impostors.mean(1)), 1e-3)
-    )
+    covariance = np.atleast_2d(np.cov(genuine) + np.cov(impostors)) / 2
+    separation = genuine.mean(1) - impostors.mean(1)
+    weights = np.linalg.solve(covariance + RIDGE * np.eye(len(genuine)), separation)
+    return np.asarray(np.maximum(weights, MIN_WEIGHT))
 
 
 RULES: dict[str, FusionRule] = {

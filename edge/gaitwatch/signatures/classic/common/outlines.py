@@ -1,18 +1,24 @@
 """Edges of aligned masks, to a fraction of a pixel."""
 
+from collections.abc import Sequence
+
 import cv2
 import numpy as np
 
-from gaitwatch.signatures.shapes import COLUMNS, HEIGHT, TOP
+from gaitwatch.signatures.shapes import COLUMNS, FORWARDS, HEIGHT
+from gaitwatch.signatures.shapes import row_at as row_at
 from gaitwatch.types import Array
 
-FORWARDS = (np.arange(COLUMNS) + 0.5 - COLUMNS / 2) / HEIGHT  # of each column, in body heights
 ZOOM = 3
+JOINED_GAPS_PX = 0, 4, 12  # ever wider ones are closed, until a piece is nearly of full height
+FULL_HEIGHT = 0.9
+CROWN_PX = 2
+PROFILE_NOISE = 0.005  # in body heights
 
 
-def row_at(height: float) -> int:
-    """For a share of the way down from the crown."""
-    return round(TOP + height * HEIGHT)
+def ahead_of(places: Array) -> Array:
+    """How much of each column lies in front of each mask's place. Multiply the masks by it."""
+    return np.clip((FORWARDS - places) * HEIGHT + 0.5, 0, 1)[:, None]
 
 
 def sides(masks: Array) -> tuple[Array, Array]:
@@ -26,27 +32,36 @@ def sides(masks: Array) -> tuple[Array, Array]:
 
 
 def boundary(mask: Array, count: int) -> Array:
-    """Complex points about the centroid, evenly spaced from the crown round by the back. Loose pieces are joined."""
+    """Complex points about the centroid, evenly spaced from the crown round by the back.
+
+    Loose pieces are joined.
+    """
     solid = (cv2.resize(mask, None, fx=ZOOM, fy=ZOOM) > 0.5).view(np.uint8)
-    for reach in (1, 4 * ZOOM + 1, 12 * ZOOM + 1):
-        closed = cv2.morphologyEx(solid, cv2.MORPH_CLOSE, np.ones((reach, 1), np.uint8))
+    for gap in JOINED_GAPS_PX:
+        closed = cv2.morphologyEx(solid, cv2.MORPH_CLOSE, np.ones((gap * ZOOM + 1, 1), np.uint8))
         pieces = cv2.findContours(closed, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)[0]
-        if not pieces or cv2.boundingRect(largest := max(pieces, key=len))[3] > 0.9 * ZOOM * HEIGHT:
+        if not pieces:
+            return np.zeros(count, complex)
+        largest = max(pieces, key=len)
+        if cv2.boundingRect(largest)[3] > FULL_HEIGHT * ZOOM * HEIGHT:
             break
-    if not pieces:
-        return np.zeros(count, complex)
-    points, moments = largest[:, 0] @ np.array([1, 1j]), cv2.moments(closed)
-    crown = points.imag < points.imag.min() + 2 * ZOOM
+    points = largest[:, 0] @ np.array([1, 1j])
+    crown = points.imag < points.imag.min() + CROWN_PX * ZOOM
     start = abs(points - complex(points[crown].real.mean(), points.imag.min())).argmin()
     points = np.append(np.roll(points, -start), points[start])
     along = np.append(0, abs(np.diff(points)).cumsum())
     even = np.interp(np.arange(count) / count * along[-1], along, points)
-    return np.asarray(
-        (even - complex(moments["m10"], moments["m01"]) / moments["m00"]) / (ZOOM * HEIGHT)
-    )
+    moments = cv2.moments(closed)
+    centroid = complex(moments["m10"], moments["m01"]) / moments["m00"]
+    return np.asarray((even - centroid) / (ZOOM * HEIGHT))
 
 
 def profile(masks: Array) -> Array:
     """A short vector for each mask: both edges and the filled width, at every second row."""
     rows = np.stack([*sides(masks), masks.sum(-1) / HEIGHT], 1)
     return np.asarray(rows.reshape(len(masks), -1, 2).mean(-1), np.float32)
+
+
+def profile_scale(steps: Sequence[Array]) -> Array:
+    """How much each number of a profile varies through a step."""
+    return np.asarray(np.array(steps).std(1).mean(0) + PROFILE_NOISE)

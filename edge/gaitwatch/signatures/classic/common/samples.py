@@ -1,4 +1,4 @@
-"""What a classic method measured in each look at one segment, and the usual ways to sum that up over the step."""
+"""What a classic method measured over one segment, and the usual ways to sum that up."""
 
 from dataclasses import dataclass
 
@@ -7,20 +7,24 @@ import numpy as np
 from gaitwatch.signatures.method import Arrays
 from gaitwatch.types import Array, Cycle
 
-MAX_LOOKS = 120  # the latest
+MAX_SAMPLES = 120  # the latest
 SMOOTHING = 0.06  # of a step
-RIDGE = 0.01
+BORROWING_COST = 0.1  # in phase, for each step away that an observation is taken from
+RIDGE = 0.01  # for each observation, on all but the mean
 
 
 @dataclass(frozen=True)
 class Samples:
-    rows: Array  # one for each look
+    """A cue's measurements, with a row for each observation."""
+
+    rows: Array
     phases: Array  # in steps, rising; each whole number is a heel strike
     times_s: Array
-    paces: Array  # for each look: the step's time, the speed, and 1 if they ran
+    paces: Array  # for each observation: the step's time, the speed, and 1 if they ran
 
     @classmethod
     def of(cls, cycle: Cycle, rows: Array) -> "Samples":
+        """A cycle's rows, with its timing."""
         paces = np.tile([cycle.step_s, cycle.speed, cycle.gait == "run"], (len(rows), 1))
         return cls(rows, cycle.phases, np.array([body.time_s for body in cycle.bodies]), paces)
 
@@ -41,14 +45,11 @@ class Samples:
         return bool(self.paces[-1, 2])
 
     def followed_by(self, later: "Samples") -> "Samples":
+        """These and then the later ones, with the phase running on."""
         expected = self.phases[-1] + (later.times_s[0] - self.times_s[-1]) / later.step_s
         shifted = later.arrays | {"phases": later.phases + round(expected - later.phases[0])}
-        return Samples(
-            **{
-                name: np.concatenate([own, shifted[name]])[-MAX_LOOKS:]
-                for name, own in self.arrays.items()
-            }
-        )
+        joined = (np.concatenate([own, shifted[name]]) for name, own in self.arrays.items())
+        return Samples(*(each[-MAX_SAMPLES:] for each in joined))
 
     def over_step(self, count: int, values: Array | None = None) -> Array:
         """The rows, or `values`, at evenly spaced phases. Every step that was seen adds to each."""
@@ -58,18 +59,21 @@ class Samples:
         return np.tensordot(shares, self.rows if values is None else values, 1)
 
     def steps(self, count: int) -> Array:
-        """Step, phase, and the nearest look's row. A step that was partly seen borrows from those around it."""
+        """The nearest observation's row, by step and phase.
+
+        A step that was partly seen borrows from those around it.
+        """
         first, last = np.floor(self.phases[[0, -1]]).astype(int)
         seen = np.bincount(np.clip(np.floor(self.phases).astype(int) - first, 0, last - first))
-        wanted = (first + np.flatnonzero(seen >= seen.max() / 2))[:, None] + np.arange(
-            count
-        ) / count
+        starts = first + np.flatnonzero(seen >= seen.max() / 2)
+        wanted = starts[:, None] + np.arange(count) / count
         apart = self.phases - wanted[..., None]
-        return np.asarray(self.rows[(abs((apart + 0.5) % 1 - 0.5) + 0.1 * abs(apart)).argmin(-1)])
+        costs = abs((apart + 0.5) % 1 - 0.5) + BORROWING_COST * abs(apart)
+        return np.asarray(self.rows[costs.argmin(-1)])
 
 
 def fourier(turns: Array, values: Array, harmonics: int) -> Array:
-    """The mean, and then each harmonic as a complex amplitude. Least squares needs no even sampling."""
+    """The mean, and then each harmonic as a complex amplitude. The sampling may be uneven."""
     angles = 2 * np.pi * np.outer(turns, np.arange(1, harmonics + 1))
     terms = np.hstack([np.ones((len(turns), 1)), np.cos(angles), -np.sin(angles)])
     ridge = RIDGE * len(turns) * np.diag(np.arange(terms.shape[1]) > 0)
