@@ -87,7 +87,6 @@ def modules_imported_by(*words):
     return set(re.findall(r"^import '([\w.]+)'", log, re.MULTILINE))
 
 
-@pytest.mark.xfail(strict=True, reason="recognition.attributes takes row_at from classic")
 def test_a_box_with_the_default_signature_imports_nothing_of_classic(gallery, clips):
     modules = modules_imported_by("run", "--source", clips / "ana3.mp4", "--gallery", gallery)
     assert "gaitwatch.signatures.strips" in modules

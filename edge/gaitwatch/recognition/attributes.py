@@ -12,7 +12,6 @@ from gaitwatch.gait.trace import longest_trace
 from gaitwatch.gallery.store import Gallery
 from gaitwatch.geometry.floor import Floor, Ground, ground_of
 from gaitwatch.signatures import shapes
-from gaitwatch.signatures.classic.common.outlines import row_at
 from gaitwatch.types import JOINTS, Array, Body
 
 ATTRIBUTES = ("height", "build", "legs", "pace", "stride", "arms")
@@ -82,7 +81,7 @@ def _of_pass(bodies: list[Body], ground: Ground | None) -> tuple[Array, float, f
 
 
 def _band(masks: Array, heights: tuple[float, float]) -> Array:
-    return masks[:, row_at(heights[0]) : row_at(heights[1])]
+    return masks[:, shapes.row_at(heights[0]) : shapes.row_at(heights[1])]
 
 
 def _build(masks: Array) -> float:

@@ -6,7 +6,6 @@ import cv2
 import numpy as np
 
 from gaitwatch.signatures.shapes import COLUMNS, FORWARDS, HEIGHT
-from gaitwatch.signatures.shapes import row_at as row_at
 from gaitwatch.types import Array
 
 ZOOM = 3
