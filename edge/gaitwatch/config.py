@@ -17,12 +17,14 @@ from gaitwatch.types import GaitwatchError
 Config = ServiceSettings
 Key = tuple[str | int, ...]
 LONGEST_VALUE = 100  # lines; past that an error's line may be the value's last
+CLOSE = 0.6  # how alike a key must be to a misspelt one, to be suggested
+VERY_CLOSE = 0.8  # if that spelling is right in another table
 
 
 def load_config(
     path: Path | None, overrides: Sequence[str] = (), source: str | None = None
 ) -> Config:
-    """`source` stands in for the source of the file's only camera, or adds a camera."""
+    """Reads and checks the settings. `source` replaces the only camera's, or adds a camera."""
     text = read_text(path, "the config file") if path else ""
     try:
         tables = tomli.loads(text)
@@ -30,22 +32,22 @@ def load_config(
         raise GaitwatchError(f"{path}, line {error.lineno}: not valid TOML: {error.msg}") from None
     typed = [_override(tables, override) for override in overrides]
     if source is not None:
-        if not isinstance(cameras := tables.get("cameras", {}), dict) or len(cameras) > 1:
+        cameras = tables.get("cameras", {})
+        if not isinstance(cameras, dict) or len(cameras) > 1:
             raise GaitwatchError(
                 "--source cannot say which of the config file's cameras it replaces"
             )
         typed.append(_put(tables, ("cameras", next(iter(cameras), "camera"), "source"), source))
+    folder = path.absolute().parent if path else Path()
     try:
-        return Config.model_validate(
-            tables, context={"folder": path.absolute().parent if path else Path()}
-        )
+        return Config.model_validate(tables, context={"folder": folder})
     except ValidationError as error:
         key, cause = _explain(error)
-        line = None if any(each[: len(key)] == key for each in typed) else _line_of(key, text)
+        was_typed = any(each[: len(key)] == key for each in typed)
+        line = None if was_typed else _line_of(key, text)
         place = f"{path}, line {line}:" if line else "setting"
-        raise GaitwatchError(
-            f"{place} {'.'.join(part for part in key if isinstance(part, str))}: {cause}"
-        ) from None
+        name = ".".join(part for part in key if isinstance(part, str))
+        raise GaitwatchError(f"{place} {name}: {cause}") from None
 
 
 def _override(tables: dict[str, Any], override: str) -> Key:
@@ -57,7 +59,8 @@ def _override(tables: dict[str, Any], override: str) -> Key:
 
 def _put(table: dict[str, Any], key: tuple[str, ...], value: str) -> Key:
     for parent in key[:-1]:
-        if not isinstance(table := table.setdefault(parent, {}), dict):
+        table = table.setdefault(parent, {})
+        if not isinstance(table, dict):
             raise GaitwatchError(
                 f"cannot set {'.'.join(key)}: {parent} is a single setting, not a table"
             )
@@ -87,47 +90,49 @@ def _right_key(wrong: Key) -> str:
     known = list(_keys(Config, wrong))
     siblings = {key[-1]: ".".join(key) for key in known if list(key[:-1]) == parents}
     elsewhere = next((key for key in known if key[-1] == name), None)
-    close = difflib.get_close_matches(name.lower(), siblings, 1, cutoff=0.8 if elsewhere else 0.6)
-    if close:
+    cutoff = VERY_CLOSE if elsewhere else CLOSE
+    if close := difflib.get_close_matches(name.lower(), siblings, 1, cutoff):
         return f"; did you mean {siblings[close[0]]}?"
-    if elsewhere:
-        return f"; did you mean {'.'.join(elsewhere)}?" + " It goes above the first [table]." * (
-            len(elsewhere) == 1
-        )
-    return f"; the keys there are {', '.join(siblings)}"
+    if not elsewhere:
+        return f"; the keys there are {', '.join(siblings)}"
+    if len(elsewhere) == 1:
+        return f"; did you mean {name}? It goes above the first [table]."
+    return f"; did you mean {'.'.join(elsewhere)}?"
 
 
 def _keys(
     model: type[BaseModel], near: Key, prefix: tuple[str, ...] = ()
 ) -> Iterator[tuple[str, ...]]:
+    """Every key. In a table of names, such as cameras, the name is that in `near` if it has one."""
     for name, field in model.model_fields.items():
-        yield (key := (*prefix, name))
+        key = (*prefix, name)
+        yield key
         if get_origin(field.annotation) is dict:
-            key = (
-                *key,
-                str(near[len(key)]) if near[: len(key)] == key and len(near) > len(key) else "NAME",
-            )
+            is_named = near[: len(key)] == key and len(near) > len(key)
+            key = (*key, str(near[len(key)]) if is_named else "NAME")
         for kind in (field.annotation, *get_args(field.annotation)):
             if BaseModel in getattr(kind, "__mro__", ()):
                 yield from _keys(kind, near, key)  # type: ignore[arg-type]
 
 
 def _line_of(key: Key, text: str) -> int | None:
-    """Where the key, or else its nearest table, is first written. The parser tells no lines, so it is asked about
-    ever longer beginnings of the file."""
+    """Where the key, or else its nearest table, is first written.
+
+    The parser tells no lines, so it is asked about ever longer beginnings of the file.
+    """
     lines = [f"{line}\n" for line in text.split("\n")]
 
     def depth(count: int) -> int:
-        for end in range(
-            count, min(count + LONGEST_VALUE, len(lines)) + 1
-        ):  # to the end of a value begun there
+        last = min(count + LONGEST_VALUE, len(lines))
+        for end in range(count, last + 1):  # to the end of a value begun there
             try:
                 value: Any = tomli.loads("".join(lines[:end]))
             except tomli.TOMLDecodeError:
                 continue
             found = 0
             while found < len(key) and isinstance(value, dict) and key[found] in value:
-                value, found = value[key[found]], found + 1
+                value = value[key[found]]
+                found += 1
             return found
         return 0
 

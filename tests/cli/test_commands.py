@@ -13,8 +13,8 @@ from gaitwatch.synthetic import Scene, Walker, crossing
 from support import GAITWATCH, SMALL, error_of, files_of, gaitwatch, passes_in
 
 FIELDS = (
-    "type id camera source time start_s end_s cycles gait zones direction outcome person score reason candidates "
-    "gallery_version"
+    "type id camera source time start_s end_s cycles gait zones direction outcome person "
+    "score reason candidates gallery_version"
 )
 
 

@@ -10,9 +10,9 @@ import cv2
 import pytest
 from typer.testing import CliRunner
 
-from gaitwatch.cli import collect
 from gaitwatch.cli.main import app
 from gaitwatch.gallery.store import Gallery
+from gaitwatch.service import collecting
 from gaitwatch.sync.offers import answer
 from gaitwatch.synthetic import Scene, Walker, crossing
 from gaitwatch.system import clock
@@ -183,7 +183,7 @@ def test_with_its_output_closed_the_daemon_stops(clips):
 
 @pytest.fixture
 def synced(tmp_path):
-    """A host that has Ana, a box that has synced and has enrolled Bo itself, and the box's config file."""
+    """A host that has Ana, a box that has synced and has enrolled Bo, and the box's config file."""
     site = Site(tmp_path.resolve())
     site.gallery.add("Ana", [observation(1, 0), observation(1, 1)])
     box = site.add_box("home")
@@ -232,7 +232,7 @@ def test_collect_shows_the_source_and_doubts_a_mixed_recording(synced, broker, m
             collection.take(message)
         return collection.by_person()
 
-    monkeypatch.setattr(collect, "_ask", ask)
+    monkeypatch.setattr(collecting, "ask", ask)
     options = "--gallery", site.gallery.folder, "--broker", broker.address, "--yes"
     said = run("gallery", "collect", "home", *options, status=1)
     assert "2025-03-04T05:06 UTC at test, from bo.mp4" in said

@@ -23,7 +23,8 @@ def findings(said):
 def test_doctor_passes_a_good_box_while_the_daemon_runs(gallery, clips, box, broker):
     broker.start()
     box.start(
-        f"gallery = 'gallery'\nmqtt.broker = '{broker.address}'\n[cameras.porch]\nsource = 'loop:{clips}/ana3.mp4'"
+        f"gallery = 'gallery'\nmqtt.broker = '{broker.address}'\n"
+        f"[cameras.porch]\nsource = 'loop:{clips}/ana3.mp4'"
     )
     found = findings(gaitwatch("doctor", "--config", box.config).stdout)
     assert {
@@ -80,7 +81,7 @@ def test_placement(seen, verdicts):
         "cycles": 3,
     }
     assert (
-        " ".join(each.verdict for each in judge(PassReport(**good | seen, frame_size=SMALL)))
+        " ".join(each.severity for each in judge(PassReport(**good | seen, frame_size=SMALL)))
         == verdicts
     )
 

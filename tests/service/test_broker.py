@@ -10,8 +10,8 @@ from pathlib import Path
 
 import pytest
 
-from gaitwatch.cli.collect import _ask
 from gaitwatch.gallery.records import PersonRecord
+from gaitwatch.service.collecting import ask
 from gaitwatch.service.mqtt import publisher as publisher_module
 from gaitwatch.service.mqtt import session as session_module
 from gaitwatch.service.mqtt.broker import RECONNECT, Broker
@@ -98,7 +98,7 @@ def test_a_refused_subscription_is_reported_by_the_box_and_by_each_command(
         "watch", "--broker", broker.address, "--json", "--box", "shed"
     )
     with pytest.raises(RefusedError, match="refused a subscription to gaitwatch/shed/offer"):
-        _ask(Broker(MqttSettings(broker=broker.address)), "shed", None)
+        ask(Broker(MqttSettings(broker=broker.address)), "shed", None)
     wait_for(lambda: "listening" in watcher.err.read_text(), "the watcher")
     assert "refused a subscription to gaitwatch/+/status" in watcher.err.read_text()
     box.events.publisher.publish(event())

@@ -10,8 +10,8 @@ from functools import partial
 import pytest
 from typer.testing import CliRunner
 
-from gaitwatch.cli import hosting
 from gaitwatch.cli.main import gallery_app
+from gaitwatch.service import hosting
 from gaitwatch.sync import keys
 from gaitwatch.sync.keys import SyncError
 from gaitwatch.types import GaitwatchError

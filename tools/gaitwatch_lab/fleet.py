@@ -16,7 +16,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from gaitwatch.cli import hosting
+from gaitwatch.service import hosting
 from gaitwatch.config import load_config
 from gaitwatch.gait.cycles import cycles_of
 from gaitwatch.gallery.store import Gallery

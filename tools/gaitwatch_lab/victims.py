@@ -18,7 +18,7 @@ from typing import Any
 from paho.mqtt.client import Client
 from paho.mqtt.enums import CallbackAPIVersion
 
-from gaitwatch.cli import hosting
+from gaitwatch.service import hosting
 from gaitwatch.cli.main import main as gaitwatch
 from gaitwatch.events import Message
 from gaitwatch.gallery import folder

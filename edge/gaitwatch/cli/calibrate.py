@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from gaitwatch.cli import common, hosting
+from gaitwatch.cli import common, opening
 from gaitwatch.config import load_config
 from gaitwatch.diagnostics.replay import Replay
 from gaitwatch.events import Event, Fall
@@ -45,7 +45,7 @@ def calibrate(
     """Set a camera's thresholds for a rate of wrong names, and say what to expect."""
     settings = load_config(config, overrides or [])
     camera = clean_text(camera, "camera", 200)
-    gallery = hosting.open_gallery(folder, config)
+    gallery = opening.open_gallery(folder, config)
     found = None
     if not reset:
         replay = Replay(settings, fps, silhouettes, decides_early=False)
@@ -56,7 +56,7 @@ def calibrate(
         calibrating.save(gallery, settings.method, camera, found)
         where = "every camera that has none of its own" if camera == ANY_CAMERA else camera
         print(f"Saved for {where}.")
-        hosting.publish_again(gallery)
+        opening.publish_again(gallery)
 
 
 def _trials(gallery: Gallery, replay: Replay, camera: str, clips: list[str]) -> calibration.Trials:

@@ -8,7 +8,6 @@ from typing import Annotated
 import typer
 
 from gaitwatch.events import Message
-from gaitwatch.gallery.records import Manifest, Removal
 from gaitwatch.system.files import write_atomically
 from gaitwatch.system.text import printable
 from gaitwatch.types import GaitwatchError
@@ -40,31 +39,37 @@ BrokerAddress = Annotated[
 ]
 CameraName = Annotated[str | None, typer.Option("--camera", metavar="NAME", help="Which camera.")]
 Person = Annotated[str, typer.Argument(metavar="PERSON")]
+BoxName = Annotated[str, typer.Argument(metavar="BOX")]
+PIPE_COLUMNS = 1000
 CLIP_HELP = "Video files, or folders of numbered images."
-
-# The camera of events and enrolments that come from clips.
-CLIP_CAMERA = "clip"
 
 
 def with_options(
     overrides: Sequence[str] | None, gallery: Path | None = None, broker: str | None = None
 ) -> list[str]:
+    """The `--set` overrides, with those that `--gallery` and `--broker` stand for."""
     options = {"gallery": gallery, "mqtt.broker": broker}
     return [*(overrides or ()), *(f"{key}={value}" for key, value in options.items() if value)]
 
 
+def say(line: str) -> None:
+    """Prints a line at once, for someone who is waiting."""
+    print(line, flush=True)
+
+
 def complain(message: object) -> None:
+    """Prints a warning or an error."""
     print(printable(f"gaitwatch: {message}"), file=sys.stderr)
 
 
 def print_json(event: Message) -> None:
-    sys.stdout.write(
-        f"{event.model_dump_json()}\n"
-    )  # in one piece, since cameras have a thread each
+    """Prints an event in one piece, since cameras have a thread each."""
+    sys.stdout.write(f"{event.model_dump_json()}\n")
     sys.stdout.flush()
 
 
 def confirmed(question: str) -> bool:
+    """Asks for a yes or a no. No answer is a no."""
     try:
         return typer.confirm(question)
     except typer.Abort:
@@ -73,7 +78,7 @@ def confirmed(question: str) -> bool:
 
 
 def ids_meant(people: Iterable[str], enrolled: Iterable[str]) -> dict[str, str]:
-    """At a terminal, asks about each new id that differs from another only by case. In a script, each is itself."""
+    """Each id as it is meant. At a terminal, it asks about a new one that differs only by case."""
     meant = {person: person for person in people}
     if not (sys.stdin and sys.stdin.isatty()):
         return meant
@@ -83,12 +88,9 @@ def ids_meant(people: Iterable[str], enrolled: Iterable[str]) -> dict[str, str]:
         other = by_folded.setdefault(person.casefold(), person)
         if person in known or other == person:
             continue
+        question = f"{person!r} differs from {other!r} only by case. Is this {other!r}?"
         try:
-            if typer.confirm(
-                f"{person!r} differs from {other!r} only by case. Is this {other!r}?",
-                None,
-                err=True,
-            ):
+            if typer.confirm(question, None, err=True):
                 meant[person] = other
         except typer.Abort:
             raise GaitwatchError("not answered, so nothing is changed") from None
@@ -96,18 +98,14 @@ def ids_meant(people: Iterable[str], enrolled: Iterable[str]) -> dict[str, str]:
 
 
 def exit_for(done: int, failed: int) -> typer.Exit:
-    return typer.Exit(0 if not failed else 1 if done else 2)
-
-
-def require_not_erased(person: str, manifest: Manifest, removals: Sequence[Removal]) -> None:
-    """For lists, which may be older than a removal."""
-    if person not in manifest.people and any(removal.is_of(person) for removal in removals):
-        raise GaitwatchError(
-            f"{person!r} was erased, and no list brings them back; use `enrol --person` if they agree"
-        )
+    """Status 0 if nothing failed, 1 if a part did, and 2 if all did."""
+    if not failed:
+        return typer.Exit(0)
+    return typer.Exit(1 if done else 2)
 
 
 def require_new(path: Path, suffix: str) -> None:
+    """Refuses a path that is taken, or has another suffix or no folder."""
     if path.suffix.lower() != suffix or path.exists() or not path.parent.is_dir():
         raise GaitwatchError(
             f"{path}: give the name of a new {suffix} file, in a folder that exists"
@@ -115,6 +113,7 @@ def require_new(path: Path, suffix: str) -> None:
 
 
 def save_new(path: Path, content: bytes, suffix: str) -> None:
+    """Writes a file that must not exist yet, and says so."""
     require_new(path, suffix)
     write_atomically(path, content)
     print(f"Saved {path}.")
@@ -126,16 +125,15 @@ def show_records(rows: Sequence[dict[str, str]], optional: Collection[str] = ())
     show_table(shown, [[row[key] for key in shown] for row in rows])
 
 
-def show_table(columns: list[str], rows: list[list[str]], *, hide_empty: bool = False) -> None:
+def show_table(columns: list[str], rows: list[list[str]]) -> None:
+    """Prints a table, which is folded only at a terminal."""
     from rich.console import Console  # a daemon draws nothing, and has no memory to spare
     from rich.table import Table
 
-    shown = [n for n in range(len(columns)) if not hide_empty or any(row[n] for row in rows)]
     table = Table(box=None, pad_edge=False)
-    for n in shown:
-        table.add_column(columns[n], overflow="fold")
+    for column in columns:
+        table.add_column(column, overflow="fold")
     for row in rows:
-        table.add_row(*(printable(row[n]) for n in shown))
-    Console(
-        markup=False, emoji=False, highlight=False, width=None if sys.stdout.isatty() else 1000
-    ).print(table)
+        table.add_row(*map(printable, row))
+    width = None if sys.stdout.isatty() else PIPE_COLUMNS
+    Console(markup=False, emoji=False, highlight=False, width=width).print(table)

@@ -1,43 +1,25 @@
 """`gaitwatch enrol`."""
 
-from collections.abc import Container, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
+from datetime import datetime
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from gaitwatch.capture import CaptureError, ClipReader
 from gaitwatch.cli import common
-from gaitwatch.cli.hosting import open_gallery, publish_again
-from gaitwatch.cli.live import enrol_live
-from gaitwatch.config import Config, load_config
-from gaitwatch.enrolment.clips import (
-    FAULTS,
-    Sighting,
-    choose,
-    find_sightings,
-    require_one_person,
-    takes_of,
-)
-from gaitwatch.enrolment.lists import Request, read_list
-from gaitwatch.enrolment.summaries import advice, stored_passes, summary
-from gaitwatch.enrolment.vetting import Lookalikes
-from gaitwatch.gallery.combined import Combined
-from gaitwatch.gallery.folder import GalleryError
-from gaitwatch.gallery.records import (
-    Manifest,
-    clean_text,
-    digest_of,
-    pack_bodies,
-    person_id,
-    usual_model,
-)
+from gaitwatch.cli.opening import open_gallery, publish_again
+from gaitwatch.config import load_config
+from gaitwatch.enrolment.clips import CLIP_CAMERA
+from gaitwatch.enrolment.enroller import Enroller
+from gaitwatch.enrolment.lists import Request, requests_in
+from gaitwatch.enrolment.summaries import advice, stored_passes
+from gaitwatch.enrolment.vetting import Sitting
+from gaitwatch.gallery.records import clean_text, person_id
 from gaitwatch.gallery.store import Gallery
-from gaitwatch.inference.loading import open_estimator
-from gaitwatch.pipeline import Controls, Pipeline
-from gaitwatch.recognition.decision import thresholds_for
-from gaitwatch.recognition.index import Index
+from gaitwatch.service import live_enrolment
+from gaitwatch.system import clock
 from gaitwatch.system.text import counted
 from gaitwatch.types import GaitwatchError
 
@@ -72,7 +54,7 @@ def enrol(
         str | None, typer.Option(help="With --live and no config file: the camera.")
     ] = None,
     cycles: Annotated[
-        int, typer.Option(min=1, max=100, help="With --live: how many to gather.")
+        int, typer.Option(min=1, max=100, help="With --live: how many gait cycles to gather.")
     ] = 8,
     seconds: Annotated[
         float, typer.Option(min=1, max=1200, help="With --live: the time limit.")
@@ -85,167 +67,53 @@ def enrol(
     """Add people's walks to a gallery, which is made if need be."""
     settings = load_config(config, common.with_options(overrides, gallery=folder), source)
     gallery = open_gallery(settings.local_gallery, None, may_be_new=True)
+    others = [Gallery(each) for each in settings.galleries() if each != gallery.folder]
+    enroller = Enroller(
+        settings, gallery, others, settings.mqtt.box, fps=fps, silhouettes=silhouettes, force=force
+    )
     if live:
         if person is None or clips or listed:
             raise GaitwatchError("--live goes with --person NAME, and no clips or list")
-        (person,) = common.ids_meant(
-            [person_id(person)], _everyone(gallery, settings).people
-        ).values()
-        gallery.add(person, enrol_live(settings, person, camera, cycles, seconds, force=force))
+        (person,) = common.ids_meant([person_id(person)], enroller.everyone().people).values()
+        sitting = live_enrolment.gather(
+            settings, person, camera, common.say, cycles=cycles, limit_s=seconds, force=force
+        )
+        _confirm(person, sitting)
+        gallery.add(person, [take.new_pass for take in sitting.takes])
         _report_totals(gallery, [person])
         publish_again(gallery)
         return
     if track and len(clips or []) != 1:
         raise GaitwatchError("--track goes with --person and exactly one clip")
+    faults: list[GaitwatchError] = []
     if listed and person is None and not clips:
-        if not (rows := _without_erased(gallery, list(read_list(listed)))):
-            raise GaitwatchError(f"{listed}: the list has no rows")
+        requests, faults = requests_in(listed, gallery)
     elif person is not None and clips and not listed:
-        rows = [Request(clip, person_id(person)) for clip in clips]
+        requests = [Request(clip, person_id(person)) for clip in clips]
     else:
         raise GaitwatchError("give either --person NAME and clips, or --from LIST.csv")
-    requests = [row for row in rows if isinstance(row, Request)]
-    for row in rows:
-        if not isinstance(row, Request):
-            common.complain(row)
-    camera = clean_text(camera or common.CLIP_CAMERA, "camera")
-    meant = common.ids_meant(
-        (each.person for each in requests), _everyone(gallery, settings).people
-    )
+    for fault in faults:
+        common.complain(fault)
+    enroller = replace(enroller, camera=clean_text(camera or CLIP_CAMERA, "camera"))
+    meant = common.ids_meant((each.person for each in requests), enroller.everyone().people)
     requests = [replace(each, person=meant[each.person]) for each in requests]
-    done = enrol_all(
-        gallery,
-        settings,
-        requests,
-        track or [],
-        fps,
-        silhouettes=silhouettes,
-        camera=camera,
-        force=force,
-    )
+    done = enrol_and_report(enroller, requests, track or [])
     if done:
         publish_again(gallery)
-    raise common.exit_for(done, len(rows) - done)
+    raise common.exit_for(done, len(faults) + len(requests) - done)
 
 
-def _galleries(gallery: Gallery, settings: Config) -> list[Gallery]:
-    """Those whose people a box would tell the newcomers from."""
-    others = [Gallery(each) for each in settings.galleries() if each != gallery.folder]
-    return [each for each in (gallery, *others) if each.folder.exists()]
-
-
-def _everyone(gallery: Gallery, settings: Config) -> Manifest:
-    parts = _galleries(gallery, settings)
-    return Combined(parts).read() if parts else Manifest()
-
-
-def _lookalikes(gallery: Gallery, settings: Config, people: set[str], camera: str) -> Lookalikes:
-    index, parts = Index(settings.method), _galleries(gallery, settings)
-    enrolled = _everyone(gallery, settings).people.keys()
-    if enrolled and len(enrolled | people) > 1:
-        index = Index.load([Combined(parts) if settings.sync else gallery], settings.method)
-    return Lookalikes(index, thresholds_for(settings.matching, index, settings.mqtt.box, camera)[0])
-
-
-def _without_erased(
-    gallery: Gallery, rows: list[Request | GaitwatchError]
-) -> list[Request | GaitwatchError]:
-    if gallery.folder.exists():
-        manifest, removals = gallery.read(), gallery.history.removals()
-        for number, row in enumerate(rows):
-            try:
-                if isinstance(row, Request):
-                    common.require_not_erased(row.person, manifest, removals)
-            except GaitwatchError as error:
-                rows[number] = error
-    return rows
-
-
-def enrol_all(
-    gallery: Gallery,
-    settings: Config,
-    requests: Sequence[Request],
-    tracks: Sequence[int] = (),
-    fps: float = 25,
-    *,
-    silhouettes: bool = False,
-    camera: str = common.CLIP_CAMERA,
-    force: bool = False,
+def enrol_and_report(
+    enroller: Enroller, requests: Sequence[Request], tracks: Sequence[int] = ()
 ) -> int:
-    """Returns how many of the requests were met."""
-    if gallery.folder.exists():
-        with gallery.reading() as manifest:
-            gallery.verify(manifest)
-    estimator = open_estimator(settings.model, silhouettes=silhouettes)
-    model = usual_model(each.read() for each in _galleries(gallery, settings))
-    lookalikes = (
-        None
-        if force
-        else _lookalikes(gallery, settings, {each.person for each in requests}, camera)
-    )
-    held = _everyone(gallery, settings).digests()
-    by_clip: dict[str, list[Request]] = {}
-    for request in requests:
-        by_clip.setdefault(request.clip, []).append(request)
-    enrolled = []
-    with ClipReader(fps) as reader:
-        for clip, wanted in by_clip.items():
-            pipeline, controls = (
-                Pipeline(settings, estimator),
-                Controls.for_enrolment(settings, model),
-            )
-            try:
-                sightings = find_sightings(
-                    pipeline,
-                    controls,
-                    reader.frames(clip),
-                    max(request.end_s for request in wanted),
-                )
-            except CaptureError as error:
-                common.complain(error)
-                continue
-            for request in wanted:
-                try:
-                    chosen = choose(sightings, request, tracks)
-                    _store(gallery, request, chosen, camera, lookalikes, held)
-                    enrolled.append(request.person)
-                except GalleryError:
-                    raise
-                except GaitwatchError as error:
-                    common.complain(f"{request}: {error}")
-    if enrolled:
-        _report_totals(gallery, enrolled)
-    return len(enrolled)
-
-
-def _store(
-    gallery: Gallery,
-    request: Request,
-    chosen: Sequence[Sighting],
-    camera: str,
-    lookalikes: Lookalikes | None,
-    held: Container[str],
-) -> None:
-    """With no `lookalikes`, nothing is checked. Nor is a clip whose passes are all `held` already."""
-    usable = [each for each in chosen if not each.walk.fault]
-    left_out = "; ".join(f"{each}: {FAULTS[each.walk.fault]}" for each in chosen if each.walk.fault)
-    if not usable:
-        raise GaitwatchError(f"nothing to enrol; {left_out}")
-    takes = takes_of(request.clip, usable, camera)
-    if lookalikes and not all(
-        held and digest_of(pack_bodies(each.walk.bodies)) in held for each in usable
-    ):
-        require_one_person(request.person, takes, lookalikes)
-    new = gallery.add(request.person, [take.new_pass for take in takes])
-    if lookalikes:
-        lookalikes.add(request.person, list(takes))
-    segments = [segment for take in takes for segment in take.segments.values()]
-    notes = [f"{counted(len(takes), 'pass')}, {summary(segments)}"]
-    if not new:
-        notes.append("already enrolled")
-    if left_out:
-        notes.append(f"left out {left_out}")
-    print(f"{request}: {'; '.join(notes)}", flush=True)
+    """Prints what each request adds, and what each person then has. Returns how many were met."""
+    people = []
+    for request, added in enroller.enrol(requests, common.complain, tracks):
+        common.say(f"{request}: {added}")
+        people.append(request.person)
+    if people:
+        _report_totals(enroller.gallery, people)
+    return len(people)
 
 
 def _report_totals(gallery: Gallery, people: Sequence[str]) -> None:
@@ -254,3 +122,16 @@ def _report_totals(gallery: Gallery, people: Sequence[str]) -> None:
         totals = {person: advice(stored_passes(gallery, manifest, person)) for person in kept}
     for person, total in totals.items():  # a slow reader must not hold the lock
         print(f"{person} now has {total}")
+
+
+def _confirm(person: str, sitting: Sitting) -> None:
+    times = ", ".join(_time_of_day(take.new_pass.recorded) for take in sitting.takes)
+    print(f"{counted(sitting.whole_cycles, 'cycle')}, from the passes at {times}.")
+    if not common.confirmed(f"Were they all {person}, and shall they be saved?"):
+        raise GaitwatchError("not confirmed, so nothing is saved")
+
+
+def _time_of_day(recorded: str | None) -> str:
+    if not recorded:
+        return "an unknown time"
+    return f"{datetime.fromtimestamp(clock.seconds_of(recorded)).astimezone():%H:%M:%S}"

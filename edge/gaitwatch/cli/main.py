@@ -98,6 +98,7 @@ def _about(
 
 
 def run_app(commands: typer.Typer) -> None:
+    """Runs a command. An error that the user can mend is one line, and any has status 2."""
     output.outlast_readers()
     logging.basicConfig(level=logging.INFO, format="gaitwatch: %(message)s")
     try:
@@ -115,4 +116,5 @@ def run_app(commands: typer.Typer) -> None:
 
 
 def main() -> None:
+    """The entry point."""
     run_app(app)

@@ -10,7 +10,9 @@ from gaitwatch.config import load_config
 from gaitwatch.inference.loading import fetch_model
 from gaitwatch.inference.model_cache import original_path
 
-app = typer.Typer(no_args_is_help=True, help="The silhouette and pose model.")
+app = typer.Typer(
+    no_args_is_help=True, help="BlazePose, the model that finds silhouettes and joints."
+)
 
 
 @app.command()
@@ -21,9 +23,8 @@ def fetch(
     config: ConfigFile = None,
     overrides: Overrides = None,
 ) -> None:
-    """Download and convert the model now, not on first use."""
+    """Download and convert BlazePose now, not on first use."""
     cache = load_config(config, overrides or []).model.cache
     fetch_model(cache, copy)
-    print(
-        f"The model is ready. For a box with no network, copy {original_path(cache)} and give it to --from."
-    )
+    path = original_path(cache)
+    print(f"BlazePose is ready. For a box with no network, copy {path} and give it to --from.")

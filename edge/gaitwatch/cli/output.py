@@ -10,7 +10,7 @@ CLOSED_STATUS = 128 + signal.SIGPIPE
 
 
 class _Outlet(io.FileIO):
-    """Drops what no one reads, so that a command is never cut off between saving and publishing."""
+    """Drops what no one reads, so that no command is cut off between saving and publishing."""
 
     ends_the_command = False
 
@@ -27,9 +27,8 @@ class _Outlet(io.FileIO):
 def _end_the_command() -> None:
     if not callable(signal.getsignal(signal.SIGTERM)):
         sys.exit(CLOSED_STATUS)
-    signal.raise_signal(
-        signal.SIGTERM
-    )  # the daemon, which prints from other threads, stops in good order
+    # The daemon, which prints from other threads, stops in good order.
+    signal.raise_signal(signal.SIGTERM)
 
 
 def _reopened(stream: TextIO | None, errors: str) -> TextIO:
@@ -41,16 +40,14 @@ def _reopened(stream: TextIO | None, errors: str) -> TextIO:
 
 
 def outlast_readers() -> None:
-    """Call once, before anything is printed."""
+    """Lets a command go on once no one reads it. Call once, before anything is printed."""
     # A file's name need not be valid in any encoding.
-    sys.stdout, sys.stderr = (
-        _reopened(sys.stdout, "replace"),
-        _reopened(sys.stderr, "backslashreplace"),
-    )
+    sys.stdout = _reopened(sys.stdout, "replace")
+    sys.stderr = _reopened(sys.stderr, "backslashreplace")
 
 
 def end_with_reader() -> None:
-    """For a command whose only work is to print."""
+    """Ends the command once no one reads it, for one whose only work is to print."""
     outlet = getattr(getattr(sys.stdout, "buffer", None), "raw", None)
     if isinstance(outlet, _Outlet):
         outlet.ends_the_command = True

@@ -12,7 +12,7 @@ from gaitwatch.config import Config, load_config
 from gaitwatch.inference.loading import ready_model
 from gaitwatch.service.control import status_of
 from gaitwatch.service.daemon import Daemon
-from gaitwatch.service.status import ReportsStatus
+from gaitwatch.service.status import ReportsStatus, Status
 from gaitwatch.system.text import counted, printable
 from gaitwatch.types import GaitwatchError
 
@@ -27,11 +27,10 @@ def run(
 ) -> None:
     """Watch the cameras, and publish who walks past. With no broker, events go to stdout."""
     signal.signal(signal.SIGHUP, signal.SIG_IGN)  # until there is something to reload
+    options = common.with_options(overrides, gallery=folder, broker=broker)
 
     def load() -> Config:
-        settings = load_config(
-            config, common.with_options(overrides, gallery=folder, broker=broker), source
-        )
+        settings = load_config(config, options, source)
         if not settings.cameras:
             raise GaitwatchError(
                 "say what to watch, with --source or a [cameras.NAME] table in the config file"
@@ -40,24 +39,25 @@ def run(
 
     daemon = Daemon(load, common.print_json, candidates)
     ready_model(daemon.settings.model)
-    # In a terminal, SIGHUP may also mean that the terminal has closed.
-    on_terminal = sys.stderr.isatty()
-    signal.signal(
-        signal.SIGHUP,
-        lambda *_: setattr(
-            daemon, "stopping" if on_terminal > sys.stderr.isatty() else "reloading", True
-        ),
-    )
+    had_terminal = sys.stderr.isatty()
+
+    def hang_up(*_: object) -> None:
+        if had_terminal and not sys.stderr.isatty():  # the signal means that it has closed
+            daemon.stopping = True
+        else:
+            daemon.reloading = True
+
+    signal.signal(signal.SIGHUP, hang_up)
     run_until_stopped(daemon)
 
 
 def run_until_stopped(daemon: Daemon) -> None:
+    """Runs a daemon until Ctrl-C or SIGTERM, and says if events are lost."""
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: setattr(daemon, "stopping", True))
     if lost := daemon.run():
-        common.complain(
-            f"{counted(lost, 'event')} had not reached the broker or the disk, and cannot be kept"
-        )
+        events = counted(lost, "event")
+        common.complain(f"{events} had not reached the broker or the disk, and cannot be kept")
         raise typer.Exit(1)
 
 
@@ -68,7 +68,10 @@ def status(
     ] = False,
     overrides: common.Overrides = None,
 ) -> None:
-    """Ask the running daemon how it is. Exits with 0 if it is healthy, 1 if not, and 2 if it is not running."""
+    """Ask the running daemon how it is.
+
+    Exits with 0 if it is healthy, 1 if not, and 2 if it is not running.
+    """
     try:
         state = load_config(config, overrides or []).state
     except GaitwatchError as error:  # the daemon may be running on its old settings
@@ -78,37 +81,41 @@ def status(
     if as_json:
         print(json.dumps(found.model_dump(), ensure_ascii=False))
     else:
-        print(
-            f"{found.box}: {'healthy' if found.healthy else 'not healthy'}; release {found.release}"
-        )
-        print(f"model: on {found.provider}; gallery: {counted(found.people, 'person')}")
-        for name, camera in found.cameras.items():
-            print(
-                f"camera {name}: {camera.state}, {camera.fps:.0f} fps, {camera.frames_dropped} frames dropped"
-            )
-            if camera.threshold == "outdated":
-                print(
-                    f"camera {name}: its calibration is outdated, so the default applies; run `gaitwatch calibrate`"
-                )
-        if found.outbox:
-            print(f"outbox: {found.outbox.waiting} waiting")
-            if found.outbox.damaged:
-                print(f"outbox: {counted(found.outbox.damaged, 'event')} lost to damage")
-        for name in found.unmatched_rules:
-            print(
-                f"alert {name}: it names a person or group that is not enrolled; `gaitwatch doctor` says which"
-            )
-        for source, reports in found.fusion.items():
-            _print_reports(source, reports)
-        for subject, problem in found.problems.items():
-            print(f"problem with {subject}: {problem}")
+        _print_status(found)
     raise typer.Exit(0 if found.healthy else 1)
+
+
+def _print_status(found: Status) -> None:
+    print(f"{found.box}: {'healthy' if found.healthy else 'not healthy'}; release {found.release}")
+    print(f"model: on {found.provider}; gallery: {counted(found.people, 'person')}")
+    for name, camera in found.cameras.items():
+        dropped = f"{camera.frames_dropped} frames dropped"
+        print(f"camera {name}: {camera.state}, {camera.fps:.0f} fps, {dropped}")
+        if camera.threshold == "outdated":
+            print(
+                f"camera {name}: its calibration is outdated, so the default applies; "
+                "run `gaitwatch calibrate`"
+            )
+    if found.outbox:
+        print(f"outbox: {found.outbox.waiting} waiting")
+        if found.outbox.damaged:
+            print(f"outbox: {counted(found.outbox.damaged, 'event')} lost to damage")
+    for name in found.unmatched_rules:
+        print(
+            f"alert {name}: it names a person or group that is not enrolled; "
+            "`gaitwatch doctor` says which"
+        )
+    for source, reports in found.fusion.items():
+        _print_reports(source, reports)
+    for subject, problem in found.problems.items():
+        print(f"problem with {subject}: {problem}")
 
 
 def _print_reports(source: str, reports: ReportsStatus) -> None:
     line = f"fusion {source}: {reports.heard} heard, {reports.used} used, {reports.ignored} ignored"
     if reports.ignored:
-        line += f" ({', '.join(f'{count} {reason}' for reason, count in reports.ignored_because.items())})"
+        reasons = (f"{count} {reason}" for reason, count in reports.ignored_because.items())
+        line += f" ({', '.join(reasons)})"
     if reports.unmapped_cameras:
         line += f"; cameras not mapped: {', '.join(reports.unmapped_cameras)}"
     print(printable(line))

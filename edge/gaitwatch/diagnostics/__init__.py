@@ -1,0 +1,1 @@
+"""Ways to see what a box, a fleet or a clip gives: checks, replays, pictures and timings."""

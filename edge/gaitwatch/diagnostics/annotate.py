@@ -13,39 +13,43 @@ from gaitwatch.pipeline import FrameResult
 from gaitwatch.recognition.open_pass import EndedPass, PassView
 from gaitwatch.types import Array, Frame, GaitwatchError, Track
 
-OUR_MARK = (
-    b"\0\0\0\x11freegaitwatch"  # an MP4 box that players skip; only such files are overwritten
-)
+# An MP4 box that players skip. Only files that end with it are overwritten.
+OUR_MARK = b"\0\0\0\x11freegaitwatch"
 FPS = 25
 MIN_WIDTH = 640
-VERDICT_S = 1.5  # for which the outcome of a finished pass stays up
+CAPTION_S = 1.5  # for which the outcome of a finished pass stays up
 COLOURS = {"match": (80, 200, 60), "unknown": (60, 60, 235), "unusable": (0, 200, 255)}
 UNDECIDED = (255, 220, 0)
-TINT = 0.4  # the share of that colour on a body
+STRIKE_COLOUR = (0, 255, 255)
+FONT = cv2.FONT_HERSHEY_SIMPLEX
+FONT_SCALE = 0.7
+TINT = 0.4  # the share of the outcome's colour on a body
 
 
 class Annotator:
-    """Writes at a fixed rate, repeating or skipping frames, so that the copy keeps the original's timing."""
+    """Writes the copy at a fixed rate, repeating or skipping frames to keep the timing."""
 
     def __init__(self, path: Path) -> None:
         if path.suffix.lower() != ".mp4":
             raise GaitwatchError(f"{path}: the annotated video's name must end in .mp4")
         if path.exists() and path.stat().st_size and not _is_ours(path):
             raise GaitwatchError(
-                f"{path}: the annotated video would overwrite this file, which gaitwatch did not make"
+                f"{path}: the annotated video would overwrite this file, "
+                "which gaitwatch did not make"
             )
         self._path = path
         self._writer: cv2.VideoWriter | None = None
         self._size = (0, 0)
         self._written = self._clip_starts = 0
-        self._verdict: Event | None = None
-        self._verdict_s = 0.0
+        self._last_pass: Event | None = None
+        self._ended_s = 0.0
         self._skeletons: dict[int, Array] = {}  # from the centre of the track's box
         self._footsteps: dict[int, list[tuple[float, float, float]]] = {}  # time, x, y
 
     def add(self, frame: Frame, result: FrameResult) -> None:
+        """Adds a frame, with what the pipeline made of it."""
         if frame.time_s == 0:
-            self._clip_starts, self._verdict = self._written, None
+            self._clip_starts, self._last_pass = self._written, None
         self._remember(frame, [each.track for each in result.tracks])
         image = frame.image.copy()
         for each in result.tracks:
@@ -65,10 +69,11 @@ class Annotator:
         """Hold the outcome of a pass that lasted to the last frame."""
         if self._writer and ended:
             card = np.zeros((*self._size[::-1], 3), np.uint8)
-            self._caption(card, self._verdict_s, ended)
+            self._caption(card, self._ended_s, ended)
             self._emit(card, self._written + FPS // 2)
 
     def close(self) -> None:
+        """Finishes the file, and checks that it is whole."""
         if self._writer:
             self._writer.release()
             # The writer does not report a full disk, but the file that it leaves then has no index.
@@ -105,28 +110,24 @@ class Annotator:
         times, *path = np.array(self._footsteps[track.id]).T
         for strike_s in person.strikes_s:
             spot = [round(np.interp(strike_s, times, axis) * zoom) for axis in path]
-            cv2.drawMarker(image, spot, (0, 255, 255), cv2.MARKER_TRIANGLE_UP, 12, 2)
+            cv2.drawMarker(image, spot, STRIKE_COLOUR, cv2.MARKER_TRIANGLE_UP, 12, 2)
 
     def _caption(self, image: Array, time_s: float, ended: Sequence[EndedPass]) -> None:
         if ended:
-            self._verdict, self._verdict_s = ended[-1].event, time_s
-        if (event := self._verdict) and time_s - self._verdict_s < VERDICT_S:
+            self._last_pass, self._ended_s = ended[-1].event, time_s
+        event = self._last_pass
+        if event and time_s - self._ended_s < CAPTION_S:
             detail = event.person or event.reason
-            _write(
-                image,
-                f"{event.outcome}: {detail}" if detail else event.outcome,
-                (10, 26),
-                COLOURS[event.outcome],
-            )
+            text = f"{event.outcome}: {detail}" if detail else event.outcome
+            _write(image, text, (10, 26), COLOURS[event.outcome])
 
     def _emit(self, image: Array, until: int) -> None:
         if not self._writer:
             self._size = image.shape[1] // 2 * 2, image.shape[0] // 2 * 2
             self._path.unlink(missing_ok=True)
             self._path.touch(0o600)
-            self._writer = cv2.VideoWriter(
-                str(self._path.absolute()), cv2.VideoWriter.fourcc(*"mp4v"), FPS, self._size
-            )
+            codec = cv2.VideoWriter.fourcc(*"mp4v")
+            self._writer = cv2.VideoWriter(str(self._path.absolute()), codec, FPS, self._size)
             if not self._writer.isOpened():
                 raise GaitwatchError(f"{self._path}: cannot write the video")
         image = cv2.resize(image, self._size)
@@ -146,18 +147,9 @@ def _is_ours(path: Path) -> bool:
 
 
 def _write(image: Array, text: str, place: tuple[int, int], colour: tuple[int, int, int]) -> None:
-    # OpenCV 4's font has no accents.
-    plain = "".join(
-        letter
-        for letter in unicodedata.normalize("NFKD", text)
-        if not unicodedata.combining(letter)
-    )
-    (width, height), below = cv2.getTextSize(plain, cv2.FONT_HERSHEY_SIMPLEX, 0.7, 2)
-    cv2.rectangle(
-        image,
-        (place[0] - 2, place[1] - height - 2),
-        (place[0] + width + 2, place[1] + below),
-        (0, 0, 0),
-        -1,
-    )
-    cv2.putText(image, plain, place, cv2.FONT_HERSHEY_SIMPLEX, 0.7, colour, 2, cv2.LINE_AA)
+    letters = unicodedata.normalize("NFKD", text)  # OpenCV 4's font has no accents
+    plain = "".join(letter for letter in letters if not unicodedata.combining(letter))
+    (width, height), below = cv2.getTextSize(plain, FONT, FONT_SCALE, 2)
+    x, y = place
+    cv2.rectangle(image, (x - 2, y - height - 2), (x + width + 2, y + below), (0, 0, 0), -1)
+    cv2.putText(image, plain, place, FONT, FONT_SCALE, colour, 2, cv2.LINE_AA)

@@ -18,28 +18,25 @@ SAMPLES = 10
 
 def _mean(bodies: Sequence[Body]) -> Array:
     masks = [aligned(cycle) for cycle in cycles_of(bodies)]
-    return (
-        np.asarray(np.concatenate(masks).mean(0))
-        if masks
-        else np.zeros((ROWS, COLUMNS), np.float32)
-    )
+    if not masks:
+        return np.zeros((ROWS, COLUMNS), np.float32)
+    return np.asarray(np.concatenate(masks).mean(0))
 
 
 def as_text(walks: Sequence[Sequence[Body]], labels: Sequence[str]) -> str:
     """The mean silhouette of each pass, side by side."""
     tiles = []
     for bodies, label in zip(walks, labels, strict=True):
-        levels = np.rint(
-            cv2.resize(_mean(bodies), TEXT_SIZE, interpolation=cv2.INTER_AREA) * (len(SHADES) - 1)
-        )
-        tiles.append(
-            [*("".join(SHADES[int(n)] for n in row) for row in levels), label.center(TEXT_SIZE[0])]
-        )
+        small = cv2.resize(_mean(bodies), TEXT_SIZE, interpolation=cv2.INTER_AREA)
+        levels = np.rint(small * (len(SHADES) - 1))
+        tile = ["".join(SHADES[int(level)] for level in row) for row in levels]
+        tiles.append([*tile, label.center(TEXT_SIZE[0])])
     across = max(1, shutil.get_terminal_size().columns // TEXT_SIZE[0])
-    rows = (
-        zip(*tiles[start : start + across], strict=True) for start in range(0, len(tiles), across)
-    )
-    return "\n".join("".join(parts).rstrip() for row in rows for parts in row)
+    lines = []
+    for start in range(0, len(tiles), across):
+        for parts in zip(*tiles[start : start + across], strict=True):
+            lines.append("".join(parts).rstrip())
+    return "\n".join(lines)
 
 
 def as_png(walks: Sequence[Sequence[Body]], labels: Sequence[str]) -> bytes:

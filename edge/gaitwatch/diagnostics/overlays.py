@@ -16,6 +16,7 @@ PLAUSIBLE_AREAS = 0.8, 1.5  # of the foreground, over that of the model's last m
 
 
 def draw_skeleton(image: Array, joints: Array, thickness: int) -> None:
+    """Draws each side's arm and leg in its own colour."""
     points = joints.round().astype(np.int32)
     for chain, colour in zip(CHAINS, SIDE_COLOURS, strict=True):
         cv2.polylines(image, [points[chain]], False, colour, thickness, cv2.LINE_AA)

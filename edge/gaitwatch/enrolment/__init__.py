@@ -1,0 +1,1 @@
+"""Choosing and checking the passes to enrol."""

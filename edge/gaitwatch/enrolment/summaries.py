@@ -16,23 +16,22 @@ def summary(segments: Sequence[Segment]) -> str:
     cycles = sum(segment.cycles for segment in segments)
     directions = sorted({direction for segment in segments for direction in segment.directions})
     amount = counted(cycles, "cycle") if cycles else "single steps only"
-    if any(segment.gait == "run" for segment in segments):
-        amount += (
-            ", running"
-            if all(segment.gait == "run" for segment in segments)
-            else ", walking and running"
-        )
-    return (
-        f"{amount}, one direction only ({directions[0]})"
-        if len(directions) == 1
-        else f"{amount}, {' and '.join(directions)}"
-    )
+    gaits = {segment.gait for segment in segments}
+    if gaits == {"run"}:
+        amount += ", running"
+    elif "run" in gaits:
+        amount += ", walking and running"
+    if len(directions) == 1:
+        return f"{amount}, one direction only ({directions[0]})"
+    return f"{amount}, {' and '.join(directions)}"
 
 
 def advice(passes: Sequence[Sequence[Segment]]) -> str:
+    """What someone has enrolled, and what to add."""
     segments = [segment for walk in passes for segment in walk]
     missing = []
-    if (short := ADVISED_CYCLES - sum(segment.cycles for segment in segments)) > 0:
+    short = ADVISED_CYCLES - sum(segment.cycles for segment in segments)
+    if short > 0:
         missing.append(counted(short, "more cycle"))
     if len({direction for segment in segments for direction in segment.directions}) < 2:
         missing.append("a walk the other way")
@@ -43,5 +42,6 @@ def advice(passes: Sequence[Sequence[Segment]]) -> str:
 
 
 def stored_passes(gallery: Gallery, manifest: Manifest, person: str) -> list[list[Segment]]:
+    """The segments of each of a person's passes. Call while reading."""
     walks = (gallery.bodies(stored.sha256, person) for stored in manifest.people[person].passes)
     return [list(segments_of(cycles_of(bodies)).values()) for bodies in walks]

@@ -1,12 +1,15 @@
 """What makes a gallery a host's: after any change it is published, and the boxes are nudged."""
 
 import json
-from collections.abc import Callable, Sequence
+import time
+from collections.abc import Callable, Collection, Sequence
 from contextlib import closing, suppress
 from pathlib import Path
+from typing import NoReturn
 
 from pydantic import ValidationError
 
+from gaitwatch.enrolment.coverage import expiring
 from gaitwatch.gallery.folder import GalleryError
 from gaitwatch.gallery.store import Gallery
 from gaitwatch.gallery.trusted_clock import UNTRUSTED_EXPIRY
@@ -18,8 +21,11 @@ from gaitwatch.sync import publishing
 from gaitwatch.sync.bundle import EVERYONE
 from gaitwatch.sync.host import Host, HostRecord, Outlet
 from gaitwatch.sync.receipt import Receipt, is_published
+from gaitwatch.system.text import counted
 from gaitwatch.types import GaitwatchError
 
+POLL_S = 0.5
+RETRY_S = 30
 Warn = Callable[[str], None]
 
 
@@ -60,6 +66,15 @@ def set_outlet(host: Host, folder: Path, mqtt: MqttSettings, site: str | None) -
         if site or not record.sites:
             record.sites.setdefault(site or EVERYONE, {})
     return old
+
+
+def revoke(host: Host, box: str) -> Collection[str]:
+    """Leaves a box out of every later bundle. Returns the keys of the people whom it held."""
+    required_outlet(host)
+    with host.changing() as record:
+        record.revoke([record.box(box).public.id])
+        host.note(f"box {box} revoked")
+    return record.held_by(box)
 
 
 def mqtt_of(record: HostRecord, given: MqttSettings | None = None) -> MqttSettings:
@@ -132,3 +147,55 @@ def finish_earlier_work(gallery: Gallery, warn: Warn) -> bool:
     if any(site.changed for site in sites):
         warn("an earlier change had not been published, and now is")
     return True
+
+
+def keep_published(host: Host, every_s: float, warn: Warn) -> NoReturn:
+    """Signs again that often, and publishes any change that a killed command did not."""
+    stamp, due_s = None, 0.0
+    while True:
+        latest = host.gallery.stamp()
+        if latest != stamp or time.monotonic() >= due_s:
+            stamp, due_s = latest, time.monotonic() + every_s
+            try:
+                _publish_and_log(host, warn)
+            except (GaitwatchError, OSError):  # it may hold an id, and the log outlives enrolments
+                log.error(
+                    "cannot publish, so the boxes will go stale; "
+                    "`gaitwatch gallery publish` says why"
+                )
+                due_s = time.monotonic() + min(every_s, RETRY_S)
+        time.sleep(POLL_S)
+
+
+def _publish_and_log(host: Host, warn: Warn) -> None:
+    sites = publish(host, warn)
+    for site in sites:
+        if site.changed:
+            log.info("%s", describe(site))
+    warn_of_damage(sites, warn)
+    warn_of_expiry(host.gallery)
+
+
+def describe(site: publishing.Published) -> str:
+    """A line that says what was published for a site."""
+    done = "published" if site.changed else "signed again"
+    holds = f"{counted(site.people, 'person')}, for {counted(len(site.boxes), 'box')}"
+    return f"Site {site.site}: {done} version {site.version}, with {holds}."
+
+
+def warn_of_damage(sites: Sequence[publishing.Published], warn: Warn) -> bool:
+    """Says whether there is any. It gives no ids, since a service's log outlives enrolments."""
+    is_damaged = any(site.damaged for site in sites)
+    if is_damaged:
+        warn(
+            "a pass is damaged: boxes that have it keep it, and others get only removals until it "
+            "is mended; `gaitwatch gallery list` says whose it is"
+        )
+    return is_damaged
+
+
+def warn_of_expiry(gallery: Gallery) -> None:
+    """Logs how many will soon expire, and likewise not who."""
+    if people := expiring(gallery.read()):
+        count = counted(len(people), "person")
+        log.warning("%s will expire soon; `gaitwatch gallery list` says who", count)

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from gaitwatch.capture import ClipReader
-from gaitwatch.enrolment.clips import is_within
+from gaitwatch.enrolment.choosing import choose
 from gaitwatch.events import Reason
 from gaitwatch.gait.cycles import cycles_of
 from gaitwatch.inference.loading import open_estimator
@@ -69,7 +69,7 @@ def _overlap(labelled: Labelled, track: Tracked) -> float:
 
 def enrollable(labelled: Labelled, tracks: list[Tracked]) -> list[Tracked]:
     """As `gaitwatch enrol` chooses: none if two people are in view at once."""
-    chosen = [each for each in tracks if is_within(each.start_s, each.end_s, labelled.request)]
+    chosen, _ = choose(tracks, labelled.request)
     together = any(
         a is not b and min(a.end_s, b.end_s) > max(a.start_s, b.start_s)
         for a in chosen
