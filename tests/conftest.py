@@ -27,7 +27,7 @@ def _own_state(tmp_path, monkeypatch):
 
 @pytest.fixture(autouse=True)
 def timesync(tmp_path, monkeypatch):
-    """Where systemd-timesyncd would keep its files. A test's own clock must not pass for a synchronised one."""
+    """Stands in for systemd-timesyncd's folder, or a test's clock might pass for synchronised."""
     monkeypatch.setattr(clock, "TIMESYNC", tmp_path / "timesync")
     return clock.TIMESYNC
 
@@ -51,7 +51,7 @@ def model():
 
 @pytest.fixture(scope="session")
 def clips(tmp_path_factory, model):
-    """Ana's first two walks are for enrolling and her third is new. The stranger is never enrolled."""
+    """Ana's first two walks are for enrolling, and her third is new. The stranger is unknown."""
     folder = tmp_path_factory.mktemp("clips")
     for name, person, take in (("ana1", 1, 1), ("ana2", 1, 2), ("ana3", 1, 3), ("stranger", 2, 4)):
         walk = crossing(Walker.random(person), leftwards=take % 2 == 0, seed=take)
@@ -61,15 +61,8 @@ def clips(tmp_path_factory, model):
 
 @pytest.fixture(scope="session")
 def _ana(clips):
-    gaitwatch(
-        "enrol",
-        "--gallery",
-        clips / "gallery",
-        "--person",
-        "Ana",
-        clips / "ana1.mp4",
-        clips / "ana2.mp4",
-    )
+    walks = clips / "ana1.mp4", clips / "ana2.mp4"
+    gaitwatch("enrol", "--gallery", clips / "gallery", "--person", "Ana", *walks)
     return clips / "gallery"
 
 

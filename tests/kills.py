@@ -10,7 +10,7 @@ CALLS = "open", "write", "flush", "fsync", "replace", "unlink", "mkdir"
 
 
 def run_until(action, last_call, counted=CALLS):
-    """Runs it in a child, which gets SIGKILL at that call into the operating system. Returns the calls made."""
+    """Runs it in a child, which gets SIGKILL at that system call. Returns the calls made."""
     calls = FORK.RawValue("i")
 
     def count(_frame, kind, function):
@@ -19,7 +19,12 @@ def run_until(action, last_call, counted=CALLS):
             if calls.value == last_call:
                 os.kill(os.getpid(), signal.SIGKILL)
 
-    (child := FORK.Process(target=lambda: (sys.setprofile(count), action()))).start()
+    def counted_action():
+        sys.setprofile(count)
+        action()
+
+    child = FORK.Process(target=counted_action)
+    child.start()
     child.join()
     assert child.exitcode == (-signal.SIGKILL if calls.value == last_call else 0)
     return calls.value

@@ -26,7 +26,8 @@ def _line(image, start, end, colour, width):
 @_drawn
 def dog(image, time_s):
     """Trots to and fro, nearer than the walkers."""
-    x, ahead = 192 + 150 * math.sin(0.6 * time_s), math.copysign(1, math.cos(0.6 * time_s))
+    x = 192 + 150 * math.sin(0.6 * time_s)
+    ahead = math.copysign(1, math.cos(0.6 * time_s))
     fur = 40, 70, 110
     for n, hip in enumerate((-15, -13, 13, 15)):
         _line(
@@ -86,7 +87,9 @@ DISTRACTIONS = {"dog": dog, "cars": cars, "door": door, "rain": rain, "headlight
 @_drawn
 def skittles(image, time_s):
     """Fifty upright things that mill about."""
-    for n in range(50 * (time_s > 0.5)):
+    if time_s <= 0.5:
+        return
+    for n in range(50):
         x, y = 20 + 38 * (n % 10) + 9 * math.sin(2 * time_s + n), 6 + 42 * (n // 10)
         _line(image, (x, y), (x, y + 16), (30 + 4 * n, 40, 90), 5)
 
@@ -126,7 +129,7 @@ def dusk(frame):
 
 
 def switched(frames, *changes):
-    """`changes` are (from this time, this look); a look of None is the scene as it is."""
+    """`changes` are (from this time, this lighting); None leaves the scene as it is."""
     for frame in frames:
-        look = [look for time_s, look in changes if time_s <= frame.time_s][-1]
-        yield look(frame) if look else frame
+        lighting = [each for time_s, each in changes if time_s <= frame.time_s][-1]
+        yield lighting(frame) if lighting else frame

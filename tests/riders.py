@@ -40,11 +40,11 @@ class Equipped(Figure):
         """Each is a start, an end, how far it lies to the left, a radius and a colour."""
 
     def point(self, time_s, place, left=0):
-        height, moment = self.walk.walker.height_m, np.array(time_s)
+        height = self.walk.walker.height_m
+        moment = np.array(time_s)
         forward = cmath.rect(height, float(self.walk.heading(moment)))
-        return complex(self.walk.position(moment)) + forward * complex(
-            place.real, left
-        ), height * place.imag
+        floor = complex(self.walk.position(moment)) + forward * complex(place.real, left)
+        return floor, height * place.imag
 
     def arm(self, shoulder, wrist):
         elbow = bend(shoulder, wrist, 0.155, -1)
@@ -90,15 +90,14 @@ class Equipped(Figure):
         body, rods = super().pose(time_s, with_shadow), self.rods()
         (origin, _), (ahead, _) = self.point(time_s, 0j), self.point(time_s, 1 + 0j)
         places, lefts = np.array([rod[:2] for rod in rods]), np.array([rod[2:3] for rod in rods])
-        floor, height = (
-            origin + (ahead - origin) * (places.real + 1j * lefts),
-            self.walk.walker.height_m,
-        )
+        floor = origin + (ahead - origin) * (places.real + 1j * lefts)
+        height = self.walk.walker.height_m
         radii = height * np.array([[rod[3]] * 2 for rod in rods])
         outlines = self._hulls(
             np.stack([floor.real, height * places.imag, floor.imag], -1), radii, radii
         )
-        colours, near = np.array([rod[4] for rod in rods]), floor.imag.mean(1) < body.z - 0.1
+        colours = np.array([rod[4] for rod in rods])
+        near = floor.imag.mean(1) < body.z - 0.1
         return body._replace(
             outlines=np.concatenate([outlines[~near], body.outlines, outlines[near]]),
             colours=np.concatenate([colours[~near], body.colours, colours[near]]),
@@ -119,13 +118,10 @@ class Cyclist(Equipped):
         )
 
     def rods(self):
-        rear, front, crank, saddle, stem = (
-            -0.26 + 0.2j,
-            0.36 + 0.2j,
-            0.17j,
-            -0.12 + 0.5j,
-            0.26 + 0.5j,
-        )
+        rear, front = -0.26 + 0.2j, 0.36 + 0.2j
+        crank = 0.17j
+        saddle = -0.12 + 0.5j
+        stem = 0.26 + 0.5j
         frame = tubes(crank, rear, saddle, crank, stem, saddle) + tubes(front, stem, 0.24 + 0.62j)
         return wheel(rear, 0.19) + wheel(front, 0.19) + frame
 
@@ -167,7 +163,8 @@ class TrolleyPusher(Equipped):
         return found
 
     def rods(self):
-        near, far, rods = self.reach + 0.1, self.reach + 0.55, []
+        near, far = self.reach + 0.1, self.reach + 0.55
+        rods = []
         for left in (0.14, -0.14):
             rods += tubes(
                 self.reach + 0.04 + 0.6j, near + 0.54j, near + 0.08j, far + 0.08j, left=left

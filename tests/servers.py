@@ -4,7 +4,6 @@ import base64
 import hashlib
 import json
 import os
-import shutil
 import signal
 import socket
 import subprocess
@@ -22,8 +21,9 @@ from gaitwatch.service.dispatch import Dispatcher
 from gaitwatch.service.health import Health
 from gaitwatch.service.mqtt.broker import Broker
 from gaitwatch.service.mqtt.outbox import Outbox
-from gaitwatch.service.status import Status
 from gaitwatch.service.trends import Trends
+from gaitwatch_lab import rig
+from gaitwatch_lab.rig import listens
 from support import GAITWATCH, free_port, wait_for
 
 FAKE_CAMERA = Path(__file__).resolve().parent / "capture" / "fake_camera"
@@ -31,14 +31,8 @@ TOOLS = Path(__file__).resolve().parents[1] / ".tools" / "bin"
 
 
 def program(name):
-    found = shutil.which(name, path=f"{os.environ['PATH']}:/usr/sbin:/usr/local/sbin:{TOOLS}")
-    assert found, f"these tests need {name}; .ci/run installs it"
-    return found
-
-
-def listens(port):
-    with socket.socket() as probe:
-        return probe.connect_ex(("127.0.0.1", port)) == 0
+    """The path of a program that .ci/run installs."""
+    return rig.program(name, TOOLS)
 
 
 def kill(process):
@@ -52,7 +46,7 @@ def lines_of(path):
 
 @pytest.fixture
 def start(tmp_path):
-    """Starts a process, with its output in the files `out` and `err`, and ends it after the test."""
+    """Starts a process, with its output in the files `out` and `err`, until the test ends."""
     processes = []
 
     def start(*command, env=None, **options):
@@ -78,21 +72,22 @@ def start(tmp_path):
 
 
 class Mosquitto:
+    """A real broker, with its own clients to talk to it."""
+
     def __init__(self, folder, start):
-        self.folder, self._start, self.port = folder, start, free_port()
+        self.folder = folder
+        self._start = start
+        self.port = free_port()
         self.address = f"127.0.0.1:{self.port}"
         self._at = ["-h", "127.0.0.1", "-p", str(self.port)]
 
     def start(self, settings="allow_anonymous true"):
-        config = self.folder / "mosquitto.conf"
-        user = "user root\n" if os.geteuid() == 0 else ""
-        config.write_text(f"{user}listener {self.port} 127.0.0.1\n{settings}\n")
-        self.process = self._start(program("mosquitto"), "-c", config)
+        self.process = self._start(*rig.mosquitto_command(self.folder, self.port, settings))
         wait_for(lambda: listens(self.port), "the broker")
         return self
 
     def refusing(self, *filters):
-        """Settings under which it refuses these subscriptions. An `acl_file` would grant them, and send nothing."""
+        """Settings under which it refuses these subscriptions, where an `acl_file` grants them."""
         rights = ["publishClientSend", "publishClientReceive", "subscribe", "unsubscribe"]
         denials = [
             {"acltype": "subscribeLiteral", "topic": each, "allow": False} for each in filters
@@ -114,7 +109,7 @@ class Mosquitto:
         )
 
     def subscribe(self, *options):
-        """Gives a function that lists what `mosquitto_sub` has printed, under one last topic level or under all."""
+        """Gives a function that lists what was heard, under one last topic level or under all."""
         self.send("gaitwatch/ready", "yes", "-r", *options)
         subscriber = self._start(
             "mosquitto_sub", *self._at, *options, "-t", "#", "-q", 1, "-F", "%j"
@@ -122,11 +117,9 @@ class Mosquitto:
 
         def heard(kind=""):
             messages = map(json.loads, lines_of(subscriber.out))
-            return [
-                (each["topic"], each["payload"])
-                for each in messages
-                if each["topic"].endswith(kind and f"/{kind}")
-            ]
+            ending = f"/{kind}" if kind else ""
+            pairs = ((each["topic"], each["payload"]) for each in messages)
+            return [(topic, payload) for topic, payload in pairs if topic.endswith(ending)]
 
         wait_for(lambda: heard("ready"), "the subscriber")
         heard.process = subscriber
@@ -154,7 +147,7 @@ def _relay(source, sink):
 
 @pytest.fixture
 def old_broker(broker):
-    """The address at which `broker` speaks only MQTT 3.1.1, and refuses version 5 as that standard says."""
+    """An address at which `broker` speaks only MQTT 3.1.1, and duly refuses version 5."""
 
     class Door(BaseRequestHandler):
         def handle(self):
@@ -180,8 +173,10 @@ class Dispatch:
     def __init__(self, folder, address, text):
         mqtt = f"mqtt = {{ broker = '{address}', box = 'home' }}\n" if address else ""
         (folder / "dispatch.toml").write_text(f"{mqtt}cameras.porch.source = 'usb:7'\n{text}")
-        settings, self._health = load_config(folder / "dispatch.toml"), Health()
-        outbox, self.printed = Outbox(folder / "outbox.db", 100), []
+        settings = load_config(folder / "dispatch.toml")
+        outbox = Outbox(folder / "outbox.db", 100)
+        self._health = Health()
+        self.printed = []
         self.events = Dispatcher(
             outbox, self.printed.append, self._health, self.status, lambda *_: None, Trends(None)
         )
@@ -192,18 +187,7 @@ class Dispatch:
         return self._health.problems
 
     def status(self):
-        fields = dict.fromkeys(["last_error", "temperature_c", "gallery_version", "sync"])
-        fields |= dict.fromkeys(["uptime_s", "people", "people_enrolled_here"], 0)
-        fields |= {
-            "box": "home",
-            "release": "0",
-            "provider": "none",
-            "cameras": {},
-            "gallery_available": True,
-        }
-        return Status(
-            healthy=not self.problems, problems=self.problems, **fields, **self.events.status()
-        )
+        return rig.bare_status("home", self.problems, **self.events.status())
 
 
 @pytest.fixture
@@ -223,16 +207,16 @@ class Rtsp:
     """mediamtx, with ffmpeg playing a clip to it round and round."""
 
     def __init__(self, folder, start):
-        self._folder, self._start, self.port = folder, start, free_port()
+        self._folder = folder
+        self._start = start
+        self.port = free_port()
         self.url = f"rtsp://127.0.0.1:{self.port}/cam"
 
     def start(self, clip, password=None):
         reader = {"user": "any"}
         if password:  # hashed, since mediamtx takes few characters in a plain one
-            reader = {
-                "user": "admin",
-                "pass": f"sha256:{base64.b64encode(hashlib.sha256(password.encode()).digest()).decode()}",
-            }
+            digest = base64.b64encode(hashlib.sha256(password.encode()).digest()).decode()
+            reader = {"user": "admin", "pass": f"sha256:{digest}"}
         users = [
             {"user": "any", "permissions": [{"action": "publish"}]},
             {**reader, "permissions": [{"action": "read"}]},
@@ -248,7 +232,8 @@ class Rtsp:
             program("mediamtx"), self._folder / "mediamtx.yml", cwd=self._folder
         )
         wait_for(lambda: listens(self.port), "mediamtx", 20)
-        if not (stream := self._folder / f"{clip.stem}-h264.mp4").exists():
+        stream = self._folder / f"{clip.stem}-h264.mp4"
+        if not stream.exists():
             encoding = [
                 "-c:v",
                 "libx264",
@@ -262,20 +247,9 @@ class Rtsp:
                 "ultrafast",
             ]
             subprocess.run(["ffmpeg", "-v", "error", "-i", clip, *encoding, stream], check=True)
-        playing = [
-            "-re",
-            "-stream_loop",
-            -1,
-            "-i",
-            stream,
-            "-c",
-            "copy",
-            "-f",
-            "rtsp",
-            "-rtsp_transport",
-            "tcp",
-        ]
-        self.player = self._start("ffmpeg", "-nostdin", "-v", "error", *playing, self.url)
+        reading = ["-re", "-stream_loop", -1, "-i", stream]
+        sending = ["-c", "copy", "-f", "rtsp", "-rtsp_transport", "tcp", self.url]
+        self.player = self._start("ffmpeg", "-nostdin", "-v", "error", *reading, *sending)
         wait_for(lambda: "is publishing" in self.server.out.read_text(), "the stream", 20)
         return self
 
@@ -293,7 +267,9 @@ class Box:
     """`gaitwatch run`, with a config file."""
 
     def __init__(self, folder, start):
-        self.config, self.state, self._start = folder / "gaitwatch.toml", folder / "state", start
+        self.config = folder / "gaitwatch.toml"
+        self.state = folder / "state"
+        self._start = start
 
     def start(self, text=None, *, under=(), ready=True, **options):
         if text is not None:
@@ -322,9 +298,11 @@ class Box:
             return status_of(self.state)
 
     def until(self, condition, what, patience_s=90):
-        return wait_for(
-            lambda: (status := self.status) and condition(status) and status, what, patience_s
-        )
+        def wanted_status():
+            status = self.status
+            return status if status and condition(status) else None
+
+        return wait_for(wanted_status, what, patience_s)
 
     def events(self, kind):
         return [

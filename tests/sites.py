@@ -1,4 +1,4 @@
-"""A host and its boxes in one process, with the real publishing and syncing code and a mounted folder."""
+"""A host and its boxes in one process, which really publish and sync through a folder."""
 
 import os
 
@@ -29,7 +29,8 @@ def held(gallery):
 
 class Site:
     def __init__(self, folder):
-        self.folder, self.out = folder, folder / "published"
+        self.folder = folder
+        self.out = folder / "published"
         self.gallery = Gallery(folder / "host")
         self.gallery.tidy()
         self.host = Host(self.gallery)
@@ -55,14 +56,16 @@ class Site:
             return publishing.publish(self.host, record, self.out)
 
     def add_box(self, name, site="all", **settings):
-        (self.folder / f"{name}.key").write_text(key := keys.new_key())
+        key = keys.new_key()
+        (self.folder / f"{name}.key").write_text(key)
         with self.host.changing() as record:
             record.add_box(name, site, key)
         self.publish()
         return self.boot(name, site=site, **settings)
 
     def boot(self, name, **settings):
-        (state := self.folder / name).mkdir(exist_ok=True)
+        state = self.folder / name
+        state.mkdir(exist_ok=True)
         usual = {
             "url": str(self.out),
             "host_key": self.host.read().root,

@@ -2,10 +2,8 @@
 
 import json
 import os
-import socket
 import subprocess
 import sys
-import time
 from functools import cache
 from pathlib import Path
 
@@ -19,8 +17,10 @@ from gaitwatch.pipeline import Controls, Pipeline, PipelineSettings
 from gaitwatch.recognition.index import Index
 from gaitwatch.signatures import STRIPS
 from gaitwatch.synthetic import Scene, Walker, crossing
+from gaitwatch_lab.rig import GAITWATCH
+from gaitwatch_lab.rig import free_port as free_port
+from gaitwatch_lab.rig import wait_for as wait_for
 
-GAITWATCH = [sys.executable, "-m", "gaitwatch"]
 SMALL = (384, 216)
 
 
@@ -105,20 +105,6 @@ def iou(one, other):
     return np.sum(one & other) / np.sum(one | other)
 
 
-def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
-
-
-def wait_for(condition, what, patience_s=90):
-    deadline = time.monotonic() + patience_s
-    while not (result := condition()):
-        assert time.monotonic() < deadline, f"gave up waiting for {what}"
-        time.sleep(0.05)
-    return result
-
-
 def event(kind="pass", person=None, **fields):
     usual = {
         "id": "1",
@@ -148,10 +134,11 @@ def bytes_in(*folders):
 
 
 class Counting:
-    """Stands in for the borrowed model, and counts its runs."""
+    """Stands in for BlazePose, and counts its runs."""
 
     def __init__(self, model):
-        self.model, self.runs = model, 0
+        self.model = model
+        self.runs = 0
 
     def __getattr__(self, name):
         def counted(frame, boxes):

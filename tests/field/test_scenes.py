@@ -1,4 +1,4 @@
-"""What a camera meets on its first day, through the real pipeline and model. Ana alone is enrolled."""
+"""What a camera meets on its first day, through the real models. Ana alone is enrolled."""
 
 import subprocess
 from functools import cache

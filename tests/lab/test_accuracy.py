@@ -1,4 +1,4 @@
-"""Floors a pass or two under what is measured, on subsets that take a few minutes. docs/accuracy.md has the whole."""
+"""Floors a pass or two under what is measured, on subsets of what docs/accuracy.md has."""
 
 import csv
 import json

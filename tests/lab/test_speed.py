@@ -1,4 +1,4 @@
-"""That the timing commands work. What they measure is in docs/speed.md, and no test depends on it."""
+"""That the timing commands work. No test depends on what they measure."""
 
 import re
 from importlib.resources import files

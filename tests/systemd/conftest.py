@@ -19,7 +19,7 @@ class Machine:
         self._pid = Path(f"/proc/{holder}/task/{holder}/children").read_text().strip()
 
     def __call__(self, script, status=0):
-        """Runs as root, with the strictest umask that sudo may pass on. Returns all that was printed."""
+        """Runs as root, with the strictest umask that sudo may pass on. Gives the output."""
         command = [
             "nsenter",
             "--target",
@@ -43,7 +43,7 @@ class Machine:
 
 @pytest.fixture
 def machine(tmp_path):
-    """Real users, paths and permissions, with no network and a stand-in for systemd. Nothing in it lasts."""
+    """Real users, paths and permissions for one test, with no network and a fake systemd."""
     if os.geteuid() != 0:
         pytest.skip("the installer's tests need root, to make their namespaces")
     (scratch := tmp_path / "changes").mkdir()

@@ -1,5 +1,8 @@
 #!/usr/bin/python3
-"""As much of systemctl as the installer uses. It runs a unit's own command, as its user and with its environment."""
+"""As much of systemctl as the installer uses.
+
+It runs a unit's own command, as its user and with its environment.
+"""
 
 import os
 import select

@@ -98,9 +98,8 @@ def test_a_box_from_install_to_purge(machine, prepared, camera, tmp_path):
     assert not machine("find /var/lib/gaitwatch ! -user gaitwatch")
     (first,) = releases(machine)
 
-    machine(
-        f"{prepared}/install.sh --source usb:0 --gpu-wheel {gpu_wheel(prepared, tmp_path)} --wait 12"
-    )
+    wheel = gpu_wheel(prepared, tmp_path)
+    machine(f"{prepared}/install.sh --source usb:0 --gpu-wheel {wheel} --wait 12")
     second, previous = releases(machine)
     assert previous == first != second
     assert machine(f"tail -n 1 {CONFIG}") == "# mine"
@@ -124,7 +123,8 @@ def test_a_box_from_install_to_purge(machine, prepared, camera, tmp_path):
     assert releases(machine) == [first, second]
     assert status(machine)["people"] == 1
 
-    leftovers = "find /etc /opt /srv /usr/local/bin /var/lib /var/cache -maxdepth 4 -name 'gaitwatch*' ! -name '*.d'"
+    places = "/etc /opt /srv /usr/local/bin /var/lib /var/cache"
+    leftovers = f"find {places} -maxdepth 4 -name 'gaitwatch*' ! -name '*.d'"
     machine(f"{INSTALLED} uninstall; test -e /var/lib/gaitwatch/gallery/manifest.json")
     assert sorted(machine(leftovers).split()) == ["/etc/gaitwatch", CONFIG, "/var/lib/gaitwatch"]
     machine("pgrep -u gaitwatch --runstates RSD", status=1)
@@ -156,7 +156,8 @@ def test_a_host_provisions_a_box(machine, prepared, camera):
 
     before = releases(machine)
     machine(
-        "cp -r /srv/porch /srv/wrong; echo wrong | tee /srv/wrong/box.key >>/srv/wrong/gaitwatch.toml"
+        "cp -r /srv/porch /srv/wrong; "
+        "echo wrong | tee /srv/wrong/box.key >>/srv/wrong/gaitwatch.toml"
     )
     assert "not valid TOML" in machine(f"{prepared}/install.sh --settings /srv/wrong", status=1)
     machine(
@@ -186,10 +187,13 @@ def test_new_keys_go_only_where_they_will_be_used(machine):
     )
 
     # The step alone, since a whole install takes long.
-    parts = f"source {INSTALL.parent}/installer/common.sh; source {INSTALL.parent}/installer/settings.sh"
-    step = f"{parts}; settings=/srv/keys; check_new_keys; place_settings; cd /etc/gaitwatch; cat gaitwatch.toml ca.pem"
+    folder = INSTALL.parent / "installer"
+    parts = f"source {folder}/common.sh; source {folder}/settings.sh"
+    show = "cd /etc/gaitwatch; cat gaitwatch.toml ca.pem"
+    step = f"{parts}; settings=/srv/keys; check_new_keys; place_settings; {show}"
     machine(
-        f"groupadd gaitwatch; rm {CONFIG}; cd /srv/keys; echo '\"box.key\"' >blank-box.toml; echo first >ca.pem"
+        f"groupadd gaitwatch; rm {CONFIG}; "
+        "cd /srv/keys; echo '\"box.key\"' >blank-box.toml; echo first >ca.pem"
     )
     assert machine(step).split() == ['"box.key"', "first"]
     machine("cd /srv/keys; echo second | tee blank-box.toml ca.pem box.key")

@@ -6,7 +6,10 @@ import pytest
 
 FOLDER = Path(__file__).parents[2] / "systemd"
 SERVICES = sorted(path.name for path in FOLDER.glob("*.service"))
-BREAK_CAMERAS = "PrivateDevices ProtectClock DeviceAllow PrivateUsers ProcSubset MemoryDenyWriteExecute PrivateTmp"
+BREAK_CAMERAS = """
+    PrivateDevices ProtectClock DeviceAllow PrivateUsers ProcSubset MemoryDenyWriteExecute
+    PrivateTmp
+"""
 
 
 def analyze(*words):

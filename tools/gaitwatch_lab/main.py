@@ -1,4 +1,4 @@
-"""The `gaitwatch-lab` command."""
+"""The `gaitwatch-lab` command: options and printing. It alone in the lab imports `cli/`."""
 
 import json
 from pathlib import Path
@@ -6,10 +6,16 @@ from typing import Annotated
 
 import typer
 
+from gaitwatch.cli import common
+from gaitwatch.cli import main as gaitwatch
 from gaitwatch.cli.common import Overrides
-from gaitwatch.cli.main import run_app
 from gaitwatch.config import load_config
+from gaitwatch.gallery.store import Gallery
+from gaitwatch.inference.estimator import Estimator
 from gaitwatch.inference.loading import open_estimator
+from gaitwatch.recognition.index import Index
+from gaitwatch.signatures import NAMES
+from gaitwatch.system.text import counted
 from gaitwatch.types import GaitwatchError
 from gaitwatch_lab.schemas import schemas as payload_schemas
 
@@ -25,13 +31,18 @@ try:
         speed,
         vision,
     )
-    from gaitwatch_lab.evaluation.command import evaluate
-    from gaitwatch_lab.training import command as training
+    from gaitwatch_lab.evaluation import run as evaluation
+    from gaitwatch_lab.evaluation.figures import Figures
+    from gaitwatch_lab.evaluation.report import HEADINGS
+    from gaitwatch_lab.training import gait_types
+    from gaitwatch_lab.training import run as training
     from gaitwatch_lab.victims import Fault
 except ModuleNotFoundError as error:
     raise SystemExit(
         f"gaitwatch-lab needs {error.name}; install gaitwatch with its [lab] extra"
     ) from None
+
+SHOWN = "rank1", "eer", "named", "strangers_named", "no_signature"  # of an evaluation's figures
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -39,16 +50,87 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-app.command(
-    "evaluate",
-    help="Measure the `signature` setting's method on labelled passes, and write a report.",
-)(evaluate)
-app.command("compare", help="The same for every method, or for each --method.")(evaluate)
-app.add_typer(training.app, name="train")
+train = typer.Typer(no_args_is_help=True, help="Fit the parts that learn.")
+app.add_typer(train, name="train")
 
 
 def _show(figures: dict[str, float]) -> None:
     print(json.dumps({name: round(figure, 3) for name, figure in figures.items()}), flush=True)
+
+
+def _percent(figure: Figures | None) -> str:
+    if not figure:
+        return ""
+    return f"{100 * figure['value']:.1f} ({100 * figure['low']:.0f}–{100 * figure['high']:.0f})"
+
+
+def _default_model() -> Estimator:
+    return open_estimator(load_config(None).model)
+
+
+@app.command("compare", help="The same for every method, or for each --method.")
+@app.command()
+def evaluate(
+    context: typer.Context,
+    path: Annotated[
+        Path, typer.Argument(metavar="PASSES", help="A list, or a folder in a CASIA layout.")
+    ],
+    out: Annotated[
+        Path, typer.Option(metavar="DIR", help="For report.html and report.json.")
+    ] = Path("report"),
+    methods: Annotated[
+        list[str] | None, typer.Option("--method", metavar="NAME", help="May be repeated.")
+    ] = None,
+    enrol: Annotated[
+        str | None, typer.Option(metavar="TESTS", help="Such as 'condition=normal,take<=2'.")
+    ] = None,
+    probe: Annotated[
+        str | None, typer.Option(metavar="TESTS", help="By default, all the rest.")
+    ] = None,
+    within: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="Make a gallery for each value.")
+    ] = None,
+    by: Annotated[
+        list[str] | None, typer.Option(metavar="COLUMN", help="Break the figures down by it.")
+    ] = None,
+    cache: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="For the cycles; by default in --out.")
+    ] = None,
+    opengait: Annotated[
+        bool, typer.Option("--opengait", help="Also save the silhouettes for OpenGait.")
+    ] = False,
+    jobs: Annotated[int | None, typer.Option(min=1, help="By default, one for each core.")] = None,
+    dask: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Work on this scheduler's cluster.")
+    ] = None,
+    fps: common.Fps = 25,
+    silhouettes: common.Silhouettes = False,
+    overrides: Overrides = None,
+) -> None:
+    """Measure the `signature` setting's method on labelled passes, and write a report."""
+    overrides = overrides or []
+    settings = load_config(None, overrides)
+    usual = NAMES if context.info_name == "compare" else [settings.signature]
+    each_method = {
+        name: load_config(None, [*overrides, f"signature={name}"]) for name in methods or usual
+    }
+    options = evaluation.Options(
+        out=out,
+        enrol=enrol,
+        probe=probe,
+        within=within,
+        by=by or [],
+        cache=(cache or out / "cache").absolute(),
+        opengait=opengait,
+        jobs=jobs,
+        dask=dask,
+        fps=fps,
+        silhouettes=silhouettes,
+    )
+    figures = evaluation.evaluate(path.absolute(), settings, each_method, options)
+    rows = [[name, *(_percent(own[key]) for key in SHOWN)] for name, own in figures.items()]
+    common.show_table(["method", *(f"{HEADINGS[key]}, %" for key in SHOWN)], rows)
+    print(f"Saved {out / 'report.html'} and report.json.")
 
 
 @app.command()
@@ -97,24 +179,26 @@ def places(
     """Counts of passes at cameras mounted in different ways, on synthetic walkers."""
     if unknown := set(names or ()) - placements.PLACEMENTS.keys():
         raise GaitwatchError(f"there is no placement {unknown.pop()}; see --help")
+    settings = load_config(None, overrides or [])
     for name in names or placements.PLACEMENTS:
-        counts = placements.measure(
-            placements.PLACEMENTS[name], enrolled, others, load_config(None, overrides or [])
-        )
+        counts = placements.measure(placements.PLACEMENTS[name], enrolled, others, settings)
         print(json.dumps({"placement": name, **counts}), flush=True)
 
 
 @app.command()
 def measures(people: Annotated[int, typer.Option(min=1)] = 6) -> None:
     """Gait types and measures of synthetic walkers, through the real model."""
-    for found in measuring.synthetic_errors(people, open_estimator(load_config(None).model)):
+    for found in measuring.synthetic_errors(people, _default_model()):
         print(json.dumps(found), flush=True)
 
 
 @app.command()
 def metres(folder: Path) -> None:
-    """Heights and speeds against a calibration. FOLDER holds a video, boxes.csv, and Tsai's calibration.xml."""
-    _show(measuring.against_calibration(folder, open_estimator(load_config(None).model)))
+    """Heights and speeds against a calibration.
+
+    FOLDER holds a video, boxes.csv, and Tsai's calibration.xml.
+    """
+    _show(measuring.against_calibration(folder, _default_model()))
 
 
 @app.command()
@@ -128,7 +212,7 @@ def limp(
     ] = False,
 ) -> None:
     """Notices of change, on synthetic walkers who begin to limp and who do not."""
-    _show(measuring.limps(people, size, open_estimator(load_config(None).model) if model else None))
+    _show(measuring.limps(people, size, _default_model() if model else None))
 
 
 @app.command()
@@ -148,9 +232,10 @@ def views(
     people: Annotated[int, typer.Option(min=1)] = 16,
 ) -> None:
     """Counts of passes ranked first and named: from each of two views, and fused."""
-    _show(
-        fusing.recorded_views(folder, angles) if folder else fusing.synthetic_views(people, angles)
-    )
+    if folder:
+        _show(fusing.recorded_views(folder, angles))
+    else:
+        _show(fusing.synthetic_views(people, angles))
 
 
 @app.command()
@@ -176,8 +261,8 @@ def kills(
         Fault | None, typer.Option(help="Break the product, to see a check fail.")
     ] = None,
 ) -> None:
-    """What is lost or damaged by COUNT kills of a box, its broker and its host. It needs Mosquitto."""
-    report = killing.run(count, seed, fault)
+    """What COUNT kills of a box, its broker and its host lose or damage. It needs Mosquitto."""
+    report = killing.run(gaitwatch.main, count, seed, fault)
     print(json.dumps(report, indent=1))
     raise typer.Exit(1 if report["failures"] else 0)
 
@@ -210,5 +295,75 @@ def schemas(folder: Path) -> None:
         (folder / f"{name}.json").write_text(json.dumps(schema, indent=1) + "\n")
 
 
+@train.command()
+def cnn(
+    out: Annotated[Path, typer.Argument(metavar="OUT.onnx")],
+    folder: Annotated[
+        Path | None, typer.Option("--gallery", metavar="DIR", help="Fit it to these people.")
+    ] = None,
+    walkers: Annotated[
+        int | None, typer.Option(min=2, help="Synthetic ones: 600, or 60 beside a gallery.")
+    ] = None,
+    steps: Annotated[int | None, typer.Option(min=10, help="4000, or 600 with a gallery.")] = None,
+    anny: Annotated[
+        bool, typer.Option("--anny", help="Give the walkers Anny's bodies, not capsules.")
+    ] = False,
+) -> None:
+    """Train the network of `signature = "cnn"`: afresh, or further on a site's own people."""
+    common.require_new(out, ".onnx")
+    gallery = Gallery(folder) if folder else None
+    common.save_new(out, training.energy_network(gallery, walkers, steps, anny=anny), ".onnx")
+    if gallery:
+        print(
+            "It has learnt from these people, and `gallery remove` does not reach it: "
+            "train it again after a removal."
+        )
+
+
+@train.command()
+def model(
+    out: Annotated[Path, typer.Argument(metavar="OUT.onnx")],
+    walkers: Annotated[int, typer.Option(min=1)] = 3000,
+    steps: Annotated[int, typer.Option(min=20)] = 20000,
+) -> None:
+    """Train the segmenter, on synthetic walkers alone."""
+    common.require_new(out, ".onnx")
+    common.save_new(out, training.segmenter(walkers, steps), ".onnx")
+
+
+@train.command()
+def types(
+    listed: Annotated[
+        Path, typer.Argument(metavar="LIST.csv", help="With the columns file, person and gait.")
+    ],
+    out: Annotated[Path, typer.Argument(metavar="OUT.json")],
+    fps: common.Fps = 25,
+    silhouettes: common.Silhouettes = False,
+    overrides: Overrides = None,
+) -> None:
+    """Fit the gait types to your own labelled clips, for the setting `gait_types`."""
+    common.require_new(out, ".json")
+    tree, report = gait_types.fitted(listed, load_config(None, overrides or []), fps, silhouettes)
+    print(report)
+    common.save_new(out, tree.model_dump_json(indent=1).encode(), ".json")
+
+
+@train.command()
+def matcher(
+    folder: Annotated[Path, typer.Option("--gallery", metavar="DIR")],
+    config: common.ConfigFile = None,
+    overrides: Overrides = None,
+) -> None:
+    """Fit the `signature` setting's matcher into the gallery's cache.
+
+    A box without scikit-learn can then use it.
+    """
+    settings = load_config(config, overrides or [])
+    index = Index.load([Gallery(folder)], settings.method)
+    people = counted(len(index.people), "person")
+    print(f"Fitted {settings.signature} to {people}. Do so again after each change.")
+
+
 def main() -> None:
-    run_app(app)
+    """The entry point."""
+    gaitwatch.run_app(app)

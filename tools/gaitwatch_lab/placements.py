@@ -1,16 +1,13 @@
-"""The places in which people really mount cameras, on synthetic walkers through the real model."""
+"""The places where people mount cameras, on synthetic walkers through the real model."""
 
 import math
-from collections import Counter
+from collections import defaultdict
 from dataclasses import replace
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
-from gaitwatch.gallery.store import Gallery, NewPass
+from gaitwatch.enrolment.drawn import index_of
 from gaitwatch.inference.loading import open_estimator
 from gaitwatch.pipeline import Controls, Pipeline, PipelineSettings, Watched
-from gaitwatch.recognition.index import Index
 from gaitwatch.synthetic import Scene, Walk, Walker
 from gaitwatch.synthetic.camera import Mount
 
@@ -18,15 +15,21 @@ SIZE, FPS = (480, 360), 15
 WIDE = 0.5 / math.tan(math.radians(50))  # 100 degrees across, without distortion
 USUAL = 0.5 / math.tan(math.radians(31))  # 62, as a Raspberry Pi camera has
 
+HIP_M = 0.9
+START_S = 0.7
+FIRST_OUTFIT = 1000  # the walkers from this one on only lend their colours
+
 
 class Placement(NamedTuple):
+    """A camera, and the path that people take before it, in metres."""
+
     mount: Mount
     path: list[tuple[float, float]]
 
 
 def _across(tilt: float, distance_m: float, lens: float = USUAL, length_m: float = 6) -> Placement:
     """Aimed at the hips."""
-    mount = Mount(0.9 + distance_m * math.tan(math.radians(tilt)), tilt, lens)
+    mount = Mount(HIP_M + distance_m * math.tan(math.radians(tilt)), tilt, lens)
     return Placement(mount, [(-length_m / 2, distance_m), (length_m / 2, distance_m)])
 
 
@@ -47,49 +50,32 @@ PLACEMENTS = {
 def measure(
     placement: Placement, enrolled: int, others: int, settings: PipelineSettings
 ) -> dict[str, float]:
-    """Each person is enrolled from two passes there, and tried on a third, in clothes of other colours."""
-    method, model = settings.method, open_estimator(settings.model)
+    """Counts outcomes, with each person enrolled there and then probed in other colours."""
+    model = open_estimator(settings.model)
 
-    def watch(person: int, take: int, index: Index | None = None) -> Watched:
-        clothes, (start, end) = Walker.random(1000 + 2 * person + take // 2), placement.path
+    def watch(person: int, take: int, controls: Controls) -> Watched:
+        clothes = Walker.random(FIRST_OUTFIT + 2 * person + take // 2)
         walker = replace(Walker.random(person), shirt=clothes.shirt, trousers=clothes.trousers)
-        path = [end, start] if start[1] == end[1] and (person + take) % 2 else [start, end]
-        scene = Scene(
-            [Walk(walker, path, 0.7, seed=3 * person + take)], SIZE, FPS, mount=placement.mount
-        )
-        controls = (
-            Controls(index, settings.model.max_rate) if index else Controls.for_enrolment(settings)
-        )
-        return Pipeline(settings, model, camera="synthetic", candidates=1).watch(
-            scene.frames(), controls
-        )
+        start, end = placement.path
+        if start[1] == end[1] and (person + take) % 2:  # a path across is walked both ways
+            start, end = end, start
+        walk = Walk(walker, [start, end], START_S, seed=3 * person + take)
+        frames = Scene([walk], SIZE, FPS, mount=placement.mount).frames()
+        return Pipeline(settings, model, candidates=1).watch(frames, controls)
 
-    with TemporaryDirectory() as folder:
-        gallery = Gallery(Path(folder))
-        for person in range(enrolled):
-            walks = [
-                each.walk
-                for take in (0, 1)
-                for each in watch(person, take)[1]
-                if not each.walk.fault
-            ]
-            gallery.add(str(person), [NewPass(walk.bodies, "synthetic", SIZE) for walk in walks])
-        index = Index.load([gallery], method)
-    counts = Counter(
-        dict.fromkeys(
-            ["with_signature", "ranked_first", "named", "wrong_names", "strangers_noticed"], 0
-        )
+    enrolling = Controls.for_enrolment(settings)
+    index = index_of(
+        range(enrolled), lambda person, take: watch(person, take, enrolling).ended, settings.method
     )
+    counts: dict[str, float] = defaultdict(int)
     for person in range(enrolled + others):
-        events, ended = watch(person, 2, index)
+        events, ended = watch(person, 2, Controls(index, settings.model.max_rate))
         passes = [each.event for each in ended]
-        counts["with_signature"] += any(event.candidates for event in passes)
-        counts["ranked_first"] += any(
-            each.person == str(person) for event in passes for each in event.candidates
-        )
+        firsts = [each.person for event in passes for each in event.candidates]
+        is_unknown = any(event.outcome == "unknown" for event in passes)
+        counts["with_signature"] += bool(firsts)
+        counts["ranked_first"] += str(person) in firsts
         counts["named"] += any(event.person == str(person) for event in passes)
         counts["wrong_names"] += any(event.person not in (None, str(person)) for event in events)
-        counts["strangers_noticed"] += person >= enrolled and any(
-            event.outcome == "unknown" for event in passes
-        )
+        counts["strangers_noticed"] += person >= enrolled and is_unknown
     return dict(counts)

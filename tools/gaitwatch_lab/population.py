@@ -13,27 +13,29 @@ from gaitwatch.synthetic import Scene, Walker, crossing
 from gaitwatch.system.clock import timestamp
 from gaitwatch.types import SILHOUETTE_SHAPE, Body
 
-DRAWN, SIZE = 25, (384, 216)
+DRAWN = 25  # walkers
+SIZE, FPS = (384, 216), 15
+BODIES_A_PASS = 40
+WIDTHS = 0.8, 1.25  # the range of factors on a silhouette's width
+KNOTS = 9  # heights at which a factor is drawn
 
 
 @cache
 def _drawn(walker: int, take: int) -> list[Body]:
-    frames = Scene(
-        [crossing(Walker.random(walker), take % 2 == 1, seed=3 * walker + take)], SIZE, 15
-    ).silhouettes()
-    bodies = (
-        body_from_mask(frame.time_s, frame.image[..., 0], (0, 0), 1, "given") for frame in frames
-    )
-    return [body for body in bodies if body and body.box.left > 1 and body.box.right < SIZE[0] - 1][
-        :40
-    ]
+    walk = crossing(Walker.random(walker), take % 2 == 1, seed=3 * walker + take)
+    inside = []
+    for frame in Scene([walk], SIZE, FPS).silhouettes():
+        body = body_from_mask(frame.time_s, frame.image[..., 0], (0, 0), 1, "given")
+        if body and body.box.left > 1 and body.box.right < SIZE[0] - 1:
+            inside.append(body)
+    return inside[:BODIES_A_PASS]
 
 
 def walk_of(person: int, take: int) -> list[Body]:
+    """The bodies of one pass, in that person's own build."""
     rows, columns = np.indices(SILHOUETTE_SHAPE, np.float32)
-    widths = np.interp(
-        rows, np.linspace(0, len(rows), 9), np.random.default_rng(person).uniform(0.8, 1.25, 9)
-    )
+    factors = np.random.default_rng(person).uniform(*WIDTHS, KNOTS)
+    widths = np.interp(rows, np.linspace(0, len(rows), KNOTS), factors)
 
     def built(body: Body) -> Body:
         sideways = (body.axis + (columns - body.axis) / widths).astype(np.float32)
@@ -45,12 +47,13 @@ def walk_of(person: int, take: int) -> list[Body]:
 
 
 def populate(gallery: Gallery, people: range) -> None:
-    """Two passes each, in one change."""
+    """Adds these people with two passes each, in one change and without tracking them."""
     gallery.tidy()
     with gallery.changing() as manifest:
         for person in people:
             for take in (0, 1):
-                gallery.stage(content := pack_bodies(walk_of(person, take)))
+                content = pack_bodies(walk_of(person, take))
+                gallery.stage(content)
                 stored = PassRecord(
                     sha256=digest_of(content),
                     camera="lab",

@@ -25,6 +25,7 @@ PAYLOADS: dict[str, Any] = {
 
 
 def schemas() -> dict[str, dict[str, Any]]:
+    """The schema of each of PAYLOADS."""
     found: dict[str, dict[str, Any]] = {
         name: {"$schema": "https://json-schema.org/draft/2020-12/schema"}
         | TypeAdapter(kind).json_schema(mode="serialization")

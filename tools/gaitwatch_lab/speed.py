@@ -1,16 +1,15 @@
 """Decoding, MediaPipe Pose and gaitwatch, on the same frames and the same core."""
 
-import json
 import os
 import subprocess
 import sys
 import time
 import venv
-from collections.abc import Iterator, Sequence
-from contextlib import closing
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from itertools import product
 from pathlib import Path
 from queue import SimpleQueue
-from tempfile import TemporaryDirectory
 
 import cv2
 import numpy as np
@@ -26,25 +25,26 @@ from gaitwatch.inference.model_cache import MANIFEST
 from gaitwatch.service.mqtt.broker import Broker
 from gaitwatch.service.mqtt_settings import MqttSettings
 from gaitwatch.types import Frame, GaitwatchError
+from gaitwatch_lab import rig
 from gaitwatch_lab.population import populate
-from gaitwatch_lab.rig import GAITWATCH, megabytes, mosquitto, started, status_or_none
 
 SIZES = (640, 360), (1280, 720)
 SCENES = "empty", "walker", "stranger", "pacing", "crowd"
-DRAWN_PEOPLE, WATCHED_S, PATIENCE_S = 6, 15, 600
+DRAWN_PEOPLE = 6  # of the gallery, who are enrolled through the model
+WATCHED_S = 15  # the daemon's memory, after it has started
+PATIENCE_S = 600
 
 
 def peer_python() -> Path:
-    """MediaPipe pins its own numpy and OpenCV, so it is installed apart, once."""
+    """The Python that has MediaPipe, which pins its own numpy and OpenCV and so lives apart."""
     folder = user_cache_path("gaitwatch") / "peer"
-    if not (done := folder / "installed").exists():
+    installed = folder / "installed"
+    if not installed.exists() or installed.read_text() != MANIFEST.requirement:
         print(f"Installing {MANIFEST.requirement} in {folder}", file=sys.stderr)
         venv.create(folder, clear=True, with_pip=True)
-        subprocess.run(
-            [folder / "bin/python", "-m", "pip", "install", "--quiet", MANIFEST.requirement],
-            check=True,
-        )
-        done.touch()
+        pip = [str(folder / "bin/python"), "-m", "pip"]
+        subprocess.run([*pip, "install", "--quiet", MANIFEST.requirement], check=True)
+        installed.write_text(MANIFEST.requirement)
     return folder / "bin/python"
 
 
@@ -60,106 +60,98 @@ def bench(
     people: int,
     sizes: Sequence[tuple[int, int]] = SIZES,
 ) -> Iterator[dict[str, object]]:
-    """A line for each scene, and one for the daemon. The delay runs until a subscriber of Mosquitto has the event."""
-    settings, heard = load_config(None, overrides), SimpleQueue[bytes]()
+    """Gives a line of figures for each scene, and one for the daemon."""
+    settings = load_config(None, overrides)
     model = open_estimator(settings.model)
     os.sched_setaffinity(0, [max(os.sched_getaffinity(0))])
     cv2.setNumThreads(1)
-    with TemporaryDirectory() as scratch, mosquitto() as address:
-        gallery = Gallery(Path(scratch, "gallery"))
+    with rig.site() as (folder, broker):
+        gallery = Gallery(folder / "gallery")
         populate(gallery, range(max(0, people - DRAWN_PEOPLE)))
         index = timing.enrolled(gallery, min(people, DRAWN_PEOPLE), settings, model)
-        broker = Broker(MqttSettings(broker=address))
-        with (
-            closing(broker.connect()) as sender,
-            closing(broker.connect(lambda _, sent, __: heard.put(sent))) as listener,
-        ):
-            listener.subscribe(["bench"])
-
-            def deliver(event: Event | Fall) -> None:
-                sender.send("bench", event.model_dump_json())
-                heard.get(timeout=10)
-
-            for size in sizes:
-                totals = {}
-                for name in SCENES:
-                    (scene := timing.scene_of(name, size)).write(
-                        video := Path(scratch, f"{name}-{size[1]}.mp4")
-                    )
-                    frames = (
-                        Frame(each.image, each.time_s)
-                        for each in read_video(str(video), timing.FPS)
-                    )
-                    run = timing.run(frames, scene.walks, settings, model, index, deliver)
-                    totals[name] = total = sum(run.ms.values())
-                    line = {
-                        "decoding_ms": _decoding_ms(video),
-                        **{f"{stage}_ms": ms for stage, ms in run.ms.items()},
-                    }
-                    line |= (
-                        {"gaitwatch_ms": total}
-                        | _against_peer(peer, video, total)
-                        | _outcomes(run, len(scene.walks))
-                    )
-                    line |= {"over_one_walker": total / totals["walker"]} if name == "crowd" else {}
-                    yield {"scene": name, "size": "{}x{}".format(*size)} | {
-                        key: round(each, 2) for key, each in line.items()
-                    }
-        yield _daemon(gallery, Path(scratch, f"walker-{sizes[0][1]}.mp4"), address, overrides) | {
-            "people": people
-        }
+        with _delivery(broker) as deliver:
+            totals_ms = {}
+            for size, name in product(sizes, SCENES):
+                scene = timing.scene_of(name, size)
+                video = folder / f"{name}-{size[1]}.mp4"
+                scene.write(video)
+                decoded = read_video(str(video), timing.FPS)
+                frames = (Frame(each.image, each.time_s) for each in decoded)
+                run = timing.run(frames, scene.walks, settings, model, index, deliver)
+                totals_ms[name] = run.total_ms
+                figures = _costs(run, video, peer) | _outcomes(run, len(scene.walks))
+                if name == "crowd":
+                    figures["over_one_walker"] = run.total_ms / totals_ms["walker"]
+                rounded = {key: round(figure, 2) for key, figure in figures.items()}
+                yield {"scene": name, "size": "{}x{}".format(*size), **rounded}
+        video = folder / f"walker-{sizes[0][1]}.mp4"
+        yield {**_daemon(gallery, video, broker, overrides), "people": people}
 
 
-def _against_peer(peer: Path | None, video: Path, own_ms: float) -> dict[str, float]:
-    if not peer:
-        return {}
-    command: list[str | Path] = [peer, "-I", Path(__file__).with_name("peer.py"), video]
-    peer_ms = json.loads(subprocess.run(command, check=True, capture_output=True).stdout)[
-        str(video)
-    ]
-    return {"mediapipe_ms": peer_ms, "ratio": peer_ms / own_ms}
+@contextmanager
+def _delivery(address: str) -> Iterator[Callable[[Event | Fall], None]]:
+    """Gives a function that sends an event, and waits until a subscriber of the broker has it."""
+    broker = Broker(MqttSettings(broker=address))
+    heard = SimpleQueue[bytes]()
+    with (
+        closing(broker.connect()) as sender,
+        closing(broker.connect(lambda _, sent, __: heard.put(sent))) as listener,
+    ):
+        listener.subscribe(["bench"])
+
+        def deliver(event: Event | Fall) -> None:
+            sender.send("bench", event.model_dump_json())
+            heard.get(timeout=10)
+
+        yield deliver
+
+
+def _costs(run: timing.Run, video: Path, peer: Path | None) -> dict[str, float]:
+    stages = {f"{stage}_ms": ms for stage, ms in run.ms.items()}
+    costs = {"decoding_ms": _decoding_ms(video), **stages, "gaitwatch_ms": run.total_ms}
+    if peer:
+        command = [peer, "-I", Path(__file__).with_name("peer.py"), video]
+        done = subprocess.run(list(map(str, command)), check=True, capture_output=True)
+        costs["mediapipe_ms"] = float(done.stdout)
+        costs["ratio"] = costs["mediapipe_ms"] / run.total_ms
+    return costs
 
 
 def _outcomes(run: timing.Run, walks: int) -> dict[str, float]:
+    if not run.delays:
+        return {}
     passes = [each for each in run.events if each.type == "pass"]
-    counts = {"walks": walks, "with_signature": sum(each.score is not None for each in passes)}
-    counts["named"] = sum(each.person is not None for each in passes)
-    return (
-        {**counts, "delay_frames_p95": float(np.quantile(run.delays, 0.95))} if run.delays else {}
-    )
+    return {
+        "walks": walks,
+        "with_signature": sum(each.score is not None for each in passes),
+        "named": sum(each.person is not None for each in passes),
+        "delay_frames_p95": float(np.quantile(run.delays, 0.95)),
+    }
 
 
 def _daemon(
     gallery: Gallery, video: Path, broker: str, overrides: Sequence[str]
-) -> dict[str, object]:
-    """From outside, with the gallery's fit already cached, as at every start but the first."""
-    state, started_s = gallery.folder.with_name("state"), time.monotonic()
-    options = [word for each in (*overrides, f"state={state}") for word in ("--set", each)]
-    with started(
-        *GAITWATCH,
-        "run",
-        "--source",
-        f"loop:{video}",
-        "--gallery",
-        gallery.folder,
-        "--broker",
-        broker,
-        *options,
-    ) as box:
-        start_up_s, peaks = 0.0, np.zeros(3)
+) -> dict[str, float]:
+    """Start-up and memory, with the gallery's fit cached as at every start but the first."""
+    state = gallery.folder.with_name("state")
+    options = ["--source", f"loop:{video}", "--gallery", str(gallery.folder), "--broker", broker]
+    for each in (*overrides, f"state={state}"):
+        options += ["--set", each]
+    started_s = time.monotonic()
+    start_up_s = 0.0
+    peaks = np.zeros(3)
+    with rig.started(*rig.GAITWATCH, "run", *options) as box:
         while not start_up_s or time.monotonic() - started_s < start_up_s + WATCHED_S:
             if box.poll() is not None or time.monotonic() - started_s > PATIENCE_S:
                 raise GaitwatchError("the daemon did not come up healthy")
-            if not start_up_s and (status := status_or_none(state)) and status.healthy:
-                start_up_s = time.monotonic() - started_s
-            own, decoder = (
-                box.memory_info().rss / 1e6,
-                sum(each.memory_full_info().uss for each in box.children()) / 1e6,
-            )
-            peaks = np.maximum(peaks, [own, own + decoder, megabytes(box)])
+            if not start_up_s:
+                status = rig.status_or_none(state)
+                if status and status.healthy:
+                    start_up_s = time.monotonic() - started_s
+            own = box.memory_info().rss / 1e6
+            decoder = sum(each.memory_full_info().uss for each in box.children()) / 1e6
+            peaks = np.maximum(peaks, [own, own + decoder, rig.megabytes(box)])
             time.sleep(0.1)
     names = "peak_mb", "with_decoder_mb", "with_shared_libraries_twice_mb"
-    return {
-        "start_up_s": round(start_up_s, 1),
-        **dict(zip(names, peaks.round().tolist(), strict=True)),
-    }
+    memory = dict(zip(names, peaks.round().tolist(), strict=True))
+    return {"start_up_s": round(start_up_s, 1), **memory}

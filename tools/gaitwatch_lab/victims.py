@@ -1,4 +1,4 @@
-"""Processes to be killed. They are forked from this one, so that kills land in their work and not in imports."""
+"""Processes to be killed. They are forked, so that kills land in their work and not in imports."""
 
 import logging
 import multiprocessing
@@ -18,11 +18,10 @@ from typing import Any
 from paho.mqtt.client import Client
 from paho.mqtt.enums import CallbackAPIVersion
 
-from gaitwatch.service import hosting
-from gaitwatch.cli.main import main as gaitwatch
 from gaitwatch.events import Message
 from gaitwatch.gallery import folder
 from gaitwatch.recognition.index import Index
+from gaitwatch.service import hosting
 from gaitwatch.service.daemon import Daemon
 from gaitwatch.service.mqtt.outbox import Outbox, Waiting
 from gaitwatch.system.files import append_privately
@@ -30,43 +29,48 @@ from gaitwatch.types import GaitwatchError
 
 FORK = multiprocessing.get_context("fork")
 PATIENCE_S = 120
+EMPTY_FOR_S = 10
 
 
 class Jobs:
     """Tells this process when one that it forks is at work."""
 
     def __init__(self) -> None:
-        self._open, self._counting = FORK.RawValue("i"), threading.Lock()
+        self._open = FORK.RawValue("i")
+        self._counting = threading.Lock()
         self._alarm, self._bell = socket.socketpair()
         self._alarm.setblocking(False)
         self._bell.setblocking(False)
 
     @property
     def are_under_way(self) -> bool:
-        """After a kill, whether they were."""
+        """Whether any job has begun and not ended. After a kill, whether one had."""
         return bool(self._open.value > 0)
 
     def await_next(self, patience_s: float) -> None:
+        """Waits until another job begins."""
         with suppress(BlockingIOError):
             self._alarm.recv(1 << 16)
         select.select([self._alarm], [], [], patience_s)
 
     def await_first(self, sentinel: int) -> None:
-        """Or the end of the process that has that sentinel."""
+        """Waits until a job has begun, or the process with that sentinel has ended."""
         select.select([self._alarm.fileno(), sentinel], [], [], PATIENCE_S)
 
     def begin(self) -> None:
+        """Notes that a job begins, and wakes whoever waits for one."""
         with self._counting:
             self._open.value += 1
         with suppress(OSError):
             self._bell.send(b".")
 
     def end(self) -> None:
+        """Notes that a job has ended."""
         with self._counting:
             self._open.value -= 1
 
     def watch(self, owner: object, name: str) -> None:
-        """Each call of that function is a job."""
+        """Counts each call of that function as a job."""
         function = getattr(owner, name)
 
         def watched(*arguments: object, **options: object) -> object:
@@ -79,7 +83,7 @@ class Jobs:
         setattr(owner, name, watched)
 
     def watch_writes(self) -> None:
-        """One job, from the first file that the process writes."""
+        """Counts one job, from the first file that the process writes."""
 
         def hear(event: str, _: object) -> None:
             if event == "tempfile.mkstemp" and not self.are_under_way:
@@ -97,14 +101,16 @@ class Victim:
         self._process.start()
 
     def await_first_job(self) -> None:
+        """Waits until it is at work, or has ended."""
         self.jobs.await_first(self._process.sentinel)
 
     def kill(self) -> bool:
-        """Says whether that is what ended it."""
+        """Sends SIGKILL, and says whether that is what ended it."""
         self._process.kill()
         return self.wait() == -signal.SIGKILL
 
     def wait(self) -> int:
+        """Waits for its end, and gives its exit status."""
         self._process.join(PATIENCE_S)
         if self._process.exitcode is None:
             raise GaitwatchError(f"a command hung for {PATIENCE_S} s")
@@ -121,15 +127,10 @@ class Victim:
             self.jobs.end()  # a kill from here on interrupts nothing
 
 
-def run_gaitwatch(*words: object) -> None:
-    """The command, in this process."""
-    sys.argv = ["gaitwatch", *map(str, words)]
-    gaitwatch()
-
-
 def note_events(jobs: Jobs, accepted: Path, confirmed: Path) -> None:
-    """Has the daemon note each event that its status would count as waiting, and each that the broker confirms."""
-    put, confirm, lock = Outbox.put, Outbox.confirm, threading.Lock()
+    """Has the daemon note each event that its outbox accepts, and each that the broker confirms."""
+    put, confirm = Outbox.put, Outbox.confirm
+    lock = threading.Lock()
     handed: list[str] = []
 
     def note_once_accepted(outbox: Outbox, event: Message, place: int) -> None:
@@ -164,8 +165,8 @@ def _note(path: Path, line: str) -> None:
 
 
 def subscribe(port: int, heard: Path) -> None:
-    """With a persistent session, for ever. The file is made once the broker has the subscription."""
-    client = Client(CallbackAPIVersion.VERSION2, "witness", clean_session=False)
+    """Notes passes and alerts for ever, in a file that is made once it has subscribed."""
+    client = Client(CallbackAPIVersion.VERSION2, "checker", clean_session=False)
 
     def on_connect(*_: object) -> None:
         client.subscribe([(f"gaitwatch/+/+/{kind}", 1) for kind in ("pass", "alert")])
@@ -179,7 +180,7 @@ def subscribe(port: int, heard: Path) -> None:
 
 
 class Fault(str, Enum):
-    """One for each check, to show that it can fail."""
+    """Ways to break the product: one for each check, to show that it can fail."""
 
     FORGETFUL_OUTBOX = "forgetful-outbox"
     TORN_WRITES = "torn-writes"
@@ -187,7 +188,7 @@ class Fault(str, Enum):
     NO_REPUBLISHING = "no-republishing"
 
     def seed(self) -> None:
-        """In this process."""
+        """Breaks the product, in this process."""
         if self is Fault.FORGETFUL_OUTBOX:
             _replace(Outbox, "_load", lambda *_: None)
         elif self is Fault.TORN_WRITES:
@@ -195,14 +196,13 @@ class Fault(str, Enum):
         elif self is Fault.NO_REPUBLISHING:
             _replace(hosting, "is_published", lambda _: True)
         else:
-            index, until_s = Daemon.index, time.monotonic() + 10
-            _replace(
-                Daemon,
-                "index",
-                lambda box: (
-                    index(box) if time.monotonic() > until_s else Index(box.settings.method)
-                ),
-            )
+            index = Daemon.index
+            until_s = time.monotonic() + EMPTY_FOR_S
+
+            def empty_at_first(box: Daemon) -> Index:
+                return index(box) if time.monotonic() > until_s else Index(box.settings.method)
+
+            _replace(Daemon, "index", empty_at_first)
 
 
 def _write_in_place(path: Path, content: bytes) -> None:

@@ -1,7 +1,5 @@
 """Masks and tracks, against published ones."""
 
-import csv
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
@@ -15,6 +13,7 @@ from gaitwatch.inference.loading import open_estimator
 from gaitwatch.pipeline import Controls, FrameResult, Pipeline, PipelineSettings
 from gaitwatch.recognition.index import Index
 from gaitwatch.types import Box, Frame
+from gaitwatch_lab.boxes import read_boxes
 
 MIN_BOX_IOU = 0.5
 
@@ -22,7 +21,7 @@ MIN_BOX_IOU = 0.5
 def mask_overlap(
     folder: Path, settings: PipelineSettings, names: Sequence[str] = ()
 ) -> dict[str, float]:
-    """Every frame counts, and one in which the person is missed counts as 0."""
+    """The mean IoU with published masks. A frame in which the person is missed counts as 0."""
     estimator = open_estimator(settings.model)
     overlaps, from_model = [], []
     with np.load(folder / "masks.npz") as published, ClipReader() as reader:
@@ -42,25 +41,18 @@ def mask_overlap(
 
 
 def tracking_accuracy(clip: Path, boxes: Path, settings: PipelineSettings) -> dict[str, float]:
-    truth: dict[int, dict[int, Box]] = defaultdict(dict)
-    with boxes.open(newline="") as file:
-        for row in csv.DictReader(file):
-            left, top, width, height = (
-                float(row[column]) for column in ("left", "top", "width", "height")
-            )
-            truth[int(row["frame"])][int(row["track"])] = Box(left, top, left + width, top + height)
+    """IDF1, MOTA and identity switches, against published boxes."""
+    truth = read_boxes(boxes)
     estimator = open_estimator(settings.model)
     tally = motmetrics.MOTAccumulator(auto_id=True)
     with ClipReader() as reader:
-        for number, (_, result) in enumerate(
-            _results(reader.frames(str(clip)), settings, estimator)
-        ):
+        results = _results(reader.frames(str(clip)), settings, estimator)
+        for number, (_, result) in enumerate(results):
             tracks = (each.track for each in result.tracks)
             found = {track.id: track.box for track in tracks if track.seen or track.overlapped}
-            costs = [
-                [_cost(true, box) for box in found.values()] for true in truth[number].values()
-            ]
-            tally.update(list(truth[number]), list(found), costs)
+            true = truth[number]
+            costs = [[_cost(one, other) for other in found.values()] for one in true.values()]
+            tally.update(list(true), list(found), costs)
     figures = motmetrics.metrics.create().compute(tally, metrics=["idf1", "mota", "num_switches"])
     return {name: float(figure) for name, figure in figures.iloc[0].items()}
 

@@ -1,14 +1,13 @@
 """Synthetic walkers of every gait type, and what the pipeline makes of them."""
 
-from collections.abc import Callable, Iterable
+import math
+from collections.abc import Iterable
 from dataclasses import replace
-from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
-from gaitwatch.gallery.store import Gallery, NewPass
+from gaitwatch.enrolment.drawn import Watch
 from gaitwatch.geometry.floor import Floor
 from gaitwatch.geometry.places import Places
 from gaitwatch.inference.estimator import Estimator
@@ -32,23 +31,33 @@ TYPES: dict[GaitType, tuple[float, float, dict[str, Any]]] = {
     "totter": (0.78, 0.62, {"lurch": 0.04, "unsteadiness": 0.04}),
     "tiptoe": (0.8, 0.58, {"tiptoe": True}),
 }
+# Places on the floor, in metres across and from the camera.
 CORNERS = (-1.5, 5), (1.5, 5), (1.5, 8), (-1.5, 8)
+PATH = (-3.4, 6), (3.4, 6)
+SHORT_PATH = (-1.3, 6), (1.3, 6)
+RUNNING_PATH = (-5, 8), (5, 8)
+SHORT_STRIDE = 0.8  # a factor under which the short path holds enough steps
+START_S = 0.3
+FPS = 15
 
 
 def walk_of_type(kind: GaitType, person: int) -> Walk:
+    """That person crossing the view with that type of gait."""
     cadence, stride, changes = TYPES[kind]
     usual = Walker.random(person)
     walker = replace(
         usual, cadence=usual.cadence * cadence, stride=usual.stride * stride, **changes
     )
+    gait: Literal["walk", "run"] = "walk"
+    path = SHORT_PATH if stride < SHORT_STRIDE else PATH
     if kind in ("jog", "run", "sprint"):
-        return Walk(walker, [(-5, 8), (5, 8)][:: (-1) ** person], 0.3, "run", person)
-    reach = 1.3 if stride < 0.8 else 3.4
-    return Walk(walker, [(-reach, 6), (reach, 6)][:: (-1) ** person], 0.3, seed=person)
+        gait = "run"
+        path = RUNNING_PATH
+    return Walk(walker, path[::-1] if person % 2 else path, START_S, gait, person)
 
 
 def floor_of(scene: Scene, corners: Iterable[tuple[float, float]] = CORNERS) -> Floor:
-    """As a user would mark it."""
+    """The scene's floor, as a user would mark it."""
     places = np.array(list(corners), float)
     shares = scene.camera.project(np.insert(places, 1, 0, axis=1)) / scene.size
     return tuple(map(tuple, np.hstack([shares, places]).round(3).tolist()))
@@ -61,7 +70,10 @@ def watched(
     camera: str = "lab",
     **places: Any,
 ) -> list[EndedPass]:
-    """Without an estimator, the frames are masks. Without an index, the passes keep their bodies."""
+    """The passes in these frames, the longest first.
+
+    Without an estimator, the frames are masks. Without an index, the passes keep their bodies.
+    """
     settings = PipelineSettings()
     pipeline = Pipeline(
         settings, estimator or GivenMasks(), camera=camera, places=Places(scene="lab", **places)
@@ -71,31 +83,30 @@ def watched(
     return sorted(ended, key=lambda each: (-each.walk.cycles, each.walk.start_s - each.walk.end_s))
 
 
-def enrol(gallery: Gallery, person: object, passes: Iterable[list[EndedPass]]) -> None:
-    """The longest pass of each clip, if it can be used."""
-    walks = [ended[0].walk for ended in passes if ended and not ended[0].walk.fault]
-    gallery.add(str(person), [NewPass(walk.bodies, "lab", walk.frame_size) for walk in walks])
+def watched_walk(
+    walk: Walk, size: tuple[int, int], model: Estimator | None = None, index: Index | None = None
+) -> list[EndedPass]:
+    """The passes seen in one walk: through the model, or else on its true silhouettes."""
+    scene = Scene([walk], size, FPS)
+    return watched(scene.frames() if model else scene.silhouettes(), model, index)
 
 
-def enrol_walkers(
-    gallery: Gallery, people: Iterable[int], stage: Callable[[Walk], Scene], model: Estimator | None
-) -> None:
-    """From a side-on pass each way."""
-    for person in people:
-        scenes = (
-            stage(crossing(Walker.random(person), take == 1, seed=3 * person + take))
-            for take in (0, 1)
-        )
-        enrol(
-            gallery,
-            person,
-            [watched(each.frames() if model else each.silhouettes(), model) for each in scenes],
-        )
+def side_on(size: tuple[int, int], model: Estimator | None = None) -> Watch:
+    """What to enrol walkers from: the longest pass in a crossing each way."""
+
+    def watch(person: int, take: int) -> list[EndedPass]:
+        walk = crossing(Walker.random(person), take == 1, seed=3 * person + take)
+        return watched_walk(walk, size, model)[:1]
+
+    return watch
 
 
-def gallery_of(
-    people: Iterable[int], stage: Callable[[Walk], Scene], model: Estimator | None
-) -> Index:
-    with TemporaryDirectory() as folder:
-        enrol_walkers(gallery := Gallery(Path(folder)), people, stage, model)
-        return Index.load([gallery], STRIPS)
+def on_another_day(
+    walker: Walker, spreads: dict[str, float], random: np.random.Generator
+) -> Walker:
+    """The walker with these traits changed a little. `spreads` are deviations of the logarithm."""
+    changes = {
+        name: getattr(walker, name) * math.exp(random.normal(0, spread))
+        for name, spread in spreads.items()
+    }
+    return replace(walker, **changes)

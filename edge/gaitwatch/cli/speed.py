@@ -1,7 +1,12 @@
 """`gaitwatch doctor --speed`."""
 
+import time
+
+from gaitwatch.cli import common
 from gaitwatch.config import Config
 from gaitwatch.diagnostics import timing
+from gaitwatch.inference.loading import open_estimator
+from gaitwatch.tracking.params import MIN_GAIT_RATE
 
 USUAL_SIZE = 640, 360
 USUAL_FPS = 25
@@ -14,4 +19,32 @@ def report_speed(settings: Config, camera: str | None) -> bool:
     if first and first.width and first.height:
         size = first.width, first.height
     fps = first.fps if first else USUAL_FPS
-    return timing.report(settings, size, fps, max(1, len(settings.cameras)))
+    started_s = time.monotonic()
+    model = open_estimator(settings.model)
+    print(
+        f"The model loads in {time.monotonic() - started_s:.1f} s. "
+        f"Timing drawn scenes at {size[0]}×{size[1]}.",
+        flush=True,
+    )
+    timings = timing.measure(settings, model, size, fps, max(1, len(settings.cameras)))
+    _show(timings)
+    return timings.max_rate >= MIN_GAIT_RATE
+
+
+def _show(timings: timing.Timings) -> None:
+    rows = []
+    for name, run in timings.runs.items():
+        costs = [f"{ms:.2f}" for ms in (*run.ms.values(), run.total_ms)]
+        rows.append([name, *costs, f"{max(run.delays):.1f}" if run.delays else ""])
+    columns = ["ms a frame", *timing.STAGES, "all", "frames from heel strike to event"]
+    common.show_table(columns, rows)
+    print(f"Peak memory, without a decoder: {timings.peak_mb:.0f} MB.")
+    print(
+        f"A run of the model takes {timings.blazepose_ms:.1f} ms. "
+        f"Under [model], set max_rate = {timings.max_rate}"
+    )
+    if timings.max_rate < MIN_GAIT_RATE:
+        print(
+            f"Under {MIN_GAIT_RATE}, steps are missed: "
+            "use a smaller or slower picture, fewer cameras, or a faster box."
+        )

@@ -39,7 +39,8 @@ def _canvas(
 
 
 def _png(figure: Figure) -> bytes:
-    figure.savefig(content := io.BytesIO(), format="png", dpi=100, metadata={"Software": None})
+    content = io.BytesIO()
+    figure.savefig(content, format="png", dpi=100, metadata={"Software": None})
     return content.getvalue()
 
 
@@ -48,17 +49,15 @@ def _deviates(shares: Array) -> list[float]:
 
 
 def curves(methods: dict[str, Figures]) -> bytes:
+    """CMC, ROC, DET and open-set curves, with a line for each method."""
     figure, (cmc, roc, det, naming) = _canvas(11, 8, 2, 2)
     for number, (name, found) in enumerate(methods.items()):
-        colour, dashes = f"C{number % 10}", ("-", "--", ":", "-.")[number // 10 % 4]
-        (false, true), (strangers, named) = (np.array(found[kind]) for kind in ("roc", "open"))
-        cmc.plot(
-            range(1, len(found["cmc"]) + 1),
-            100 * np.array(found["cmc"]),
-            dashes,
-            color=colour,
-            label=name,
-        )
+        colour = f"C{number % 10}"
+        dashes = ("-", "--", ":", "-.")[number // 10 % 4]
+        false, true = np.array(found["roc"])
+        strangers, named = np.array(found["open"])
+        by_rank = np.array(found["cmc"])
+        cmc.plot(range(1, len(by_rank) + 1), 100 * by_rank, dashes, color=colour, label=name)
         roc.plot(100 * false, 100 * true, dashes, color=colour)
         det.plot(_deviates(false), _deviates(1 - true), dashes, color=colour)
         naming.plot(100 * strangers, 100 * named, dashes, color=colour, drawstyle="steps-post")
@@ -81,6 +80,7 @@ def curves(methods: dict[str, Figures]) -> bytes:
 
 
 def matrices(found: Figures) -> bytes:
+    """One method's distance and confusion matrices."""
     figure, both = _canvas(11, 5, 1, 2)
     people = [person[:16] for person in found["people"]]
     shown = (
@@ -97,28 +97,22 @@ def matrices(found: Figures) -> bytes:
 
 
 def potency(portraits: Sequence[Portrait], people: list[str]) -> bytes:
+    """Which pixels and joints tell people apart. `people` says whose each portrait is."""
     figure, (pixels, components, joints) = _canvas(11, 4.2, 1, 3)
-    images, points = (
-        np.array([each.energy for each in portraits]),
-        np.array([each.joints for each in portraits]),
-    )
+    images = np.array([each.energy for each in portraits])
+    points = np.array([each.joints for each in portraits])
     variation, explained = main_variation(images)
     by_pixel = f_statistics(images, people)
-    figure.colorbar(
-        pixels.imshow(by_pixel, cmap="Oranges", vmax=np.quantile(by_pixel, 0.98)),
-        label="F",
-        extend="max",
-    )
+    heat = pixels.imshow(by_pixel, cmap="Oranges", vmax=np.quantile(by_pixel, 0.98))
+    figure.colorbar(heat, label="F", extend="max")
     figure.colorbar(components.imshow(variation, cmap="Oranges"), label="deviation")
     joints.imshow(images.mean(0), cmap="Greys", vmax=4)
     pose = points.mean(0)[0] * HEIGHT + complex(COLUMNS / 2 - 0.5, TOP - 0.5)
     for bone in BONES:
         joints.plot(pose[list(bone)].real, pose[list(bone)].imag, color="0.4", zorder=1)
     strengths = f_statistics(points, people).mean(0)
-    figure.colorbar(
-        joints.scatter(pose.real, pose.imag, 160, strengths, cmap="Oranges", edgecolors="k"),
-        label="F",
-    )
+    dots = joints.scatter(pose.real, pose.imag, 160, strengths, cmap="Oranges", edgecolors="k")
+    figure.colorbar(dots, label="F")
     titles = (
         "ANOVA of the energy image",
         f"PCA: {explained:.0%} of the variance",

@@ -1,4 +1,4 @@
-"""Silhouettes as OpenGait's loader reads them: SUBJECT/TYPE/VIEW/VIEW.pkl, each a stack of 64×64 frames."""
+"""Silhouettes for OpenGait: SUBJECT/TYPE/VIEW/VIEW.pkl, each a stack of 64×64 frames."""
 
 import json
 import pickle
@@ -21,29 +21,19 @@ def _safe(text: str) -> str:
 
 
 def export(passes: dict[Labelled, list[Cycle]], folder: Path) -> None:
+    """Saves each pass's silhouettes in `folder`, and a partition file beside it."""
     folder.mkdir(0o700, parents=True, exist_ok=True)
-    taken: Counter[tuple[str, ...]] = Counter()
+    taken: Counter[tuple[str, str, str]] = Counter()
+    margin = (SIDE - shapes.COLUMNS) // 2
     for each, cycles in passes.items():
-        place = tuple(
-            map(
-                _safe,
-                (
-                    each.person,
-                    each.columns.get("condition", "walk"),
-                    each.columns.get("view", "000"),
-                ),
-            )
-        )
-        taken[place] += 1
-        (sequence := folder / place[0] / f"{place[1]}-{taken[place]:02}" / place[2]).mkdir(
-            parents=True, exist_ok=True
-        )
+        subject = _safe(each.person)
+        condition = _safe(each.columns.get("condition", "walk"))
+        view = _safe(each.columns.get("view", "000"))
+        taken[subject, condition, view] += 1
+        sequence = folder / subject / f"{condition}-{taken[subject, condition, view]:02}" / view
+        sequence.mkdir(parents=True, exist_ok=True)
         masks = np.concatenate([shapes.aligned(cycle) for cycle in cycles])
-        frames = np.pad(
-            np.uint8(255 * masks), ((0, 0), (0, 0), ((SIDE - shapes.COLUMNS) // 2,) * 2)
-        )
-        write_atomically(sequence / f"{place[2]}.pkl", pickle.dumps(frames))
-    subjects = sorted({place[0] for place in taken})
-    write_atomically(
-        folder.with_suffix(".json"), json.dumps({"TRAIN_SET": [], "TEST_SET": subjects}).encode()
-    )
+        frames = np.pad(np.uint8(255 * masks), ((0, 0), (0, 0), (margin, margin)))
+        write_atomically(sequence / f"{view}.pkl", pickle.dumps(frames))
+    partition = {"TRAIN_SET": [], "TEST_SET": sorted({subject for subject, *_ in taken})}
+    write_atomically(folder.with_suffix(".json"), json.dumps(partition).encode())

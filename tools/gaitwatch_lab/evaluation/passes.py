@@ -12,6 +12,8 @@ MAX_PASSES = 50_000
 
 @dataclass(frozen=True, eq=False)
 class Labelled:
+    """A pass of a known person."""
+
     request: Request
     columns: dict[str, str]  # all but the file and the times
     label: str
@@ -23,7 +25,7 @@ class Labelled:
 
 @dataclass(frozen=True)
 class DataSet:
-    """With what its protocol is, unless the user says otherwise."""
+    """Labelled passes, and their protocol unless the user says otherwise."""
 
     passes: list[Labelled]
     enrol: str = "role=enrol|enroll|gallery"
@@ -31,12 +33,16 @@ class DataSet:
     silhouettes: bool = False
 
 
-# The path of a pass's folder of frames, and who is enrolled.
+CASIA_A = r"(?P<person>[^/]+)/(?P<view>00|45|90)_(?P<take>\d)"
+CASIA_B = r"(?P<person>[^/]+)/(?P<condition>nm|bg|cl)-(?P<take>\d\d)/(?P<view>\d{3})"
+CASIA_C = r"(?P<person>[^/]+)/(?P<condition>f[nsqb])(?P<index>\d\d)"
+# By the path of a pass's folder of frames, who is enrolled.
 LAYOUTS = {
-    r"(?P<person>[^/]+)/(?P<view>00|45|90)_(?P<take>\d)": "take<=2",
-    r"(?P<person>[^/]+)/(?P<condition>nm|bg|cl)-(?P<take>\d\d)/(?P<view>\d{3})": "condition=normal,take<=4",
-    r"(?P<person>[^/]+)/(?P<condition>f[nsqb])(?P<index>\d\d)": "condition=normal,take<=2",
+    CASIA_A: "take<=2",
+    CASIA_B: "condition=normal,take<=4",
+    CASIA_C: "condition=normal,take<=2",
 }
+NOT_COLUMNS = "", "file", "start_s", "end_s"
 WORDS = {
     "nm": "normal",
     "bg": "bag",
@@ -45,11 +51,14 @@ WORDS = {
     "fs": "slow",
     "fq": "quick",
     "fb": "bag",
+    "00": "side",
+    "45": "oblique",
+    "90": "frontal",
 }
-WORDS |= {"00": "side", "45": "oblique", "90": "frontal"}
 
 
 def read_source(path: Path) -> DataSet:
+    """The passes in a list, or in a folder."""
     source = _from_layout(path) if path.is_dir() else DataSet(_from_list(path))
     if not 0 < len(source.passes) <= MAX_PASSES:
         raise GaitwatchError(f"{path}: it needs from 1 to {MAX_PASSES:,} passes")
@@ -62,32 +71,29 @@ def _from_list(path: Path) -> list[Labelled]:
         if isinstance(row, GaitwatchError):  # one left out would change the figures unseen
             raise row
         request, cells = row
-        columns = {
-            name: text
-            for name, text in cells.items()
-            if name not in ("", "file", "start_s", "end_s")
-        }
+        columns = {name: text for name, text in cells.items() if name not in NOT_COLUMNS}
         label = str(request).replace(request.clip, cells["file"])
         passes.append(Labelled(request, columns | {"person": request.person}, label))
     return passes
 
 
 def _from_layout(root: Path) -> DataSet:
-    folders = sorted(
-        {frame.parent for depth in ("*/*", "*/*/*") for frame in root.glob(f"{depth}/*.png")}
-    )
+    frames = [*root.glob("*/*/*.png"), *root.glob("*/*/*/*.png")]
+    labels = [each.relative_to(root).as_posix() for each in sorted({f.parent for f in frames})]
     for pattern, enrol in LAYOUTS.items():
-        passes = []
-        for folder in folders:
-            if found := re.fullmatch(pattern, label := folder.relative_to(root).as_posix()):
-                columns = {name: WORDS.get(text, text) for name, text in found.groupdict().items()}
-                take = int(found["index"]) + 1 if columns.pop("index", None) else int(found["take"])
-                columns |= {"person": found["person"], "take": str(take)}
-                passes.append(Labelled(Request(str(folder), found["person"]), columns, label))
+        matches = (re.fullmatch(pattern, label) for label in labels)
+        passes = [_labelled(root, found) for found in matches if found]
         if passes:
-            return DataSet(
-                passes, enrol, "view" if "view" in passes[0].columns else None, silhouettes=True
-            )
+            within = "view" if "view" in passes[0].columns else None
+            return DataSet(passes, enrol, within, silhouettes=True)
     raise GaitwatchError(
-        f"{root}: not in the layout of CASIA A (fyc/00_1), B (001/nm-01/090) or C (001/fn00); unpack it, or give a list"
+        f"{root}: not in the layout of CASIA A (fyc/00_1), B (001/nm-01/090) or C (001/fn00); "
+        "unpack it, or give a list"
     )
+
+
+def _labelled(root: Path, found: re.Match[str]) -> Labelled:
+    columns = {name: WORDS.get(text, text) for name, text in found.groupdict().items()}
+    take = int(found["index"]) + 1 if columns.pop("index", None) else int(found["take"])
+    columns |= {"person": found["person"], "take": str(take)}
+    return Labelled(Request(str(root / found[0]), found["person"]), columns, found[0])

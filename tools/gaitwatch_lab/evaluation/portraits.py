@@ -1,5 +1,6 @@
 """What each person looks like to the methods, and which parts of the body carry identity."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import reduce
 
@@ -15,11 +16,14 @@ from gaitwatch.types import Array, Cycle
 from gaitwatch_lab.evaluation.tracks import Tracked
 
 COMPONENTS = 10
-NOISE = 1e-3  # of a pixel's variance, so that one which never changes does not seem to tell everyone apart
+# Of a pixel's variance, or one that never changes would seem to tell everyone apart.
+NOISE = 1e-3
 
 
 @dataclass(frozen=True)
 class Portrait:
+    """What the report draws of one pass."""
+
     energy: Array
     cyclogram: Array
     joints: Array  # by phase and joint
@@ -35,15 +39,18 @@ def main_cycles(tracks: list[Tracked]) -> list[Cycle]:
 
 
 def portrait(cycles: list[Cycle]) -> Portrait:
-    masks, points = (
-        reduce(Samples.followed_by, (Samples.of(cycle, measure(cycle)) for cycle in cycles))
-        for measure in (shapes.aligned, legs.skeletons)
-    )
+    """The portrait of these cycles together."""
+
+    def joined(measure: Callable[[Cycle], Array]) -> Samples:
+        return reduce(Samples.followed_by, (Samples.of(cycle, measure(cycle)) for cycle in cycles))
+
+    masks = joined(shapes.aligned)
+    points = joined(legs.skeletons)
     return Portrait(gei.energy(masks), skeleton.cyclogram(points, 48), points.over_step(4))
 
 
 def f_statistics(features: Array, people: list[str]) -> Array:
-    """One-way analysis of variance, for each feature: how it varies between people, over how it does within one."""
+    """One-way ANOVA of each feature: its variance between people, over that within one."""
     owners = np.unique(people, return_inverse=True)[1]
     count = owners.max() + 1
     means = np.array([features[owners == each].mean(0) for each in range(count)])[owners]
@@ -53,10 +60,9 @@ def f_statistics(features: Array, people: list[str]) -> Array:
 
 
 def main_variation(images: Array) -> tuple[Array, float]:
-    """Each pixel's deviation along the first principal components, and the share of the variance that they hold."""
+    """Each pixel's deviation along the first principal components, and their share of variance."""
     flat = images.reshape(len(images), -1)
     mean, axes = principal_axes(flat, COMPONENTS)
     kept = ((flat - mean) @ axes @ axes.T).var(0)
-    return np.sqrt(kept).reshape(images.shape[1:]), float(
-        kept.sum() / max(flat.var(0).sum(), 1e-12)
-    )
+    explained = float(kept.sum() / max(flat.var(0).sum(), 1e-12))
+    return np.sqrt(kept).reshape(images.shape[1:]), explained

@@ -1,7 +1,7 @@
 """One HTML page that needs no other file."""
 
 import base64
-from collections import defaultdict
+from collections import Counter, defaultdict
 from importlib.resources import files
 
 import cv2
@@ -55,17 +55,23 @@ def _person(portraits: list[Portrait]) -> dict[str, str]:
 
 
 def page(summary: Figures, protocol: Protocol, portraits: dict[Labelled, Portrait]) -> str:
-    """People are drawn as they are in the largest gallery, since a mean over views shows nothing."""
-    galleries = [protocol.gallery_of(each) for each in protocol.enrolled]
-    main = max(
-        sorted(set(galleries)), key=lambda name: (galleries.count(name), name in ("side", "090"))
-    )
-    shown = {
-        each: portrait for each, portrait in portraits.items() if protocol.gallery_of(each) == main
-    }
+    """The report. People are drawn from the largest gallery, since a mean over views is a blur."""
+    sizes = Counter(protocol.gallery_of(each) for each in protocol.enrolled)
+    main = max(sorted(sizes), key=lambda name: (sizes[name], name in ("side", "090")))
+    shown = {each: own for each, own in portraits.items() if protocol.gallery_of(each) == main}
     by_person = defaultdict(list)
-    for each in (each for each in protocol.enrolled if each in shown):
-        by_person[each.person].append(shown[each])
+    for each in protocol.enrolled:
+        if each in shown:
+            by_person[each.person].append(shown[each])
+    potency = ""
+    if shown:
+        potency = _embedded(charts.potency(list(shown.values()), [each.person for each in shown]))
+
+    def probe_picture(place: int) -> str:
+        found = portraits.get(protocol.probes[place])
+        return _picture(found.energy) if found else ""
+
+    methods = summary["methods"]
     template = files("gaitwatch_lab.evaluation").joinpath("report.html").read_text("utf-8")
     environment = jinja2.Environment(
         autoescape=True, trim_blocks=True, undefined=jinja2.StrictUndefined
@@ -74,16 +80,9 @@ def page(summary: Figures, protocol: Protocol, portraits: dict[Labelled, Portrai
         **summary,
         headings=HEADINGS,
         costs=COSTS,
-        curves=_embedded(charts.curves(summary["methods"])),
-        matrices={
-            name: _embedded(charts.matrices(found)) for name, found in summary["methods"].items()
-        },
-        potency=shown
-        and _embedded(charts.potency(list(shown.values()), [each.person for each in shown])),
+        curves=_embedded(charts.curves(methods)),
+        matrices={name: _embedded(charts.matrices(found)) for name, found in methods.items()},
+        potency=potency,
         drawn={person: _person(by_person[person]) for person in sorted(by_person)[:MOST_PEOPLE]},
-        probe_picture=lambda n: (
-            _picture(portraits[protocol.probes[n]].energy)
-            if protocol.probes[n] in portraits
-            else ""
-        ),
+        probe_picture=probe_picture,
     )

@@ -16,12 +16,14 @@ Result = TypeVar("Result")
 def in_parallel(
     what: str, work: Callable[..., Result], jobs: Sequence[tuple[Any, ...]]
 ) -> list[Result]:
+    """The result of `work` for each job's arguments, in their order."""
     results = Parallel(return_as="generator", batch_size=1)(delayed(work)(*job) for job in jobs)
     return list(track(results, what, len(jobs), console=Console(stderr=True), disable=not jobs))
 
 
 @contextmanager
 def workers(jobs: int | None, scheduler: str | None) -> Iterator[None]:
+    """Says where `in_parallel` works until the block ends."""
     if not scheduler:
         with parallel_config(n_jobs=jobs or -1):
             yield

@@ -1,0 +1,68 @@
+"""Whole trainings of the two networks, with progress bars."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from importlib.util import find_spec
+from itertools import chain, count, islice
+
+import numpy as np
+from rich.console import Console
+from rich.progress import Progress, track
+
+from gaitwatch.gallery.store import Gallery
+from gaitwatch.signatures.classic.cnn import SHIPPED
+from gaitwatch.types import GaitwatchError
+from gaitwatch_lab.training import crops, examples, sprites
+
+AFRESH = 600, 4000  # synthetic walkers, and steps
+FOR_A_GALLERY = 60, 600
+
+
+def energy_network(
+    gallery: Gallery | None, walkers: int | None, steps: int | None, *, anny: bool
+) -> bytes:
+    """The `cnn` method's weights: trained afresh, or the shipped ones fitted to a gallery."""
+    _require("torch")
+    if anny:
+        _require("anny")
+    from gaitwatch_lab.training.network import trained  # torch takes seconds to load
+
+    people = list(examples.enrolled(gallery)) if gallery else []
+    if gallery and not people:
+        raise GaitwatchError(f"{gallery.folder}: no one is enrolled")
+    usual_walkers, usual_steps = FOR_A_GALLERY if gallery else AFRESH
+    steps = steps or usual_steps
+    people += [examples.synthetic(n, anny=anny) for n in _drawing(walkers or usual_walkers)]
+    with _training(steps) as on_step:
+        return trained(people, steps, SHIPPED.read_bytes() if gallery else None, on_step)
+
+
+def segmenter(walkers: int, steps: int) -> bytes:
+    """The segmenter's 8-bit weights, trained on synthetic walkers."""
+    _require("torch")
+    from gaitwatch_lab.training import int8
+    from gaitwatch_lab.training.segmenter import trained
+
+    random = np.random.default_rng(0)
+    drawn = [each for n in _drawing(walkers) for each in sprites.of_walker(n)]
+    painted = (crops.example(drawn, random) for _ in count())
+    first = list(islice(painted, int8.EXAMPLES))
+    with _training(steps) as on_step:
+        weights = trained(chain(first, painted), steps, on_step)
+    return int8.quantised(weights, first)
+
+
+def _require(package: str) -> None:
+    if not find_spec(package):
+        raise GaitwatchError(f"this needs the package {package}; install it with pip")
+
+
+def _drawing(walkers: int) -> Iterable[int]:
+    return track(range(walkers), "Drawing walkers", console=Console(stderr=True))
+
+
+@contextmanager
+def _training(steps: int) -> Iterator[Callable[[], None]]:
+    with Progress(console=Console(stderr=True)) as bar:
+        task = bar.add_task("Training", total=steps)
+        yield lambda: bar.advance(task)
