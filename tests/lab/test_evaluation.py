@@ -22,10 +22,9 @@ from gaitwatch.signatures import method_named
 from gaitwatch.signatures.method import describe_all
 from gaitwatch.synthetic import Scene, Walker, crossing
 from gaitwatch.types import GaitwatchError
-from gaitwatch_lab.evaluation import figures, portraits
+from gaitwatch_lab.evaluation import figures, portraits, tracks
 from gaitwatch_lab.evaluation.passes import read_source
 from gaitwatch_lab.evaluation.protocol import protocol_of
-from gaitwatch_lab.evaluation.tracks import tracked
 from gaitwatch_lab.evaluation.trials import Trial
 from servers import program
 from support import lab, observation
@@ -108,6 +107,40 @@ def test_the_report_in_a_browser_and_the_same_figures_from_a_spreadsheets_list(l
     compare(saved, tmp_path / "b", "--within", "view", "--jobs", 1)
     assert without_costs(tmp_path / "a") == without_costs(tmp_path / "b")
     assert cached == {path: path.stat().st_mtime_ns for path in (listed.parent / "cache").iterdir()}
+
+
+@pytest.mark.parametrize(
+    ("changed", "is_tracked_again"),
+    [
+        ("package/pipeline.py", True),
+        ("package/capture/__init__.py", True),
+        ("package/foreground/background.py", True),
+        ("package/inference/segmenter.py", True),
+        ("package/tracking/params.py", True),
+        ("package/gait/cycles.py", True),
+        ("package/recognition/open_pass.py", True),
+        ("models/small.onnx", True),
+        ("package/recognition/decision.py", False),
+        ("package/signatures/method.py", False),
+    ],
+)
+def test_the_cache_follows_the_code_that_makes_tracks(
+    listed, tmp_path, monkeypatch, changed, is_tracked_again
+):
+    for name in ("PACKAGE", "MODELS"):
+        copy = tmp_path / name.lower()
+        shutil.copytree(getattr(tracks, name), copy, ignore=shutil.ignore_patterns("__pycache__"))
+        monkeypatch.setattr(tracks, name, copy)
+    passes = read_source(listed).passes[:1]
+
+    def cached_files():
+        tracks.tracked(passes, passes, PipelineSettings(), tmp_path / "cache", 10, given=True)
+        return len(list((tmp_path / "cache").iterdir()))
+
+    assert cached_files() == 1
+    path = tmp_path / changed
+    path.write_bytes(path.read_bytes() + b"TUNED = 1\n")
+    assert cached_files() == (2 if is_tracked_again else 1)
 
 
 def test_a_copy_of_an_enrolled_clip_cannot_be_probed(listed, tmp_path):
@@ -231,9 +264,9 @@ def test_the_lab_agrees_with_the_outside_scorer(data, model, tmp_path):
 
 def test_the_markov_model_tells_three_people_apart_from_five_cycles_each(casia, tmp_path):
     passes = read_source(casia).passes
-    tracks = tracked(passes, passes, PipelineSettings(), tmp_path, 25, given=True).load()
+    found = tracks.tracked(passes, passes, PipelineSettings(), tmp_path, 25, given=True).load()
     method, described = method_named("hmm"), {}
-    for each, own in tracks.items():
+    for each, own in found.items():
         if cycles := [
             method.describe(cycle) for cycle in portraits.main_cycles(own) if cycle.steps
         ]:

@@ -3,22 +3,23 @@
 import hashlib
 import pickle
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
+from importlib.resources import files
 from pathlib import Path
+from typing import NamedTuple
 
+import cv2
 import numpy as np
 
 from gaitwatch.capture import ClipReader
-from gaitwatch.enrolment.choosing import choose
+from gaitwatch.enrolment.choosing import choose, overlap_s
 from gaitwatch.events import Reason
 from gaitwatch.gait.cycles import cycles_of
 from gaitwatch.inference.loading import open_estimator
-from gaitwatch.inference.model_cache import CONVERSION
-from gaitwatch.inference.segmenter import SEGMENTER_ID
 from gaitwatch.pipeline import Controls, Pipeline, PipelineSettings
-from gaitwatch.recognition.index import CYCLES_VERSION, Index
+from gaitwatch.recognition.index import Index
 from gaitwatch.signatures import STRIPS
 from gaitwatch.system.files import write_atomically
 from gaitwatch.system.release import RELEASE
@@ -27,55 +28,69 @@ from gaitwatch_lab.evaluation.passes import Labelled
 from gaitwatch_lab.evaluation.work import in_parallel
 
 CLIPS_A_JOB = 8  # each job starts a decoder
+PACKAGE = Path(str(files("gaitwatch")))
+MODELS = Path(str(files("gaitwatch_models") / "small.onnx")).parent
+# Folders that have no say in a track, so that work on them keeps the cache. Any other code counts.
+AFTER_TRACKING = (
+    "cli",
+    "diagnostics",
+    "enrolment",
+    "gallery",
+    "recognition",
+    "service",
+    "signatures",
+    "sync",
+    "synthetic",
+)
 _estimator = cache(open_estimator)
 
 
 @dataclass(frozen=True, eq=False)
 class Tracked:
+    """One pass, as the pipeline found it."""
+
     start_s: float
     end_s: float
     fault: Reason | None
     cycles: list[Cycle]
 
 
+class Reading(NamedTuple):
+    """A clip, and whether it is read with the care that `gaitwatch enrol` takes."""
+
+    clip: str
+    enrolling: bool
+
+
 @dataclass(frozen=True)
 class Tracks:
-    """It holds only paths, so it is cheap to send to a worker."""
+    """Where the tracks are cached. It holds only paths, so it is cheap to send to a worker."""
 
-    files: dict[tuple[str, bool], Path]  # by clip, and whether it was read for enrolment
+    files: dict[Reading, Path]
     digests: dict[str, str]  # by clip; copies of one recording share theirs
     labelled: list[Labelled]
     enrolled: frozenset[Labelled]
 
     def load(self) -> dict[Labelled, list[Tracked]]:
-        """Each track belongs to the labelled pass that it overlaps most. The longest overlap comes first."""
-        in_clip, found = defaultdict(list), defaultdict(list)
+        """Gives each track to the labelled pass that it overlaps most, longest overlap first."""
+        in_clip = defaultdict(list)
         for each in self.labelled:
             in_clip[each.request.clip].append(each)
-        for (clip, enrolling), path in self.files.items():
+        found: dict[Labelled, list[Tracked]] = {each: [] for each in self.labelled}
+        for reading, path in self.files.items():
             for track in pickle.loads(path.read_bytes()):
-                owner = max(in_clip[clip], key=lambda each: _overlap(each, track))
-                if enrolling == (owner in self.enrolled):
+                owner = max(in_clip[reading.clip], key=lambda each: overlap_s(each.request, track))
+                if reading.enrolling == (owner in self.enrolled):
                     found[owner].append(track)
-        return {
-            each: sorted(found[each], key=lambda track: -_overlap(each, track))
-            for each in self.labelled
-        }
-
-
-def _overlap(labelled: Labelled, track: Tracked) -> float:
-    return min(labelled.request.end_s, track.end_s) - max(labelled.request.start_s, track.start_s)
+        for each, own in found.items():
+            own.sort(key=partial(overlap_s, each.request), reverse=True)
+        return found
 
 
 def enrollable(labelled: Labelled, tracks: list[Tracked]) -> list[Tracked]:
-    """As `gaitwatch enrol` chooses: none if two people are in view at once."""
-    chosen, _ = choose(tracks, labelled.request)
-    together = any(
-        a is not b and min(a.end_s, b.end_s) > max(a.start_s, b.start_s)
-        for a in chosen
-        for b in tracks
-    )
-    return [] if together else [each for each in chosen if not each.fault]
+    """The tracks that `gaitwatch enrol` would take."""
+    chosen, rivals = choose(tracks, labelled.request)
+    return [] if rivals else [each for each in chosen if not each.fault]
 
 
 def tracked(
@@ -87,48 +102,50 @@ def tracked(
     given: bool,
     enrolled: Collection[Labelled] = (),
 ) -> Tracks:
-    """`given` says that the clips are masks. Those of `wanted` in `enrolled` are read as `gaitwatch enrol` would."""
-    studied = frozenset(() if given else enrolled)
+    """Tracks the clips of `wanted` that are not yet cached in `folder`.
+
+    `given` says that the clips are masks. Those in `enrolled` are read as `gaitwatch enrol` would.
+    """
+    careful = frozenset(() if given else enrolled)
     folder.mkdir(0o700, parents=True, exist_ok=True)
-    how = (
-        RELEASE,
-        CYCLES_VERSION,
-        np.__version__,
-        fps,
-        given,
-        settings.background,
-        settings.model.max_rate,
-        settings.model.small,
-        CONVERSION,
-        SEGMENTER_ID,
-    )
-    digests = {
-        clip: _digest(Path(clip), repr(how))
-        for clip in dict.fromkeys(each.request.clip for each in wanted)
-    }
-    readings = dict.fromkeys((each.request.clip, each in studied) for each in wanted)
-    files = {
-        (clip, enrolling): folder / f"{digests[clip]}-{enrolling:d}.pickle"
-        for clip, enrolling in readings
-    }
-    missing = list({path: each for each, path in files.items() if not path.exists()}.items())
-    if missing:
-        open_estimator(
-            settings.model, silhouettes=given
-        )  # so that it is fetched once, with its own progress bar
-    jobs = [
-        (missing[n : n + CLIPS_A_JOB], settings, fps, given)
-        for n in range(0, len(missing), CLIPS_A_JOB)
-    ]
+    key = _cache_key(settings, fps, given)
+    clips = dict.fromkeys(each.request.clip for each in wanted)
+    digests = {clip: _digest(_files_of(Path(clip)), key) for clip in clips}
+    readings = (Reading(each.request.clip, each in careful) for each in wanted)
+    paths = {each: folder / f"{digests[each.clip]}-{each.enrolling:d}.pickle" for each in readings}
+    missing = list({path: each for each, path in paths.items() if not path.exists()}.items())
+    if missing:  # so that the model is fetched once, with its own progress bar
+        open_estimator(settings.model, silhouettes=given)
+    starts = range(0, len(missing), CLIPS_A_JOB)
+    jobs = [(missing[n : n + CLIPS_A_JOB], settings, fps, given) for n in starts]
     in_parallel("Finding cycles", _track, jobs)
-    return Tracks(files, digests, labelled, studied)
+    return Tracks(paths, digests, labelled, careful)
 
 
-def _digest(clip: Path, how: str) -> str:
+def _cache_key(settings: PipelineSettings, fps: float, given: bool) -> str:
+    """All that decides a clip's tracks: the code, the models and the settings."""
+    code = [
+        path
+        for path in sorted(PACKAGE.rglob("*.py"))
+        if path.relative_to(PACKAGE).parts[0] not in AFTER_TRACKING
+    ]
+    code += [PACKAGE / "recognition" / "open_pass.py", Path(__file__)]  # they cut and keep passes
+    models = MODELS / "small.onnx", MODELS / "manifest.json"
+    releases = RELEASE, np.__version__, cv2.__version__
+    options = fps, given, settings.background, settings.model.max_rate, settings.model.small
+    return _digest([*code, *models], repr((releases, options)))
+
+
+def _files_of(clip: Path) -> list[Path]:
     if not clip.exists():
         raise GaitwatchError(f"{clip}: no such file or folder")
-    digest = hashlib.sha256(how.encode())
-    for path in filter(Path.is_file, sorted(clip.iterdir()) if clip.is_dir() else [clip]):
+    paths = sorted(clip.iterdir()) if clip.is_dir() else [clip]
+    return [path for path in paths if path.is_file()]
+
+
+def _digest(paths: Iterable[Path], salt: str) -> str:
+    digest = hashlib.sha256(salt.encode())
+    for path in paths:
         with path.open("rb") as file:
             while block := file.read(1 << 20):
                 digest.update(block)
@@ -136,11 +153,11 @@ def _digest(clip: Path, how: str) -> str:
 
 
 def _track(
-    clips: list[tuple[Path, tuple[str, bool]]], settings: PipelineSettings, fps: float, given: bool
+    readings: list[tuple[Path, Reading]], settings: PipelineSettings, fps: float, given: bool
 ) -> None:
     estimator = _estimator(settings.model, silhouettes=given)
     with ClipReader(fps) as reader:
-        for path, (clip, enrolling) in clips:
+        for path, (clip, enrolling) in readings:
             controls = Controls(Index(STRIPS), settings.model.max_rate, keep_bodies=True)
             if enrolling:
                 controls = Controls.for_enrolment(settings)
