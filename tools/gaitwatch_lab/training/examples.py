@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from functools import partial
 
 import cv2
@@ -16,9 +15,13 @@ from gaitwatch.synthetic import Scene, Walk, Walker
 from gaitwatch.synthetic.camera import Pinhole
 from gaitwatch.synthetic.figure import Figure
 from gaitwatch.types import Array, Cycle
+from gaitwatch_lab.walkers import on_another_day
 
 FIRST_WALKER = 100_000  # far from those that tests and benchmarks use
-TAKES, OUTFITS, LOOKS = 4, 4, 8
+TAKES = 4
+OUTFITS = 4  # for each take
+ENROLLED_OUTFITS = 12  # for each cycle in a gallery
+FRAMES_A_STEP = 8
 # How much one person varies from day to day, as deviations of the logarithm.
 DAILY = {
     "cadence": 0.04,
@@ -31,7 +34,9 @@ DAILY = {
 
 
 def synthetic(person: int, *, anny: bool) -> Array:
-    random, usual = np.random.default_rng(person), Walker.random(FIRST_WALKER + person)
+    """The energy images of one synthetic walker, on several days and in several outfits."""
+    random = np.random.default_rng(person)
+    usual = Walker.random(FIRST_WALKER + person)
     figure: Callable[[Walk, Pinhole], Figure] = Figure
     if anny:
         from gaitwatch_lab.training.meshes import Flesh, FleshedFigure  # a large, optional package
@@ -39,17 +44,15 @@ def synthetic(person: int, *, anny: bool) -> Array:
         figure = partial(FleshedFigure, Flesh(person))
     images: list[Array] = []
     for take in range(TAKES):
-        today = {
-            name: getattr(usual, name) * math.exp(random.normal(0, spread))
-            for name, spread in DAILY.items()
-        }
-        angle, width = random.normal(0, 0.2), int(random.uniform(300, 460))
+        walker = on_another_day(usual, DAILY, random)
+        angle = random.normal(0, 0.2)
+        width = int(random.uniform(300, 460))
+        blur = random.uniform(0.5, 1.2)
         path = [(way * math.cos(angle), 6 + way * math.sin(angle)) for way in (-0.5, 0.5)]
-        walk = Walk(replace(usual, **today), path, seed=TAKES * person + take)
-        step_s, blur = walk.cycle_s / 2, random.uniform(0.5, 1.2)
-        scene = Scene(
-            [walk], (width, width * 9 // 16), LOOKS / step_s, duration_s=step_s, figure=figure
-        )
+        walk = Walk(walker, path, seed=TAKES * person + take)
+        step_s = walk.cycle_s / 2
+        size = width, width * 9 // 16
+        scene = Scene([walk], size, FRAMES_A_STEP / step_s, duration_s=step_s, figure=figure)
         masks = (
             (each.time_s, cv2.GaussianBlur(each.image[..., 0], (0, 0), blur))
             for each in scene.silhouettes()
@@ -63,25 +66,21 @@ def synthetic(person: int, *, anny: bool) -> Array:
 
 
 def enrolled(gallery: Gallery) -> Iterator[Array]:
-    """Person by person."""
+    """The energy images of each person in a gallery."""
     random = np.random.default_rng(0)
     with gallery.reading() as manifest:
         for person, record in manifest.people.items():
-            cycles = [
-                cycle
-                for stored in record.passes
-                for cycle in cycles_of(gallery.bodies(stored.sha256, person))
-            ]
-            if images := [
-                image for cycle in cycles if cycle.steps for image in _in_outfits(cycle, random, 12)
-            ]:
+            images = []
+            for stored in record.passes:
+                for cycle in cycles_of(gallery.bodies(stored.sha256, person)):
+                    if cycle.steps:
+                        images += _in_outfits(cycle, random, ENROLLED_OUTFITS)
+            if images:
                 yield np.array(images)
 
 
 def _in_outfits(cycle: Cycle, random: np.random.Generator, count: int) -> list[Array]:
     masks = shapes.aligned(cycle)
     outfits = list(augmentation.dressed(masks, random))
-    return [
-        each.mean(0)
-        for each in (masks, *(outfits[n] for n in random.choice(len(outfits), count, False)))
-    ]
+    chosen = [outfits[n] for n in random.choice(len(outfits), count, replace=False)]
+    return [each.mean(0) for each in (masks, *chosen)]

@@ -1,4 +1,4 @@
-"""Turn the trained small model into 8-bit integers."""
+"""Turn the trained segmenter into 8-bit integers."""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -25,11 +25,12 @@ class _Reader(quantization.CalibrationDataReader):  # type: ignore[misc]
 
 
 def quantised(weights: bytes, examples: Iterable[Example]) -> bytes:
+    """The model in 8 bits, with ranges that suit these examples."""
     with TemporaryDirectory() as folder:
-        (path := Path(folder, "small.onnx")).write_bytes(weights)
-        quantization.quant_pre_process(
-            path, path, skip_symbolic_shape=True
-        )  # folds the norms into the kernels
+        path = Path(folder, "small.onnx")
+        path.write_bytes(weights)
+        # This folds the norms into the kernels.
+        quantization.quant_pre_process(path, path, skip_symbolic_shape=True)
         quantization.quantize_static(
             path,
             path,
@@ -42,11 +43,8 @@ def quantised(weights: bytes, examples: Iterable[Example]) -> bytes:
         )
         model = onnx.load(path)
     # It lists every operator set that this ONNX Runtime knows, which an older one would refuse.
-    used = [
-        each
-        for each in model.opset_import
-        if any(node.domain == each.domain for node in model.graph.node)
-    ]
+    domains = {node.domain for node in model.graph.node}
+    used = [each for each in model.opset_import if each.domain in domains]
     del model.opset_import[:]
     model.opset_import.extend(used)
     return bytes(model.SerializeToString())

@@ -1,4 +1,7 @@
-"""Synthetic walkers with the flesh of Anny, a parametric body (NAVER, Apache-2.0, on MakeHuman's CC0 shapes)."""
+"""Synthetic walkers with the flesh of Anny.
+
+Anny is a parametric body by NAVER (Apache-2.0), on MakeHuman's CC0 shapes.
+"""
 
 import math
 from functools import cache
@@ -14,7 +17,7 @@ from gaitwatch.synthetic.figure import Figure, Pose
 from gaitwatch.synthetic.skeleton import as_xyz
 from gaitwatch.types import Array
 
-# Each segment: the beginnings of the names of its bones; its two ends on Anny, and on the walker; its slices.
+# Each segment: prefixes of its bones' names; its two ends on Anny, and on the walker; its slices.
 LIMBS = [
     (("upperleg",), ("upperleg01", "lowerleg01"), ("hip", "knee"), 5),
     (("lowerleg",), ("lowerleg01", "foot"), ("knee", "ankle"), 6),
@@ -71,10 +74,11 @@ def _frames(ends: Array, left: Array) -> Array:
 
 
 class Flesh:
-    """One person's surface, cut into slices that are each nearly convex, and kept as their outermost points."""
+    """One person's surface, as the outermost points of slices that are each nearly convex."""
 
     def __init__(self, seed: int) -> None:
-        model, random = _model(), np.random.default_rng(seed)
+        model = _model()
+        random = np.random.default_rng(seed)
         build = {name: random.uniform(0.15, 0.85) for name in model.phenotype_labels}
         build |= {"age": random.uniform(0.55, 0.95), "gender": random.uniform(0, 1)}
         sizes: dict[str, float] = {}  # shared by left and right
@@ -92,7 +96,8 @@ class Flesh:
             rest[name][0].numpy()[:, [1, 2, 0]] * (-1, 1, 1)
             for name in ("rest_vertices", "rest_bone_heads")
         )
-        names, height = list(model.bone_labels), np.ptp(points[:, 1])
+        names = list(model.bone_labels)
+        height = np.ptp(points[:, 1])
         owners = [
             next(n for n, s in enumerate(SEGMENTS) if b.startswith(s[0]) and b.endswith(s[1]))
             for b in names
@@ -112,7 +117,8 @@ class Flesh:
                 inside = own[(places > start - 0.3) & (places < start + 1.3)]
                 centred = local[number, inside] - local[number, inside].mean(0)
                 chosen.append(inside[(centred / centred.std(0) @ OUTWARDS.T).argmax(0)])
-        self.local, self.weights = local[:, np.ravel(chosen)], weights[np.ravel(chosen)]
+        self.local = local[:, np.ravel(chosen)]
+        self.weights = weights[np.ravel(chosen)]
         self.lengths = np.linalg.norm(ends[:, 1] - ends[:, 0], axis=1)
 
 
@@ -124,7 +130,9 @@ class FleshedFigure(Figure):
         self._flesh = flesh
 
     def pose(self, time_s: float, with_shadow: bool = False) -> Pose:
-        skeleton, flesh, height = self.skeleton(time_s), self._flesh, self.walk.walker.height_m
+        skeleton = self.skeleton(time_s)
+        flesh = self._flesh
+        height = self.walk.walker.height_m
         xyz = dict(zip(skeleton, as_xyz(skeleton), strict=True))
         ends = np.array([[xyz[end] for end in segment[3]] for segment in SEGMENTS])
         heading = float(self.walk.heading(np.array(time_s)))
@@ -132,8 +140,7 @@ class FleshedFigure(Figure):
         stretch = np.linalg.norm(ends[:, 1] - ends[:, 0], axis=1) / (flesh.lengths * height)
         frames[:-1, :, 0] *= stretch[:-1, None]  # the head keeps its own size
         moved = flesh.local @ frames.swapaxes(1, 2) + ends[:, :1]
-        slices = self._camera.project(np.einsum("svi,vs->vi", moved, flesh.weights)).reshape(
-            -1, len(OUTWARDS), 2
-        )
+        skinned = np.einsum("svi,vs->vi", moved, flesh.weights)
+        slices = self._camera.project(skinned).reshape(-1, len(OUTWARDS), 2)
         outlines = np.take_along_axis(slices, (slices @ AROUND.T).argmax(1)[..., None], 1)
         return Pose(xyz["pelvis"][2], outlines, np.full((len(outlines), 3), 128))

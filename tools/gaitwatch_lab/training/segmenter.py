@@ -1,4 +1,4 @@
-"""Train the small model that turns a crop and its background into a silhouette and joints."""
+"""Train the segmenter, which turns a crop and its background into a silhouette and joints."""
 
 import io
 import warnings
@@ -26,18 +26,18 @@ class _Layer(nn.Module):
     def __init__(self, before: int, after: int, stride: int = 1, size: int = 3) -> None:
         super().__init__()
         self.kernel = nn.Parameter(torch.randn(after, size * size * before) / (size * before**0.5))
-        self.norm, self._shape, self._stride = (
-            nn.BatchNorm2d(after),
-            (after, size, size, before),
-            stride,
-        )
+        self.norm = nn.BatchNorm2d(after)
+        self._shape = after, size, size, before
+        self._stride = stride
 
-    def forward(self, image: torch.Tensor) -> torch.Tensor:
+    def forward(self, image: torch.Tensor) -> Any:
         kernel = self.kernel.view(self._shape).permute(0, 3, 1, 2)
-        return self.norm(functional.conv2d(image, kernel, None, self._stride, self._shape[1] // 2))  # type: ignore[no-any-return]
+        return self.norm(functional.conv2d(image, kernel, None, self._stride, self._shape[1] // 2))
 
 
 class Network(nn.Module):
+    """A small U-Net, with a head for the mask and one for the joints' heatmaps."""
+
     def __init__(self) -> None:
         super().__init__()
         steps = list(pairwise(WIDTHS))
@@ -49,10 +49,8 @@ class Network(nn.Module):
         )
         self.narrow = nn.ModuleList(_Layer(b, a, size=1) for a, b in steps)
         self.up = nn.ModuleList(_Layer(a, a) for a, _ in steps)
-        self.mask, self.heatmaps = (
-            nn.Conv2d(WIDTHS[0], 4, 3, 1, 1),
-            nn.Conv2d(WIDTHS[1], len(MAPS), 1),
-        )
+        self.mask = nn.Conv2d(WIDTHS[0], 4, 3, 1, 1)
+        self.heatmaps = nn.Conv2d(WIDTHS[1], len(MAPS), 1)
 
     def forward(self, pair: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
         levels = [
@@ -73,26 +71,25 @@ def _loss(
 ) -> torch.Tensor:
     rows, columns = (torch.arange(size // STRIDE) for size in CROP)
     x, y = (joints[..., axis, None, None].float() / STRIDE for axis in (0, 1))
-    heat = torch.exp(-((columns - x) ** 2) / (2 * JOINT_SPREAD**2)) * torch.exp(
-        -((rows[:, None] - y) ** 2) / (2 * JOINT_SPREAD**2)
-    )
+    across = torch.exp(-((columns - x) ** 2) / (2 * JOINT_SPREAD**2))
+    down = torch.exp(-((rows[:, None] - y) ** 2) / (2 * JOINT_SPREAD**2))
+    heat = across * down
     paired = torch.cat([heat[:, :1], torch.maximum(heat[:, 1::2], heat[:, 2::2])], 1)
-    legs = torch.linspace(0.6, 1.8, CROP[0])[
-        :, None
-    ]  # they say the most, and lie among the shadows
+    # The legs say the most, and lie among the shadows.
+    by_row = torch.linspace(0.6, 1.8, CROP[0])[:, None]
     entropy = functional.binary_cross_entropy_with_logits
-    return entropy(mask[:, 0].float(), true_mask / 255, legs) + JOINT_WEIGHT * entropy(
-        heatmaps.float(), paired
-    )
+    mask_loss = entropy(mask[:, 0].float(), true_mask / 255, by_row)
+    return mask_loss + JOINT_WEIGHT * entropy(heatmaps.float(), paired)
 
 
 def trained(examples: Iterator[Example], steps: int, on_step: Callable[[], None]) -> bytes:
+    """The weights after that many steps, as ONNX in floats."""
     torch.manual_seed(0)
     torch.set_num_threads(1)
-    network, kept = Network(), deque(islice(examples, min(KEPT, FRESH * steps)), KEPT)
-    kernels, others = (
-        [each for each in network.parameters() if (each.ndim == 2) == way] for way in (True, False)
-    )
+    network = Network()
+    kept = deque(islice(examples, min(KEPT, FRESH * steps)), KEPT)
+    kernels = [each for each in network.parameters() if each.ndim == 2]
+    others = [each for each in network.parameters() if each.ndim != 2]
     optimisers = (
         torch.optim.Muon(kernels, 0.02, weight_decay=0.02),
         torch.optim.AdamW(others, 0.006, weight_decay=0),
@@ -123,9 +120,8 @@ def trained(examples: Iterator[Example], steps: int, on_step: Callable[[], None]
 
 def _exported(network: Network) -> bytes:
     with warnings.catch_warnings():
-        warnings.simplefilter(
-            "ignore", DeprecationWarning
-        )  # the newer exporter needs another package
+        # The newer exporter needs another package.
+        warnings.simplefilter("ignore", DeprecationWarning)
         saved: Any = io.BytesIO()
         names: dict[str, Any] = {"input_names": ["pair"], "output_names": ["mask", "heatmaps"]}
         torch.onnx.export(
