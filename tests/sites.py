@@ -7,7 +7,8 @@ import numpy as np
 from gaitwatch.gallery.store import Gallery, NewPass
 from gaitwatch.sync import keys, publishing
 from gaitwatch.sync.host import Host, Outlet
-from gaitwatch.sync.replica import Replica, SyncSettings
+from gaitwatch.sync.replica import Replica
+from gaitwatch.sync.settings import SyncSettings
 from gaitwatch.types import SILHOUETTE_SHAPE, Body
 
 

@@ -17,7 +17,8 @@ from gaitwatch.recognition.index import Snapshot
 from gaitwatch.service.mqtt.outbox import Outbox
 from gaitwatch.signatures import STRIPS
 from gaitwatch.sync.host import Host
-from gaitwatch.sync.replica import Replica, SyncSettings
+from gaitwatch.sync.replica import Replica
+from gaitwatch.sync.settings import SyncSettings
 from gaitwatch.synthetic import Scene, Walker, crossing
 from sites import held
 from support import SMALL, passes, watch
@@ -104,7 +105,7 @@ def test_an_upgraded_box_keeps_its_copy_and_follows_an_upgraded_host(old):
     command(old, "remove", "Bo Ünal")
     box.sync()
     assert held(box.gallery) == {"Ana": PASSES["Ana"]}
-    assert box.source.fetched_bytes < 10_000  # no pass again
+    assert box.reader.fetcher.fetched_bytes < 10_000  # no pass again
 
 
 def test_the_outbox_gives_every_event_in_order(old):

@@ -131,17 +131,17 @@ def test_adding_one_person_to_a_thousand_moves_under_a_hundredth(site):
                 display_name=f"Person {number}", passes=[stored]
             )
     (box := site.add_box("porch")).sync()
-    whole, box.source.fetched_bytes = box.source.fetched_bytes, 0
+    whole, box.reader.fetcher.fetched_bytes = box.reader.fetcher.fetched_bytes, 0
     before = set(site.out.rglob("*"))
     site.enrol("new")
     box.sync()
     assert len(held(box.gallery)) == 1001
-    assert box.source.fetched_bytes < 0.01 * whole
+    assert box.reader.fetcher.fetched_bytes < 0.01 * whole
     assert sum(path.stat().st_size for path in set(site.out.rglob("*")) - before) < 0.01 * whole
-    box.source.fetched_bytes = 0
+    box.reader.fetcher.fetched_bytes = 0
     assert not site.publish()[0].changed
     box.sync()
-    assert box.source.fetched_bytes == (site.out / "all" / "head.json").stat().st_size
+    assert box.reader.fetcher.fetched_bytes == (site.out / "all" / "head.json").stat().st_size
 
 
 def forge(site):
@@ -326,13 +326,10 @@ def test_a_revoked_box_erases_its_copy_and_could_read_nothing_new_anyway(site, p
     (hall := site.add_box("hall")).sync()
     porch.sync()
     head = bundle.Head(**head_of(site))
-    listing = porch._listing(head, porch.memory.generation)
-    dossiers = [
-        keys.parsed(bundle.Dossier, porch._unlock(entry), "it") for entry in listing.people.values()
-    ]
-    sealed = keys.parsed(bundle.Keyring, porch.source.blob(head.keyring), "it").boxes[
-        porch.key.public.id
-    ]
+    keyring = porch.reader.keyring(head)
+    listing = porch.reader.listing(head, keyring)
+    dossiers = [porch.reader.dossier(entry) for entry in listing.people.values()]
+    sealed = keyring.boxes[porch.key.public.id]
     stolen = [
         keys.unsealed(porch.key.opens, sealed, "key").decode(),
         *(entry.key for entry in listing.people.values()),

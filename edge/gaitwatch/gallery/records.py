@@ -24,6 +24,7 @@ MAX_PEOPLE = 10_000
 MAX_PASSES = 100  # of one person
 ANY_CAMERA = "*"
 DIGEST_LENGTH = 64  # of a SHA-256, in hexadecimal
+DIGEST_PATTERN = "[0-9a-f]{64}"
 KEY_PATTERN = "[0-9a-f]{32}"
 # Of sites and boxes, which become paths and broker logins.
 NAME_PATTERN = "[A-Za-z0-9][A-Za-z0-9._-]{0,63}"
@@ -40,7 +41,7 @@ def _is_timestamp(text: str) -> str:
 
 
 Timestamp = Annotated[str, AfterValidator(_is_timestamp)]
-Digest = Annotated[str, Field(pattern="^[0-9a-f]{64}$")]
+Digest = Annotated[str, Field(pattern=f"^{DIGEST_PATTERN}$")]
 Key = Annotated[str, Field(pattern=f"^{KEY_PATTERN}$")]
 
 

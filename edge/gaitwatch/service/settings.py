@@ -15,7 +15,7 @@ from gaitwatch.pipeline import PipelineSettings
 from gaitwatch.service.alerts import Rule
 from gaitwatch.service.mqtt_settings import HomeAssistantSettings, MqttSettings, is_loopback
 from gaitwatch.service.report_formats import FusionSettings
-from gaitwatch.sync.replica import SyncSettings
+from gaitwatch.sync.settings import SyncSettings
 from gaitwatch.system.settings import (
     KeyFault,
     Secret,

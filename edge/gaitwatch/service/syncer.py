@@ -9,7 +9,8 @@ from gaitwatch.service.health import Health, describe_bug
 from gaitwatch.service.status import SyncStatus
 from gaitwatch.sync import offers
 from gaitwatch.sync.keys import SyncError
-from gaitwatch.sync.replica import CancelledError, Replica
+from gaitwatch.sync.reader import CancelledError
+from gaitwatch.sync.replica import Replica
 from gaitwatch.system import clock
 from gaitwatch.system.backoff import Backoff
 

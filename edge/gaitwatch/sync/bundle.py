@@ -25,11 +25,15 @@ Name = Annotated[str, Field(pattern=f"^{NAME_PATTERN}$")]
 
 
 class BundleFile(Wire):
+    """A published file, which is named by its digest."""
+
     sha256: Digest
     size: int = Field(ge=0)
 
 
 class Locked(BundleFile):
+    """An encrypted file, with its key."""
+
     key: KeyText
 
 
@@ -41,6 +45,7 @@ class Versioned(Wire):
 
     @staticmethod
     def require_known(body: str, what: str, writer: str, reader: str) -> None:
+        """Refuse a format that this release cannot read, and say who must upgrade."""
         found = parsed(Versioned, body, what)
         if not OLDEST_FORMAT <= found.format <= FORMAT:
             older = reader if found.format > FORMAT else writer
@@ -64,21 +69,29 @@ class Head(Versioned):
 
 
 class Keyring(Wire):
+    """Which boxes may open the listing, and which are revoked."""
+
     boxes: dict[str, str]  # by the id of a box's key: the listing's key, sealed for it
     revoked: list[str]
 
 
 class Entry(Locked):
+    """Where one person's dossier is."""
+
     mark: str  # see Dossier.mark
 
 
 class Listing(Wire):
+    """A site's people, by key, with its removals and calibrations."""
+
     people: dict[Key, Entry]
     removals: list[Removal]
     calibrations: Calibrations = {}
 
 
 class Dossier(Wire):
+    """One person's record, and where their passes are."""
+
     person: str
     record: PersonRecord
     files: dict[Digest, Locked] = {}  # by the digest of each pass
@@ -90,7 +103,7 @@ class Dossier(Wire):
 
 
 class Ledger(Versioned):
-    """What a host restored from a backup must not forget. In the clear, it holds random keys only."""
+    """What a host restored from a backup must not forget. Only random keys are in the clear."""
 
     serial: int
     removals: str | None  # sealed for the host

@@ -1,4 +1,4 @@
-"""The host's own records: its keys, its boxes, and where it publishes. They live in the gallery's folder."""
+"""The host's keys, its boxes and where it publishes, which are kept in the gallery's folder."""
 
 import re
 import time
@@ -33,12 +33,15 @@ from gaitwatch.system.files import (
 from gaitwatch.types import GaitwatchError
 
 REMEDY = (
-    "restore that one file from a backup, and run `gallery publish`. With no backup, delete it and the published "
-    "files, run `gallery publish --out DIR`, and then `gallery provision BOX --replace` for each box"
+    "restore that one file from a backup, and run `gallery publish`. With no backup, delete it and "
+    "the published files, run `gallery publish --out DIR`, and then "
+    "`gallery provision BOX --replace` for each box"
 )
 
 
 class BoxRecord(Record):
+    """One provisioned box."""
+
     site: str
     public: BoxPublic
     added_s: float
@@ -47,6 +50,8 @@ class BoxRecord(Record):
 
 
 class Outlet(Record):
+    """Where the host publishes, and how boxes hear of it."""
+
     folder: Path
     gallery: Path  # a copy of the gallery, made to look at, must not publish here unasked
     url: str | None = None
@@ -54,6 +59,8 @@ class Outlet(Record):
 
 
 class Signer(Record):
+    """The keys that a rotation replaces."""
+
     generation: int
     key: KeyText
     certificate: Signed
@@ -61,25 +68,24 @@ class Signer(Record):
 
 
 class HostRecord(Record):
+    """The content of `host.json`."""
+
     root: str  # public
     signer: Signer
-    ledger_key: KeyText = Field(
-        default_factory=new_key
-    )  # never rotated, so that any backup can read the ledger
+    # Never rotated, so that any backup can read the ledger.
+    ledger_key: KeyText = Field(default_factory=new_key)
     outlet: Outlet | None = None
     boxes: dict[str, BoxRecord] = {}
     revoked: list[str] = []  # ids of boxes' keys
     replaced: list[str] = []  # likewise; those boxes keep their gallery until they get the new key
-    # For each site, the key of everyone who was ever published there, and when they were left out again.
+    # For each site, the key of everyone ever published there, and when they were left out again.
     sites: dict[str, dict[str, float | None]] = {}
 
     def signed(self, document: BaseModel, purpose: str) -> bytes:
+        """A document with its signature, and the certificate for that."""
         signed = Signed.of(document, purpose, self.signer.key)
-        return (
-            HostSigned(**signed.model_dump(), certificate=self.signer.certificate)
-            .model_dump_json()
-            .encode()
-        )
+        certified = HostSigned(**signed.model_dump(), certificate=self.signer.certificate)
+        return certified.model_dump_json().encode()
 
     def derived(self, site: str, label: str, digest: str) -> str:
         """The key of the published file that has this digest in the clear."""
@@ -87,15 +93,14 @@ class HostRecord(Record):
 
     def can_sign(self) -> bool:
         """Whether boxes would accept its signatures."""
-        certified = Certificate(
-            generation=self.signer.generation, key=verifying_key(self.signer.key)
-        )
+        certified = Certificate.of(self.signer.generation, self.signer.key)
         with suppress(keys.SyncError):
             body = self.signer.certificate.checked("certificate", self.root)
             return keys.parsed(Certificate, body, "the certificate") == certified
         return False
 
     def boxes_of(self, site: str) -> dict[str, BoxRecord]:
+        """A site's boxes, less the revoked."""
         return {
             name: box
             for name, box in self.boxes.items()
@@ -103,25 +108,25 @@ class HostRecord(Record):
         }
 
     def box(self, name: str) -> BoxRecord:
+        """The box with this name, which must exist."""
         if name not in self.boxes:
             raise GaitwatchError(f"there is no box named {name!r}; `gaitwatch fleet` lists them")
         return self.boxes[name]
 
     def add_box(self, name: str, site: str, key: str) -> None:
-        """A box that is known already loses its old key."""
+        """Add a box. One that is known already loses its old key."""
         old = self.boxes.get(name)
-        self.replaced += [old.public.id] if old and old.public.id not in self.revoked else []
-        self.boxes[name] = box = BoxRecord(
-            site=site, public=BoxKey.parse(key).public, added_s=time.time()
-        )
+        box = BoxRecord(site=site, public=BoxKey.parse(key).public, added_s=time.time())
         if old:
-            box.added_s, box.earlier_sites = (
-                old.added_s,
-                sorted({*old.earlier_sites, old.site} - {site}),
-            )
+            if old.public.id not in self.revoked:
+                self.replaced.append(old.public.id)
+            box.added_s = old.added_s
+            box.earlier_sites = sorted({*old.earlier_sites, old.site} - {site})
+        self.boxes[name] = box
         self.sites.setdefault(site, {})
 
     def revoke(self, key_ids: list[str]) -> None:
+        """Shut out the boxes that have these keys."""
         self.revoked = sorted({*self.revoked, *key_ids})
         for box in self.boxes.values():
             if box.revoked_s is None and box.public.id in key_ids:
@@ -140,22 +145,27 @@ class HostRecord(Record):
 
 
 class Host:
+    """Reads and changes the `HostRecord` of a gallery."""
+
     def __init__(self, gallery: Gallery) -> None:
         self.gallery = gallery
         self._folder = gallery.folder / "host"
-        self.record_path, self.root_path = self._folder / "host.json", self._folder / "root.key"
+        self.record_path = self._folder / "host.json"
+        self.root_path = self._folder / "root.key"
         self.receipt_path = self._folder / "receipt.json"
 
     @property
     def exists(self) -> bool:
+        """Whether the record is there."""
         return self.record_path.exists()
 
     @property
     def was_published(self) -> bool:
-        """Also true if the record has been lost since."""
+        """Whether there is a record, or was one that has been lost."""
         return self.exists or self.root_path.exists() or self.receipt_path.exists()
 
     def read(self) -> HostRecord:
+        """The record, checked to be one that can sign."""
         if not self.exists:
             if self.was_published:
                 raise GaitwatchError(f"{self.record_path}: it is missing; {REMEDY}")
@@ -172,7 +182,7 @@ class Host:
 
     @contextmanager
     def changing(self) -> Iterator[HostRecord]:
-        """Makes the host's keys the first time."""
+        """Alter the record in the block. The first time, this makes the host's keys."""
         with self.gallery.changing():
             make_private_subfolder(self._folder)
         with locked(self._folder):
@@ -180,42 +190,46 @@ class Host:
             if not self.exists:
                 if not self.root_path.exists():
                     write_atomically(self.root_path, new_key().encode())
-                root = self._root_key(self.root_path)
+                root = _root_key(self.root_path)
                 self.save(HostRecord(root=verifying_key(root), signer=_signer(root, 0)))
-            yield (record := self.read())
+            record = self.read()
+            yield record
             self.save(record)
 
     def save(self, record: HostRecord) -> None:
-        """Call while changing, before anything that relies on the change is published."""
+        """Write the record. Call while changing, before publishing what relies on it."""
         content = record.model_dump_json(indent=1).encode()
         if not self.exists or content != self.record_path.read_bytes():
             write_atomically(self.record_path, content)
 
     def rotate(self, record: HostRecord, root_path: Path | None = None, past: int = 0) -> None:
+        """Give the record a new signer, of a generation later than `past`."""
         path = root_path or self.root_path
         if not path.exists():
             raise GaitwatchError(
                 f"{path}: the root key is not there; run `gallery rotate-keys --root-key FILE`"
             )
-        if verifying_key(root := self._root_key(path)) != record.root:
+        root = _root_key(path)
+        if verifying_key(root) != record.root:
             raise GaitwatchError(f"{path}: this is another host's root key")
         record.signer = _signer(root, max(past, record.signer.generation))
         self.note("keys rotated")
 
     def note(self, what: str) -> None:
+        """Add a line to the gallery's log."""
         self.gallery.history.note(LogEntry(what=what))
 
-    @staticmethod
-    def _root_key(path: Path) -> str:
-        if not re.fullmatch("[A-Za-z0-9+/]{43}=", key := read_text(path, "the root key").strip()):
-            raise GaitwatchError(f"{path}: this is not a root key")
-        return key
+
+def _root_key(path: Path) -> str:
+    key = read_text(path, "the root key").strip()
+    if not re.fullmatch(keys.KEY_TEXT_PATTERN, key):
+        raise GaitwatchError(f"{path}: this is not a root key")
+    return key
 
 
 def _signer(root: str, past: int) -> Signer:
     # From the clock, so that a host restored from a backup never reuses a generation.
-    generation, key = max(past + 1, int(1000 * time.time())), new_key()
-    certificate = Signed.of(
-        Certificate(generation=generation, key=verifying_key(key)), "certificate", root
-    )
+    generation = max(past + 1, int(1000 * time.time()))
+    key = new_key()
+    certificate = Signed.of(Certificate.of(generation, key), "certificate", root)
     return Signer(generation=generation, key=key, certificate=certificate, secret=new_key())

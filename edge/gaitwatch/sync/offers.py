@@ -1,15 +1,16 @@
-"""How people enrolled at a box reach the host: it asks, and the box answers for that request alone."""
+"""How people enrolled at a box reach the host: it asks, and the box answers that request alone."""
 
 import io
 import zipfile
 import zlib
 from collections.abc import Iterator
+from contextlib import suppress
 
 from pydantic import Field
 
 from gaitwatch.gait.cycles import cycles_of
 from gaitwatch.gallery.records import MAX_PASSES, PassRecord, digest_of, person_id, unpack_bodies
-from gaitwatch.gallery.store import NewPass
+from gaitwatch.gallery.store import Gallery, NewPass
 from gaitwatch.sync import keys
 from gaitwatch.sync.bundle import MAX_FILE_BYTES, Versioned
 from gaitwatch.sync.host import HostRecord
@@ -19,46 +20,48 @@ from gaitwatch.system.release import RELEASE
 from gaitwatch.types import SILHOUETTE_SHAPE, Body
 
 MAX_OFFERS = 20 * MAX_PASSES
+MAX_UNPACKED_BYTES = 4 * MAX_FILE_BYTES
+UNPACKING_ERRORS = (
+    ValueError,
+    KeyError,
+    TypeError,
+    IndexError,
+    EOFError,
+    MemoryError,
+    zipfile.BadZipFile,
+    zlib.error,
+)
 
 
 class CollectRequest(Versioned):
+    """The host's request for all that one box has enrolled."""
+
     key_id: str  # of the box that is asked
     reply_to: KeyText  # made for this request, and never stored
 
 
 class Sample(Wire):
+    """One pass from a box: its person, its record, and its file in base64."""
+
     person: str
     stored: PassRecord
     content: str
 
     def bodies(self) -> list[Body]:
-        """A box may have been tampered with, so nothing about the file is taken on trust."""
-        try:
+        """The pass's observations. A box may have been tampered with, so all is checked."""
+        with suppress(*UNPACKING_ERRORS):
             content = keys.decoded(self.content)
-            unpacked_bytes = sum(
-                member.file_size for member in zipfile.ZipFile(io.BytesIO(content)).infolist()
-            )
-            if digest_of(content) != self.stored.sha256 or unpacked_bytes > 4 * MAX_FILE_BYTES:
-                raise ValueError
-            bodies = unpack_bodies(content)
-            if not all(
-                body.silhouette.shape == SILHOUETTE_SHAPE for body in bodies
-            ) or not cycles_of(bodies):
-                raise ValueError
-        except (
-            ValueError,
-            KeyError,
-            TypeError,
-            IndexError,
-            EOFError,
-            MemoryError,
-            zipfile.BadZipFile,
-            zlib.error,
-        ):
-            raise SyncError("the box sent a pass that cannot be used") from None
-        return bodies
+            members = zipfile.ZipFile(io.BytesIO(content)).infolist()
+            unpacked_bytes = sum(member.file_size for member in members)
+            if digest_of(content) == self.stored.sha256 and unpacked_bytes <= MAX_UNPACKED_BYTES:
+                bodies = unpack_bodies(content)
+                is_shaped = all(body.silhouette.shape == SILHOUETTE_SHAPE for body in bodies)
+                if is_shaped and cycles_of(bodies):
+                    return bodies
+        raise SyncError("the box sent a pass that cannot be used")
 
-    def observation(self) -> NewPass:
+    def new_pass(self) -> NewPass:
+        """The pass, ready to be vetted and enrolled."""
         stored = self.stored
         return NewPass(
             self.bodies(), stored.camera, stored.frame_size, stored.source, stored.recorded
@@ -66,6 +69,8 @@ class Sample(Wire):
 
 
 class Offer(Versioned):
+    """One message of a box's answer."""
+
     reply_to: str
     number: int
     count: int = Field(le=MAX_OFFERS)
@@ -73,27 +78,21 @@ class Offer(Versioned):
 
 
 class Envelope(Wire):
+    """A signed offer, sealed for the host."""
+
     sealed: str
 
 
 def answer(replica: Replica, message: bytes) -> Iterator[bytes]:
-    """On the box."""
+    """On the box: the messages that answer a request, one for each pass."""
     body, generation = keys.from_host(message, "request", replica.settings.host_key)
     request = keys.parsed(CollectRequest, body, "the request")
     if generation < replica.memory.generation or request.key_id != replica.key.public.id:
         raise SyncError("the request is signed with an older key, or is for another box")
     people = replica.local.read().people
-    passes = [(person, stored) for person, record in people.items() for stored in record.passes][
-        :MAX_OFFERS
-    ]
-    samples = (
-        Sample(
-            person=person,
-            stored=stored,
-            content=keys.encoded(replica.local.content(stored.sha256, person)),
-        )
-        for person, stored in passes
-    )
+    passes = [(person, stored) for person, record in people.items() for stored in record.passes]
+    passes = passes[:MAX_OFFERS]
+    samples = (_sample(replica.local, person, stored) for person, stored in passes)
     for number, sample in enumerate(samples if passes else [None]):
         offer = Offer(
             release=RELEASE,
@@ -103,30 +102,31 @@ def answer(replica: Replica, message: bytes) -> Iterator[bytes]:
             sample=sample,
         )
         signed = Signed.of(offer, "offer", replica.key.signs).model_dump_json().encode()
-        yield (
-            Envelope(sealed=keys.sealed_for(request.reply_to, signed, "offer"))
-            .model_dump_json()
-            .encode()
-        )
+        envelope = Envelope(sealed=keys.sealed_for(request.reply_to, signed, "offer"))
+        yield envelope.model_dump_json().encode()
+
+
+def _sample(gallery: Gallery, person: str, stored: PassRecord) -> Sample:
+    content = gallery.content(stored.sha256, person)
+    return Sample(person=person, stored=stored, content=keys.encoded(content))
 
 
 class Collection:
     """On the host: one request, and the answers to it."""
 
     def __init__(self, record: HostRecord, box: str) -> None:
-        self._box, self._key = record.box(box).public, keys.new_key()
+        self._box = record.box(box).public
+        self._key = keys.new_key()
         self._reply_to = keys.receiving_key(self._key)
-        self.request = record.signed(
-            CollectRequest(release=RELEASE, key_id=self._box.id, reply_to=self._reply_to), "request"
-        )
+        request = CollectRequest(release=RELEASE, key_id=self._box.id, reply_to=self._reply_to)
+        self.request = record.signed(request, "request")
         self._offers: dict[int, Offer] = {}
 
     def take(self, message: bytes) -> None:
-        """What is not this box's answer to this request is ignored: anyone on the broker may have sent it."""
+        """Keep a message if it is this box's answer to this request. Anyone may have sent it."""
         try:
-            signed = keys.unsealed(
-                self._key, keys.parsed(Envelope, message, "the offer").sealed, "offer"
-            )
+            envelope = keys.parsed(Envelope, message, "the offer")
+            signed = keys.unsealed(self._key, envelope.sealed, "offer")
             body = keys.parsed(Signed, signed, "the offer").checked("offer", self._box.verifies)
         except SyncError:
             return
@@ -137,13 +137,16 @@ class Collection:
 
     @property
     def received(self) -> int:
+        """How many offers have come."""
         return len(self._offers)
 
     @property
     def is_complete(self) -> bool:
+        """Whether the whole answer has come."""
         return any(offer.count == len(self._offers) for offer in self._offers.values())
 
     def by_person(self) -> dict[str, list[Sample]]:
+        """The passes received, by their person's id."""
         people: dict[str, list[Sample]] = {}
         for sample in filter(None, (offer.sample for offer in self._offers.values())):
             people.setdefault(person_id(sample.person), []).append(sample)

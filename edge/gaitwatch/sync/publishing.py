@@ -1,15 +1,19 @@
-"""Write each site's bundle as static files. The head is swapped last, so a crash leaves the old bundle or the new."""
+"""Write each site's bundle as static files.
+
+The head is swapped last, so a crash leaves the old bundle or the new.
+"""
 
 import re
 import time
 import zlib
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from pydantic import TypeAdapter
 
-from gaitwatch.gallery.records import Manifest, PersonRecord, Removal, digest_of
+from gaitwatch.gallery.records import DIGEST_PATTERN, Manifest, PersonRecord, Removal, digest_of
 from gaitwatch.gallery.store import Gallery
 from gaitwatch.sync import keys
 from gaitwatch.sync.bundle import (
@@ -24,7 +28,7 @@ from gaitwatch.sync.bundle import (
     Locked,
     Versioned,
 )
-from gaitwatch.sync.host import Host, HostRecord
+from gaitwatch.sync.host import BoxRecord, Host, HostRecord
 from gaitwatch.sync.keys import SyncError
 from gaitwatch.sync.receipt import state_of
 from gaitwatch.sync.salvage import Salvage
@@ -33,11 +37,14 @@ from gaitwatch.system.files import erase_partials, give_to_folder_owner, write_a
 from gaitwatch.system.release import RELEASE
 from gaitwatch.types import GaitwatchError
 
-PUBLIC_FILE, PUBLIC_FOLDER = 0o644, 0o755
+PUBLIC_FILE = 0o644
+PUBLIC_FOLDER = 0o755
 REMOVALS = TypeAdapter(list[Removal])
 
 
 class Published(NamedTuple):
+    """What one publishing did for one site."""
+
     site: str
     version: int
     people: int
@@ -49,7 +56,8 @@ class Published(NamedTuple):
 
 def _ledger(record: HostRecord, folder: Path) -> tuple[Ledger, int]:
     """With the generation of the key that signed it."""
-    if not (path := folder / "ledger.json").exists():
+    path = folder / "ledger.json"
+    if not path.exists():
         return Ledger(release=RELEASE, serial=0, removals=None, revoked=[]), 0
     try:
         body, generation = keys.from_host(path.read_bytes(), "ledger", record.root)
@@ -62,7 +70,11 @@ def _ledger(record: HostRecord, folder: Path) -> tuple[Ledger, int]:
 
 
 def rotate(host: Host, record: HostRecord, folder: Path, root_path: Path | None = None) -> None:
-    """New keys, later than any that was published. Damaged passes are salvaged first, while their copies open."""
+    """Make keys later than any that was published.
+
+    Damaged passes are salvaged first, while their published copies can still be opened.
+
+    """
     with host.gallery.reading() as manifest:
         passes = Salvage(host.gallery, record, folder)
         for digest, person in manifest.digests().items():
@@ -71,22 +83,23 @@ def rotate(host: Host, record: HostRecord, folder: Path, root_path: Path | None 
 
 
 def require_apart(gallery: Gallery, folder: Path) -> None:
-    if gallery.folder.resolve().is_relative_to(folder) or folder.is_relative_to(
-        gallery.folder.resolve()
-    ):
+    """Refuse to publish inside the gallery, or around it."""
+    private = gallery.folder.resolve()
+    if private.is_relative_to(folder) or folder.is_relative_to(private):
         raise GaitwatchError(
             f"{folder}: publish to a folder apart from the gallery, which holds the keys"
         )
 
 
 def catch_up(host: Host, record: HostRecord, folder: Path) -> int:
-    """Learn again, from what was published, whatever a restored backup has forgotten. Returns the latest serial."""
+    """Relearn from the ledger what a restored backup has forgotten. Returns the latest serial."""
     ledger, _ = _ledger(record, folder)
-    sealed = (
-        keys.unsealed(record.ledger_key, ledger.removals, "ledger") if ledger.removals else b"[]"
-    )
+    published = []
+    if ledger.removals:
+        content = keys.unsealed(record.ledger_key, ledger.removals, "ledger")
+        published = REMOVALS.validate_json(content)
     known = host.gallery.history.removed_keys()
-    if forgotten := [each for each in REMOVALS.validate_json(sealed) if each.key not in known]:
+    if forgotten := [each for each in published if each.key not in known]:
         for removal in forgotten:
             host.gallery.history.mark_removed(removal)
         host.gallery.tidy()
@@ -95,7 +108,7 @@ def catch_up(host: Host, record: HostRecord, folder: Path) -> int:
 
 
 def publish(host: Host, record: HostRecord, folder: Path) -> list[Published]:
-    """Call while the host is changing."""
+    """Write the ledger, and then each site's bundle. Call while the host is changing."""
     if not clock.is_plausible():
         raise GaitwatchError("this machine's clock is not set, and the boxes go by it")
     require_apart(host.gallery, folder)
@@ -106,16 +119,15 @@ def publish(host: Host, record: HostRecord, folder: Path) -> list[Published]:
     # From the clock, so that it goes on rising even if the published files are lost.
     serial = max(catch_up(host, record, folder) + 1, int(1000 * time.time()))
     with host.gallery.reading() as manifest:
-        built_s, removals = time.time(), host.gallery.history.removals()
+        built_s = time.time()
+        removals = host.gallery.history.removals()
         for site, members in record.sites.items():
             present = {each.key for each in manifest.people.values() if _belongs(each, site)}
-            members |= {
-                key: built_s for key, left_s in members.items() if left_s is None
-            } | dict.fromkeys(present)
+            members |= {key: built_s for key, left_s in members.items() if left_s is None}
+            members |= dict.fromkeys(present)  # all but these have now left
         host.save(record)
-        sealed = keys.sealed_for(
-            keys.receiving_key(record.ledger_key), REMOVALS.dump_json(removals), "ledger"
-        )
+        recipient = keys.receiving_key(record.ledger_key)
+        sealed = keys.sealed_for(recipient, REMOVALS.dump_json(removals), "ledger")
         ledger = Ledger(
             release=RELEASE,
             serial=serial,
@@ -124,10 +136,8 @@ def publish(host: Host, record: HostRecord, folder: Path) -> list[Published]:
         )
         try:
             write_atomically(folder / "ledger.json", record.signed(ledger, "ledger"), PUBLIC_FILE)
-            passes, state = (
-                Salvage(host.gallery, record, folder),
-                state_of(host.gallery, manifest, record),
-            )
+            passes = Salvage(host.gallery, record, folder)
+            state = state_of(host.gallery, manifest, record)
             sites = [_Site(passes, record, folder / site) for site in record.sites]
             return [site.write(manifest, removals, serial, built_s, state) for site in sites]
         except OSError as error:  # or the gallery would get the blame
@@ -146,9 +156,14 @@ def _make_public(folder: Path) -> None:
 
 
 class _Site:
+    """Writes one site's bundle, once."""
+
     def __init__(self, passes: Salvage, record: HostRecord, folder: Path) -> None:
-        self._passes, self._record, self._name = passes, record, folder.name
-        self._head_path, self._blobs = folder / "head.json", folder / "blobs"
+        self._passes = passes
+        self._record = record
+        self._name = folder.name
+        self._head_path = folder / "head.json"
+        self._blobs = folder / "blobs"
         self._sizes: dict[str, int] = {}  # of the files in use
         self._damaged = 0
 
@@ -162,34 +177,28 @@ class _Site:
             for person, each in sorted(manifest.people.items())
             if each.passes and _belongs(each, self._name)
         }
-        members, boxes = self._record.sites[self._name], self._record.boxes_of(self._name)
-        # An id can be guessed from its hash, so a named site gets the removals of its own people only.
+        members = self._record.sites[self._name]
+        # An id can be guessed from its hash, so a named site gets only its own people's removals.
         ours = [each for each in removals if self._name == EVERYONE or each.key in members]
-        listing = (
-            Listing(people=people, removals=ours, calibrations=manifest.calibrations)
-            .model_dump_json()
-            .encode()
-        )
-        readers = " ".join(
-            [*sorted(box.public.id for box in boxes.values()), "-", *self._record.revoked]
-        )
-        fingerprint = self._derive("fingerprint", listing + readers.encode())
+        listing = Listing(people=people, removals=ours, calibrations=manifest.calibrations)
+        content = listing.model_dump_json().encode()
+        boxes = self._record.boxes_of(self._name)
+        key_ids = sorted(box.public.id for box in boxes.values())
+        readers = " ".join([*key_ids, "-", *self._record.revoked])
+        fingerprint = self._derive("fingerprint", content + readers.encode())
         old = self._old_head()
-        unchanged = (
+        if (
             old
             and old.fingerprint == fingerprint
             and all(map(self._keep, (old.listing, old.keyring)))
-        )
-        if old and unchanged:
-            version, files = old.version, (old.listing, old.keyring)
+        ):
+            is_changed = False
+            version = old.version
+            files = old.listing, old.keyring
         else:
-            version, key = max(manifest.version, old.version + 1 if old else 1), keys.new_key()
-            sealed = {
-                box.public.id: keys.sealed_for(box.public.receives, key.encode(), "key")
-                for box in boxes.values()
-            }
-            keyring = Keyring(boxes=sealed, revoked=self._record.revoked).model_dump_json().encode()
-            files = self._put(keys.encrypted(zlib.compress(listing), key)), self._put(keyring)
+            is_changed = True
+            version = max(manifest.version, old.version + 1 if old else 1)
+            files = self._put_listing(content, boxes.values())
         head = Head(
             release=RELEASE,
             site=self._name,
@@ -203,14 +212,30 @@ class _Site:
             keyring=files[1],
         )
         write_atomically(self._head_path, self._record.signed(head, "head"), PUBLIC_FILE)
+        self._erase_unused()
+        return Published(
+            self._name, version, len(people), list(boxes), is_changed, self._damaged, state
+        )
+
+    def _put_listing(
+        self, content: bytes, boxes: Iterable[BoxRecord]
+    ) -> tuple[BundleFile, BundleFile]:
+        """The listing under a new key, and the keyring that gives that key to these boxes."""
+        key = keys.new_key()
+        sealed = {
+            box.public.id: keys.sealed_for(box.public.receives, key.encode(), "key")
+            for box in boxes
+        }
+        keyring = Keyring(boxes=sealed, revoked=self._record.revoked)
+        listing = self._put(keys.encrypted(zlib.compress(content), key))
+        return listing, self._put(keyring.model_dump_json().encode())
+
+    def _erase_unused(self) -> None:
         erase_partials(self._head_path.parent)
         erase_partials(self._blobs)
         for path in self._blobs.iterdir():
-            if path.name not in self._sizes and re.fullmatch("[0-9a-f]{64}", path.name):
+            if path.name not in self._sizes and re.fullmatch(DIGEST_PATTERN, path.name):
                 path.unlink()
-        return Published(
-            self._name, version, len(people), list(boxes), not unchanged, self._damaged, state
-        )
 
     def _entry(self, person: str, record: PersonRecord) -> Entry:
         files = {}
@@ -219,16 +244,17 @@ class _Site:
                 files[stored.sha256] = self._lock(content, record)
             else:  # it stays in the record, so that the boxes keep their own copies
                 self._damaged += 1
-        needed_on_a_box = record.model_copy(
-            update={"sites": [], "consent": None, "consent_date": None}
-        )
-        dossier = Dossier(person=person, record=needed_on_a_box, files=files)
-        return Entry(
-            **self._lock(dossier.model_dump_json().encode(), record).model_dump(), mark=dossier.mark
-        )
+        host_only: dict[str, object] = {"sites": [], "consent": None, "consent_date": None}
+        dossier = Dossier(person=person, record=record.model_copy(update=host_only), files=files)
+        file = self._lock(dossier.model_dump_json().encode(), record)
+        return Entry(**file.model_dump(), mark=dossier.mark)
 
     def _lock(self, content: bytes, owner: PersonRecord) -> Locked:
-        """The key follows the content: what is unchanged is not fetched again, and an old key opens nothing new."""
+        """The key follows the content, so the unchanged is not fetched again.
+
+        And an old key opens nothing new.
+
+        """
         key = self._derive(owner.key, content)
         return Locked(**self._put(keys.encrypted(content, key)).model_dump(), key=key)
 
@@ -243,12 +269,12 @@ class _Site:
         return blob
 
     def _keep(self, blob: BundleFile) -> bool:
-        if (
-            intact := (path := self._blobs / blob.sha256).exists()
-            and digest_of(path.read_bytes()) == blob.sha256
-        ):
+        """Marks it as in use, if it is there and whole."""
+        path = self._blobs / blob.sha256
+        is_whole = path.exists() and digest_of(path.read_bytes()) == blob.sha256
+        if is_whole:
             self._sizes[blob.sha256] = blob.size
-        return intact
+        return is_whole
 
     def _old_head(self) -> Head | None:
         with suppress(FileNotFoundError, SyncError):

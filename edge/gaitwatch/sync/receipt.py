@@ -1,4 +1,4 @@
-"""What the last publishing that ran to its end covered. By it, any command sees that a killed one left work undone."""
+"""What the last finished publishing covered, which shows if a killed one left work undone."""
 
 from contextlib import suppress
 
@@ -12,18 +12,20 @@ from gaitwatch.system.files import locked, write_atomically
 
 
 class Receipt(Wire):
-    """A missing or damaged one only costs one more publishing."""
+    """The content of `receipt.json`. A missing or damaged one only costs one more publishing."""
 
     state: str = ""  # see `state_of`
     news: dict[str, str] = {}  # by box: what it was last nudged to fetch
 
     @classmethod
     def of(cls, host: Host) -> "Receipt":
+        """The host's receipt, or an empty one."""
         with suppress(OSError, ValidationError):
             return cls.model_validate_json(host.receipt_path.read_bytes())
         return cls()
 
     def save(self, host: Host) -> None:
+        """Write it, if it has changed."""
         with locked(host.receipt_path.parent):
             if self != Receipt.of(host):
                 write_atomically(host.receipt_path, self.model_dump_json().encode())
@@ -32,9 +34,8 @@ class Receipt(Wire):
 def state_of(gallery: Gallery, manifest: Manifest, record: HostRecord) -> str:
     """A hash of all that the published files are made from. Call while reading the gallery."""
     removed = sorted(gallery.history.removed_keys())
-    return digest_of(
-        "\n".join([manifest.model_dump_json(), record.model_dump_json(), *removed]).encode()
-    )
+    parts = [manifest.model_dump_json(), record.model_dump_json(), *removed]
+    return digest_of("\n".join(parts).encode())
 
 
 def is_published(host: Host) -> bool:

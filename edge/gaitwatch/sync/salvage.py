@@ -14,13 +14,15 @@ ZIP_START = b"PK\x03\x04"  # of every pass
 
 
 class Salvage:
-    """Reads passes, and puts a damaged one back from its published copy. Use while the gallery is locked."""
+    """Reads passes, mending a damaged one from its published copy. Lock the gallery first."""
 
     def __init__(self, gallery: Gallery, record: HostRecord, folder: Path) -> None:
-        self._gallery, self._record, self._folder = gallery, record, folder
+        self._gallery = gallery
+        self._record = record
+        self._folder = folder
 
     def content(self, digest: str, person: str, person_key: str) -> bytes | None:
-        """None if there is no whole copy."""
+        """The file of a pass, or None if there is no whole copy."""
         with suppress(GalleryError):
             return self._gallery.content(digest, person)
         if content := self._published(digest, person_key):
@@ -29,10 +31,11 @@ class Salvage:
         return content
 
     def _published(self, digest: str, person_key: str) -> bytes | None:
-        # Only boxes can open the listing. But the host can derive the file's key, and so how the file begins.
+        # Only boxes can open the listing. But the host can derive a file's key, and so its start.
         for site in self._record.sites:
             key = self._record.derived(site, person_key, digest)
-            for path in self._blobs_by_start[keys.encrypted(ZIP_START, key)[: len(ZIP_START)]]:
+            start = keys.encrypted(ZIP_START, key)[: len(ZIP_START)]
+            for path in self._blobs_by_start[start]:
                 with suppress(OSError, keys.SyncError):
                     return keys.decrypted(path.read_bytes(), key)
         return None

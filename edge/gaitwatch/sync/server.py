@@ -3,14 +3,18 @@
 import re
 from pathlib import Path
 
-from gaitwatch.gallery.records import NAME_PATTERN
+from gaitwatch.gallery.records import DIGEST_PATTERN, NAME_PATTERN
 from gaitwatch.system.http import QuietHandler, Server
+
+PUBLISHED_PATH = rf"/({NAME_PATTERN}/(head\.json|blobs/{DIGEST_PATTERN}))"
 
 
 def bundle_server(folder: Path, bind: str, port: int) -> Server:
+    """A server for the bundles in this folder, not yet started."""
+
     class Handler(QuietHandler):
         def do_GET(self) -> None:
-            found = re.fullmatch(rf"/({NAME_PATTERN}/(head\.json|blobs/[0-9a-f]{{64}}))", self.path)
+            found = re.fullmatch(PUBLISHED_PATH, self.path)
             try:
                 content = (folder / found[1]).read_bytes() if found else None
             except OSError:
