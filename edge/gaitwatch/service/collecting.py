@@ -51,7 +51,7 @@ def new_takes(gallery: Gallery, person: str, samples: Sequence[Sample]) -> dict[
             raise GaitwatchError(
                 "they were removed after the box enrolled them, and are not brought back"
             )
-    return {Take(each.observation()): each for each in samples if each.stored.sha256 not in held}
+    return {Take(each.new_pass()): each for each in samples if each.stored.sha256 not in held}
 
 
 def doubts_about(

@@ -64,7 +64,7 @@ class GalleryWatcher(threading.Thread):
         self._erased_here = Erasures()
         self._erased_by_host = Erasures()
         if galleries.replica:
-            galleries.replica.on_erasure = self._hear_erasure
+            galleries.replica.listen(self._hear_erasure)
 
     def take_over(self, old: "GalleryWatcher") -> None:
         """Succeed a stopped watcher. Its index serves meanwhile, if it is of the same people."""

@@ -36,16 +36,20 @@ class Replica:
         self.reader = BundleReader(settings, self.key)
         self.gallery = Gallery(settings.folder(state, create=True), self.now, replica=True)
         self.local = Gallery(local, self.now)
-        self.on_erasure: Callable[[Erasures], None] = lambda _: None
         self.memory = Memory(trust=f"{settings.host_key} {settings.site}")
         self.has_gallery = False
         self.removed: set[str] = set()  # keys that are never named again, even before that is saved
         self.restored: list[str] = []  # keys of removed people whom the host lists again
+        self._on_erasure: Callable[[Erasures], None] = lambda _: None
         self._state = state
         self._key_id = self.key.public.id
         self._applied: str | None = None  # the digest of the listing that the copy matches
         self._verified_at_s = time.monotonic()
         self._saved: Memory | None = None
+
+    def listen(self, on_erasure: Callable[[Erasures], None]) -> None:
+        """Have it told of removed people at once, before the slow part of a sync."""
+        self._on_erasure = on_erasure
 
     def open(self) -> None:
         """Check the copy that is there. A damaged one is dropped: the host has the original."""
@@ -55,7 +59,7 @@ class Replica:
             shutil.rmtree(self._state / "synced", ignore_errors=True)
         if self.memory.serial or self._recall():
             if self.memory.revoked_key == self._key_id:
-                self.on_erasure(Erasures(everyone=True))
+                self._on_erasure(Erasures(everyone=True))
             self._mend()
         else:
             self._empty()
@@ -119,7 +123,7 @@ class Replica:
         expired = self.gallery.lapsed()
         if not expired:
             return
-        self.on_erasure(Erasures.of(expired))
+        self._on_erasure(Erasures.of(expired))
         with suppress(GalleryError), self.local.changing() as manifest:
             manifest.people = manifest.without(expired).people
         self._applied = None  # should the clock have been wrong, they come back
@@ -147,7 +151,7 @@ class Replica:
         keyring = self.reader.keyring(head)
         if self._key_id in keyring.revoked:
             self._remember(generation=generation, serial=head.serial, revoked_key=self._key_id)
-            self.on_erasure(Erasures(everyone=True))
+            self._on_erasure(Erasures(everyone=True))
             self._empty()
             raise SyncError("this box's key is revoked, so its copy of the gallery has been erased")
         listing = self.reader.listing(head, keyring)
@@ -155,7 +159,7 @@ class Replica:
         news = [each for each in listing.removals if each.key not in self.memory.removed]
         self.removed = self.memory.removed | {each.key for each in news}
         erased_keys = self.removed | self._keys_of(news, listing)
-        self.on_erasure(Erasures(tuple(news), frozenset(erased_keys)))
+        self._on_erasure(Erasures(tuple(news), frozenset(erased_keys)))
         is_erased_locally = erase_removed(self.local, news)
         done = self.removed if is_erased_locally else self.memory.removed
         self._remember(generation=generation, serial=head.serial, removed=done, loss=None)
