@@ -24,7 +24,7 @@ def ffmpeg():
 
 @pytest.fixture
 def make_video(ffmpeg, tmp_path):
-    """20 frames at 10 a second. Frame n is grey 10 n, with a red top left corner and a noisy bottom."""
+    """20 frames at 10 a second. Frame n is grey 10 n, red at the top left and noisy below."""
 
     def make(name, options=""):
         frames = np.empty((20, 48, 66, 3), np.uint8)

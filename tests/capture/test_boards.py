@@ -18,7 +18,7 @@ SHAPES = {"imx219": (410, 308), "imx708": (384, 216), "ov9281": (320, 200), "web
 
 @pytest.fixture
 def plug_in(ffmpeg, monkeypatch, tmp_path):
-    """The sensor sees a white square in the middle, a fifth as wide as its view. Gives its calls."""
+    """The sensor sees a central white square, a fifth as wide as its view. Gives its calls."""
 
     def plug(sensor, **settings):
         width, height = SHAPES[sensor]
@@ -100,7 +100,10 @@ def test_gstreamer_hands_the_camera_back_before_it_is_reopened(plug_in, monkeypa
 
 def test_gstreamer_hands_the_camera_back_when_the_daemon_is_killed(plug_in, start):
     calls = plug_in("imx219")
-    watch = "from gaitwatch.capture import Camera\nfor _ in Camera('jetson:0').frames(): print(flush=True)"
+    watch = (
+        "from gaitwatch.capture import Camera\n"
+        "for _ in Camera('jetson:0').frames(): print(flush=True)"
+    )
     daemon = start(sys.executable, "-c", watch)
     wait_for(daemon.out.read_text, "a frame")
     daemon.kill()

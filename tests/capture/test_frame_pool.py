@@ -30,7 +30,7 @@ def test_a_clip_goes_through_a_few_places(reader, make_video):
     assert not next(reader.frames(str(make_video("clip.mkv", "-c:v ffv1")))).image.flags.owndata
 
 
-def test_frames_that_are_kept_stay_whole_when_the_shelf_is_full(reader, make_video):
+def test_frames_that_are_kept_stay_whole_when_the_pool_is_full(reader, make_video):
     frames = list(
         reader.frames(str(make_video("large.avi", "-vf scale=1920:1080:flags=neighbor -c:v ffv1")))
     )

@@ -32,7 +32,7 @@ def new_children():
 
 @pytest.fixture
 def parent(clip):
-    """A program in a process group of its own, which has read the clip once and reads it again for each line."""
+    """A program in its own process group. It has read the clip, and does again for each line."""
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with psutil.Popen(
         [sys.executable, "-c", PARENT, clip], **pipes, bufsize=0, start_new_session=True

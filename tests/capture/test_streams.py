@@ -1,4 +1,4 @@
-"""Streams as real cameras send them: over TLS, with rare key frames, and with pixels that are not square."""
+"""Streams as real cameras send them: over TLS, with rare key frames, with oblong pixels."""
 
 import json
 import socket
@@ -24,7 +24,7 @@ CODECS = {
 
 
 class Recorder:
-    """mediamtx as a UniFi recorder: plain on one port, self-signed on another, and a secret for a path."""
+    """mediamtx as a UniFi recorder: a plain port, a self-signed one, and a secret for a path."""
 
     def __init__(self, folder, start, ffmpeg):
         self._folder, self._start, self._ffmpeg = folder, start, ffmpeg

@@ -75,9 +75,8 @@ def test_enrol_and_remove_on_the_host_and_a_running_box_follows(
         ("-u", "host", "-P", "host's own"),
     )
     heard = broker.start(rights).subscribe(*as_host)
-    box.start(
-        f"{config}[home_assistant]\nenabled = true\n[alerts.known]\nwhen = 'match'\ncooldown_s = 0\n"
-    )
+    alerts = "[alerts.known]\nwhen = 'match'\ncooldown_s = 0\n"
+    box.start(f"{config}[home_assistant]\nenabled = true\n{alerts}")
     box.until(lambda status: status.gallery_available and not status.problems, "the first sync")
 
     # The timer is an hour off, so only the nudge can do this.

@@ -22,17 +22,18 @@ STREAM_WORDS = (
 PLAIN_STEP = re.compile(
     rf"(?i)(?:[-_.]?(?:{STREAM_WORDS})(?:[-_.]?[0-9]{{1,3}})?){{1,5}}|[0-9]{{0,3}}"
 )
+HOST_AND_PATH = re.compile(r"[\w.-]+(:\d+)?/[^@]*=")
 NOT_A_CLIP = re.compile(r":/|^(usb|picamera|jetson):|:.*@|^[\w-]+(\.[\w-]+)+:\d+/")
 
 
 def kind_of(source: str) -> Kind:
-    return next(
-        (kind for kind, pattern in PATTERNS.items() if re.fullmatch(pattern, source)), "clip"
-    )
+    """Which reader a source needs."""
+    kinds = (kind for kind, pattern in PATTERNS.items() if re.fullmatch(pattern, source))
+    return next(kinds, "clip")
 
 
 def check(source: str) -> None:
-    """Raises ValueError, which never quotes the source."""
+    """Refuse a mistyped source, with a ValueError that never quotes it."""
     if kind_of(source) == "rtsp":
         try:
             address = urlsplit(f"//{_parts(source)[2]}")
@@ -50,7 +51,7 @@ def check(source: str) -> None:
 
 
 def public(source: str) -> str:
-    """The source for logs, events and the status: with no login, query, or path that may be a secret."""
+    """The source for logs, events and the status: with no login, query or secret path."""
     if kind_of(source) != "rtsp":
         return source
     scheme, _, rest = _parts(source)
@@ -62,28 +63,23 @@ def public(source: str) -> str:
 
 
 def rtsp_urls(source: str, username: str | None, password: str | None) -> list[str]:
-    """The URLs to try. A % in a typed login may be an escape or just itself, and only the camera knows which."""
+    """The URLs to try. Only the camera knows whether a % in a typed login is an escape."""
     scheme, login, rest = _parts(source)
     typed_username, _, typed_password = login.partition(":")
     if not (login or username):
         return [f"{scheme}://{rest}"]
-    logins = (
-        (username or read(typed_username), password or read(typed_password))
-        for read in (unquote, str)
-    )
-    return list(
-        dict.fromkeys(
-            f"{scheme}://{quote(who, '')}:{quote(secret, '')}@{rest}" for who, secret in logins
-        )
-    )
+    urls = []
+    for read in (unquote, str):
+        who = quote(username or read(typed_username), "")
+        secret = quote(password or read(typed_password), "")
+        urls.append(f"{scheme}://{who}:{secret}@{rest}")
+    return list(dict.fromkeys(urls))
 
 
 def _parts(source: str) -> tuple[str, str, str]:
     """The login ends at the last @, since people type passwords as they are."""
     scheme, _, rest = source.partition("://")
-    if re.match(
-        r"[\w.-]+(:\d+)?/[^@]*=", rest
-    ):  # a host and a path, so any @ is in a password given there
+    if HOST_AND_PATH.match(rest):  # so any @ is in a password that is given in the path
         return scheme.lower(), "", rest
     login, _, rest = rest.rpartition("@")
     return scheme.lower(), login, rest

@@ -18,7 +18,11 @@ TURNS = {90: cv2.ROTATE_90_CLOCKWISE, 180: cv2.ROTATE_180, 270: cv2.ROTATE_90_CO
 
 
 def buffered(camera: Iterator[Picture], rotation: int) -> Iterator[Picture]:
-    """Reads without pause: frames left in a driver's queue or a socket would be old when their turn came."""
+    """The camera's pictures, turned, and read without pause by a thread.
+
+    Frames left in a driver's queue or a socket would be old when their turn came.
+
+    """
     waiting: deque[Picture] = deque()
     failures: list[Exception] = []
     changed = threading.Condition()

@@ -1,4 +1,7 @@
-"""The decoder process: `python -m gaitwatch.capture.child PARENT_PID SHELF_FD`, with a socket as its standard input."""
+"""The decoder process.
+
+It is run as `python -m gaitwatch.capture.child PARENT_PID POOL_FD`, with a socket as its input.
+"""
 
 import json
 import os
@@ -24,6 +27,8 @@ from gaitwatch.capture.rtsp import read_rtsp
 from gaitwatch.capture.v4l2 import read_usb
 from gaitwatch.capture.video import read_looped, read_video
 
+PARENT_POLL_MS = 500
+
 Reader = Callable[..., Iterator[wire.Picture]]
 CLIPS: dict[str, Reader] = {"folder": read_folder, "video": read_video}
 CAMERAS: dict[str, Reader] = {
@@ -40,26 +45,30 @@ def exit_with(parent: int, link: socket.socket) -> None:
     hangup = select.poll()
     hangup.register(link, select.POLLRDHUP)
     while os.getppid() == parent:  # a fork of the parent may hold the socket open
-        if hangup.poll(500):
+        if hangup.poll(PARENT_POLL_MS):
             break
     stop_gstreamer()
-    os.killpg(
-        0, signal.SIGKILL
-    )  # this process leads its own group, which holds any helper that it started
+    # This process leads its own group, which holds any helper that it started.
+    os.killpg(0, signal.SIGKILL)
 
 
 def serve(link: socket.socket) -> None:
+    """Answer each of the parent's requests with a picture, an error, or the clip's end."""
     pictures: Iterator[wire.Picture] = iter(())
     lender = wire.Lender(POOL)
-    for request in link.makefile("rb"):
-        job = json.loads(request)
-        lender.take_back(job.pop("returns"))
-        (hold_exposure.set if job.pop("hold", False) else hold_exposure.clear)()
-        if (kind := job.pop("kind", None)) in CLIPS:
-            pictures = CLIPS[kind](**job)
+    for line in link.makefile("rb"):
+        request = json.loads(line)
+        lender.take_back(request.pop("returns"))
+        if request.pop("hold", False):
+            hold_exposure.set()
+        else:
+            hold_exposure.clear()
+        kind = request.pop("kind", None)
+        if kind in CLIPS:
+            pictures = CLIPS[kind](**request)
         elif kind:
-            rotation = job.pop("rotation")
-            pictures = buffered(CAMERAS[kind](**job), rotation)
+            rotation = request.pop("rotation")
+            pictures = buffered(CAMERAS[kind](**request), rotation)
         try:
             picture = next(pictures, None)
         except SourceError as error:

@@ -16,7 +16,7 @@ TIMEOUT_S = 30.0  # for one frame; it also covers the child's start on a busy Pi
 
 
 class ClipReader:
-    """Reads clips, one at a time, through one decoder process. `fps` times clips that have no timestamps."""
+    """Reads clips in turn, through one decoder process. `fps` is for those with no timestamps."""
 
     def __init__(self, fps: float = 25.0) -> None:
         if not 0 < fps < math.inf:
@@ -32,23 +32,23 @@ class ClipReader:
         self.close()
 
     def close(self) -> None:
+        """End the decoder, and any clip that is being read."""
         self._turn += 1
         if self._decoder:
             self._decoder.close()
         self._decoder = None
 
     def frames(self, clip: str) -> Iterator[Frame]:
-        """Every frame of a video file or a folder of numbered images. A fault is raised after the frames before it."""
+        """Every frame of a video or a folder of images. A fault comes after the good frames."""
         if url := re.match(r"[A-Za-z][A-Za-z0-9+.-]*://", clip):
             # A password can be in any later part, the path and the query included.
-            raise named(
-                f"{url[0]}…",
-                "give a video file or a folder of numbered images; only `run` takes an RTSP camera",
-            )
+            remedy = "give a video file or a folder of numbered images"
+            raise named(f"{url[0]}…", f"{remedy}; only `run` takes an RTSP camera")
         try:
             kind = _kind(clip)
             decoder = self._idle_decoder()
-            turn = self._turn = self._turn + 1
+            self._turn += 1
+            turn = self._turn
             decoder.ask(kind=kind, path=str(Path(clip).resolve()), fps=self._fps)
             while picture := decoder.receive(TIMEOUT_S):
                 decoder.ask()  # it decodes one frame ahead while the caller works

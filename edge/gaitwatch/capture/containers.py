@@ -5,17 +5,19 @@ import struct
 from typing import BinaryIO
 
 MP4_FIRST_BOXES = (b"ftyp", b"moov", b"mdat", b"wide", b"free")
+MP4_VITAL_BOXES = (b"moov", b"moof", b"mdat")  # any other may be a phone's own trailer
 MATROSKA_HEADER = b"\x1a\x45\xdf\xa3"
 MATROSKA_SEGMENT = b"\x18\x53\x80\x67"
+HEAD_BYTES = 256
 
 
 def is_cut_short(file: BinaryIO) -> bool:
     """Whether the file ends before its container says that it does.
 
-    Sizes in bytes are exact. Frame counts and durations are estimates, and disagree with many healthy files.
+    Sizes in bytes are exact. Frame counts and durations are estimates, often wrong in good files.
     """
     size = os.fstat(file.fileno()).st_size
-    head = _read(file, 0, 256)
+    head = _read(file, 0, HEAD_BYTES)
     if head[4:8] in MP4_FIRST_BOXES:
         return _mp4_is_cut(file, size)
     if _is_avi(head):
@@ -40,27 +42,23 @@ def _read(file: BinaryIO, offset: int, length: int) -> bytes:
 
 
 def _is_avi(head: bytes) -> bool:
-    return (
-        head[:4] == b"RIFF" and head[8:11] == b"AVI"
-    )  # "AVI ", and "AVIX" for each further gigabyte
+    """It says "AVI ", and "AVIX" for each further gigabyte."""
+    return head[:4] == b"RIFF" and head[8:11] == b"AVI"
 
 
 def _mp4_is_cut(file: BinaryIO, size: int) -> bool:
-    offset, seen = 0, set()
+    offset = 0
+    seen = set()
     while offset + 8 <= size:
-        length, kind, long_length = struct.unpack(
-            ">I4sQ", _read(file, offset, 16).ljust(16, b"\xff")
-        )
-        length = long_length if length == 1 else length
+        header = _read(file, offset, 16).ljust(16, b"\xff")
+        length, kind, long_length = struct.unpack(">I4sQ", header)
+        if length == 1:
+            length = long_length
         seen.add(kind)
         if length < 8:  # 0 stands for the rest of the file
             break
         offset += length
-        if offset > size and kind in (
-            b"moov",
-            b"moof",
-            b"mdat",
-        ):  # anything else may be a phone's own trailer
+        if offset > size and kind in MP4_VITAL_BOXES:
             return True
     return not {b"moov", b"mdat"} <= seen
 
@@ -78,7 +76,7 @@ def _avi_is_cut(file: BinaryIO, size: int) -> bool:
 def _matroska_is_cut(head: bytes, size: int) -> bool:
     field = head.partition(MATROSKA_SEGMENT)[2]
     if not field:
-        return size < 256
+        return size < HEAD_BYTES
     width = 9 - field[0].bit_length()  # the first set bit gives the width of the length
     unknown = (1 << 7 * width) - 1  # as written by live recorders
     length = int.from_bytes(field[:width], "big") & unknown

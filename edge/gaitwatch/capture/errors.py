@@ -26,15 +26,15 @@ class SourceError(Exception):
 
 
 def named(source: str, cause: object) -> CaptureError:
+    """The error for the user: the source as they gave it, then the cause."""
     # A file name may hold line breaks, or bytes that no terminal can print.
     text = "".join(c if c.isprintable() else repr(c)[1:-1] for c in f"{source}: {cause}")
-    return (
-        StalledError(text)
-        if isinstance(cause, SourceError) and cause.stalled
-        else CaptureError(text)
-    )
+    if isinstance(cause, SourceError) and cause.stalled:
+        return StalledError(text)
+    return CaptureError(text)
 
 
 def check_size(width: int, height: int) -> None:
+    """Refuse a frame that is large enough to fill the memory."""
     if width * height > MAX_PIXELS:
         raise SourceError(f"a frame of {width}×{height} is {TOO_LARGE}")

@@ -13,6 +13,7 @@ from gaitwatch.types import Array
 
 
 def read_folder(path: str, fps: float) -> Iterator[Picture]:
+    """The images in order, timed by their numbers."""
     folder = Path(path)
     images = number_images(entry.name for entry in folder.iterdir() if not entry.is_dir())
     if not images:
@@ -29,7 +30,7 @@ def read_folder(path: str, fps: float) -> Iterator[Picture]:
 
 def _load(path: Path) -> Array:
     try:
-        # Not imread: OpenCV cannot take a name that is not UTF-8, and fills a JPEG that is cut short with grey.
+        # Not imread, which cannot take a name that is not UTF-8, and pads a short JPEG with grey.
         image = cv2.imdecode(np.frombuffer(path.read_bytes(), np.uint8), cv2.IMREAD_COLOR)
     except OSError as error:
         raise SourceError(f"{path.name} cannot be read: {error.strerror}") from None

@@ -1,4 +1,4 @@
-"""Memory that a reader shares with its child, so that a frame is neither allocated nor copied on its way."""
+"""Memory that a reader shares with its child, so that no frame is allocated or copied."""
 
 import math
 import mmap
@@ -15,7 +15,11 @@ BYTES = 64 << 20  # only what is written to takes memory
 
 
 def new_file() -> int:
-    """It has no name, so no picture outlives the processes. Under a limit on the size of files, it stays empty."""
+    """A file in RAM with no name, so that no picture outlives the processes.
+
+    Under a limit on the size of files, it stays empty.
+
+    """
     file = os.memfd_create("gaitwatch-frames")
     with suppress(OSError):
         os.ftruncate(file, BYTES)
@@ -23,21 +27,26 @@ def new_file() -> int:
 
 
 class FramePool:
+    """Pictures in shared memory, each known by its offset."""
+
     def __init__(self) -> None:
         self._memory: mmap.mmap | bytearray = bytearray()
-        self._taken: dict[int, int] = {}  # where each stretch starts, and its size
+        self._taken: dict[int, int] = {}  # where each picture starts, and its size
         self._lock = threading.Lock()
 
     def attach(self, file: int) -> None:
+        """Use a file from `new_file`."""
         if size := os.fstat(file).st_size:
             self._memory = mmap.mmap(file, size)
 
     def at(self, place: int, shape: tuple[int, ...]) -> Array:
+        """The picture at this offset."""
         return np.ndarray(shape, np.uint8, self._memory, place)
 
     def blank(self, *shape: int) -> Array:
-        """Its place is free again when nothing refers to it. With no room, it is an ordinary array."""
-        size, place = math.prod(shape), 0
+        """Room for a picture, until nothing refers to it. A full pool gives an ordinary array."""
+        size = math.prod(shape)
+        place = 0
         with self._lock:
             for start, taken in sorted(self._taken.copy().items()):
                 if start - place >= size:
@@ -46,13 +55,15 @@ class FramePool:
             if place + size > len(self._memory):
                 return np.empty(shape, np.uint8)
             self._taken[place] = size
-        weakref.finalize(image := self.at(place, shape), self._taken.pop, place)
+        image = self.at(place, shape)
+        weakref.finalize(image, self._taken.pop, place)
         return image
 
     def place_of(self, image: Array) -> int | None:
-        shelf = self.at(0, (0,))
-        return image.ctypes.data - shelf.ctypes.data if image.base is shelf.base else None
+        """A picture's offset, if it is in the pool."""
+        start = self.at(0, (0,))
+        return image.ctypes.data - start.ctypes.data if image.base is start.base else None
 
 
-# The child's. Its readers decode straight onto it.
+# The child's. Its readers decode straight into it.
 POOL = FramePool()

@@ -1,4 +1,7 @@
-"""Reads a Jetson's CSI camera, in the child. OpenCV's wheel has no GStreamer, so that runs as a program."""
+"""Reads a Jetson's CSI camera, in the child.
+
+OpenCV's wheel has no GStreamer, so that runs as a program.
+"""
 
 import math
 import os
@@ -22,6 +25,7 @@ from gaitwatch.capture.wire import Picture
 
 LISTED_MODE = re.compile(rb"GST_ARGUS: (\d+) x (\d+) FR = (\d+)[.,](\d+) fps")
 USUAL_MODE = 1920, 1080, 30.0  # what the plug-in settles on by itself
+BINNING_TOLERANCE = 0.02  # of each side, since sensors trim a few pixels
 
 _launched: list[subprocess.Popen[bytes]] = []
 _launching = threading.Lock()
@@ -38,9 +42,8 @@ def read_jetson(
     scale = max(width / mode.width, height / mode.height)
     columns = max(even(scale * mode.width), width + width % 2)
     rows = max(even(scale * mode.height), height + height % 2)
-    ours, theirs = (
-        os.pipe()
-    )  # not stdout, to which the camera's plug-in writes messages even under -q
+    # Not stdout, to which the camera's plug-in writes messages even under -q.
+    ours, theirs = os.pipe()
     gstreamer = _launch(
         f"nvarguscamerasrc sensor-id={number} ! video/x-raw(memory:NVMM),width={mode.width},"
         f"height={mode.height},framerate={rate.numerator}/{rate.denominator} ! nvvidconv"
@@ -49,7 +52,8 @@ def read_jetson(
     )
     os.close(theirs)
     pixels = np.empty((rows, columns, 4), np.uint8)
-    top, left = (rows - height) // 2, (columns - width) // 2
+    top = (rows - height) // 2
+    left = (columns - width) // 2
     middle = pixels[top : top + height, left : left + width]
     with gstreamer, os.fdopen(ours, "rb") as pipe:
         while pipe.readinto(pixels.data) == pixels.nbytes:
@@ -61,7 +65,7 @@ def read_jetson(
 
 
 def stop_gstreamer() -> None:
-    """Lets it hand the camera back: killed outright, it can wedge the Jetson's camera daemon."""
+    """Let it hand the camera back. Killed outright, it can wedge the Jetson's camera daemon."""
     _launching.acquire()  # for good, since this process is ending
     for gstreamer in _launched:
         gstreamer.send_signal(signal.SIGINT)
@@ -100,8 +104,8 @@ def _sensor_modes(number: int) -> list[SensorMode]:
 
 
 def _view(width: int, height: int, full: tuple[int, int]) -> int:
-    """A half or a quarter of the full size each way is all of it, binned. Any other is taken for a crop."""
+    """A half or a quarter of the full size is all of it, binned. Any other is taken for a crop."""
     for binning in (2, 4):
-        if np.allclose((binning * width, binning * height), full, rtol=0.02):
+        if np.allclose((binning * width, binning * height), full, rtol=BINNING_TOLERANCE):
             return math.prod(full)
     return width * height

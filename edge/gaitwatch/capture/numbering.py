@@ -24,26 +24,18 @@ NUMBER = re.compile(r"[0-9]+")
 
 
 def number_images(names: Iterable[str]) -> list[tuple[int, str]]:
-    """The numbered images among `names`, in order, each after its count of frame periods from the first."""
+    """The numbered images in order, as (frame periods since the first, name)."""
     images = sorted((_numbers(name), name) for name in names if _is_frame(name))
     for (numbers, name), (next_numbers, next_name) in pairwise(images):
         if numbers == next_numbers or _words(name) != _words(next_name):
             raise SourceError(f"holds more than one sequence of images: {name} and {next_name}")
-    return list(
-        zip(
-            _positions([numbers for numbers, _ in images]),
-            (name for _, name in images),
-            strict=True,
-        )
-    )
+    positions = _positions([numbers for numbers, _ in images])
+    return [(position, name) for position, (_, name) in zip(positions, images, strict=True)]
 
 
 def _is_frame(name: str) -> bool:
-    return (
-        not name.startswith(".")
-        and PurePath(name).suffix.lower() in SUFFIXES
-        and bool(_numbers(name))
-    )
+    is_image = PurePath(name).suffix.lower() in SUFFIXES
+    return is_image and not name.startswith(".") and bool(_numbers(name))
 
 
 def _numbers(name: str) -> list[int]:
@@ -55,7 +47,7 @@ def _words(name: str) -> list[str]:
 
 
 def _positions(numbers: list[list[int]]) -> Iterable[int]:
-    """Missing numbers are gaps only where one counter mostly goes up by one stride; a time of day does not."""
+    """Missing numbers are gaps only if one counter mostly rises by one stride, unlike a time."""
     counters = [field for field in zip(*numbers, strict=True) if len(set(field)) > 1]
     if len(counters) == 1:
         steps = [later - earlier for earlier, later in pairwise(counters[0])]

@@ -7,29 +7,36 @@ from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO
 
+from gaitwatch.capture.containers import MATROSKA_HEADER
+from gaitwatch.system.clock import DAY_S
+
 MP4_EPOCH_S = -2_082_844_800  # 1904
 MATROSKA_EPOCH_S = 978_307_200  # 2001
-MATROSKA_HEADER, MATROSKA_DATE = b"\x1a\x45\xdf\xa3", b"\x44\x61\x88"
+MATROSKA_DATE = b"\x44\x61\x88"
 MAX_BOXES = 1000
-DAY_S = 86_400  # some cameras write their local time as if it were UTC
 
 
 def name_of(clip: str) -> str:
-    """Without its folders, and as valid text."""
-    return os.fsencode(Path(os.path.normpath(Path(clip).absolute())).name).decode(errors="replace")
+    """A clip's name without its folders, as valid text."""
+    name = Path(os.path.normpath(Path(clip).absolute())).name
+    return os.fsencode(name).decode(errors="replace")
 
 
 def started_s(clip: str, seen_s: float) -> float | None:
-    """When the recording began: by its own tag, or else by when it was written. `seen_s` of it have been read."""
+    """When the recording began: by its own tag, or else by when it was written.
+
+    `seen_s` is how much of it has been read.
+
+    """
     path = Path(clip)
     try:
         if path.is_dir():
-            return min(
-                each.stat().st_mtime for each in path.iterdir() if any(map(str.isdigit, each.stem))
-            )
+            numbered = (each for each in path.iterdir() if any(map(str.isdigit, each.stem)))
+            return min(each.stat().st_mtime for each in numbered)
         with path.open("rb") as file:
             tagged_s, length_s = _tags(file)
-        # A tag that was never filled in holds its format's epoch, or 1970.
+        # A tag that was never filled in holds its format's epoch, or 1970. Some cameras write
+        # their local time as if it were UTC.
         if tagged_s and MATROSKA_EPOCH_S < tagged_s < time.time() + DAY_S:
             return tagged_s
         written_s = path.stat().st_mtime
@@ -48,9 +55,8 @@ def _tags(file: BinaryIO) -> tuple[float | None, float]:
         file.seek(0)
         if _enter_box(file, b"moov") and _enter_box(file, b"mvhd"):
             header = file.read(32)
-            created, ticks_a_second, ticks = struct.unpack_from(
-                ">4xQ8xIQ" if header[:1] == b"\1" else ">4xI4xII", header
-            )
+            layout = ">4xQ8xIQ" if header[:1] == b"\1" else ">4xI4xII"  # by the box's version
+            created, ticks_a_second, ticks = struct.unpack_from(layout, header)
             return MP4_EPOCH_S + created, ticks / ticks_a_second
     return None, 0
 

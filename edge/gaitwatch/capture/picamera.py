@@ -14,7 +14,8 @@ from gaitwatch.foreground.motion_gate import MotionGate
 from gaitwatch.types import Array
 
 WAIT_S = 2.0
-PREVIEW_WIDTH, PREVIEW_CONTRAST = 320, 8
+PREVIEW_WIDTH = 320  # pixels, of the low-resolution stream
+PREVIEW_CONTRAST = 8  # levels of 255, for motion in it
 SHORT_EXPOSURES = 1  # libcamera's AeExposureModeEnum.Short; the normal curve smears feet indoors
 
 # Set while someone is in view: automatic exposure and white balance would upset the background.
@@ -44,8 +45,9 @@ def _only_webcam() -> str:
 def _read_module(
     camera: Any, width: int | None, height: int | None, fps: float
 ) -> Iterator[Picture]:
-    """While its low-resolution stream shows nothing new, the large picture is not read: the last one stands for it."""
-    gate, image = MotionGate(PREVIEW_CONTRAST), None
+    """While the low-resolution stream shows nothing new, the last large picture is given again."""
+    gate = MotionGate(PREVIEW_CONTRAST)
+    image = None
     try:
         columns, rows = _configure(camera, width, height, fps)
         camera.start()
@@ -70,7 +72,8 @@ def _read_module(
     except RuntimeError as error:
         raise SourceError(f"the camera failed: {error}") from None
     finally:
-        camera.cancel_all_and_flush()  # a job that timed out stays queued, and stop() would wait for it
+        # A job that timed out stays queued, and stop() would wait for it.
+        camera.cancel_all_and_flush()
         camera.stop()
         camera.close()
 
@@ -84,17 +87,15 @@ def _configure(camera: Any, width: int | None, height: int | None, fps: float) -
         modes.append(SensorMode(columns, rows, listed["fps"], across * down, listed["bit_depth"]))
     mode = widest_mode(modes, width, fps)
     width, height = picture_size(mode, width, height)
-    columns, rows = (2 * int(side * min(1, PREVIEW_WIDTH / width) / 2) for side in (width, height))
+    shrink = min(1, PREVIEW_WIDTH / width)
+    columns, rows = (2 * int(side * shrink / 2) for side in (width, height))
     period_us = round(1e6 / fps)
     controls = _supported(
         camera, FrameDurationLimits=(period_us, period_us), AeExposureMode=SHORT_EXPOSURES
     )
     configuration = camera.create_video_configuration(
         main={"size": (width, height), "format": "RGB888"},  # which is BGR in memory
-        lores={
-            "size": (columns, rows),
-            "format": "YUV420",
-        },  # the only format that a Pi 4 has for it
+        lores={"size": (columns, rows), "format": "YUV420"},  # a Pi 4 has no other format for it
         sensor={"output_size": (mode.width, mode.height), "bit_depth": mode.bit_depth},
         controls=controls,
     )
@@ -121,11 +122,13 @@ def _open(number: int) -> Any:
         from picamera2 import Picamera2
     except ImportError:
         raise SourceError(
-            "picamera2 is missing: apt install python3-picamera2, and make the environment with --system-site-packages"
+            "picamera2 is missing: apt install python3-picamera2, "
+            "and make the environment with --system-site-packages"
         ) from None
     except ValueError:
         raise SourceError(
-            "this system's picamera2 needs numpy 1: pip install 'numpy<2' 'opencv-python-headless<4.12'"
+            "this system's picamera2 needs numpy 1: "
+            "pip install 'numpy<2' 'opencv-python-headless<4.12'"
         ) from None
     try:
         return Picamera2(number)

@@ -1,4 +1,4 @@
-"""Makes a video's pixels square, in the child. Many recorders and sub-streams store them wider or taller."""
+"""Makes a video's pixels square, in the child. Many recorders store them wider or taller."""
 
 import cv2
 
@@ -9,7 +9,8 @@ from gaitwatch.types import Array
 
 def pixel_aspect(capture: cv2.VideoCapture) -> float:
     """A pixel's width over its height, in the frames as they are given: after any turn."""
-    across, down = capture.get(cv2.CAP_PROP_SAR_NUM), capture.get(cv2.CAP_PROP_SAR_DEN)
+    across = capture.get(cv2.CAP_PROP_SAR_NUM)
+    down = capture.get(cv2.CAP_PROP_SAR_DEN)
     if across <= 0 or down <= 0:
         return 1
     if capture.get(cv2.CAP_PROP_ORIENTATION_META) % 180 == 90:
@@ -18,11 +19,12 @@ def pixel_aspect(capture: cv2.VideoCapture) -> float:
 
 
 def squared(image: Array, aspect: float, longest_side: int | None = None) -> Array:
-    """The picture as a player shows it, shrunk to fit `longest_side`; the same array if it is so."""
+    """The picture as a player shows it, within `longest_side`; the same array if it is so."""
     rows, columns = image.shape[:2]
     check_size(columns, rows)
     # The side that was stored short is stretched, so that no detail is lost.
-    width, height = columns * max(aspect, 1), rows / min(aspect, 1)
+    width = columns * max(aspect, 1)
+    height = rows / min(aspect, 1)
     scale = min(1, longest_side / max(width, height)) if longest_side else 1
     size = max(1, round(width * scale)), max(1, round(height * scale))
     if size == (columns, rows):

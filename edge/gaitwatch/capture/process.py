@@ -14,40 +14,25 @@ from typing import Any
 from gaitwatch.capture import frame_pool, wire
 from gaitwatch.capture.errors import MAX_PIXELS, SourceError
 
+EXIT_S = 1  # for a child that has hung up to end
+KILL_S = 5  # for one that was killed
+
 
 class DecoderProcess:
-    """One child, which answers each request with one reply. After a crash or a hang, start another.
+    """One child, which gives one reply to each request. After a crash or a hang, start another.
 
     Once closed, it has `grace_s` to end by itself before it is killed.
+
     """
 
     def __init__(self, grace_s: float = 0) -> None:
         self._link, far_end = socket.socketpair()
         with far_end, os.fdopen(frame_pool.new_file(), "rb") as shared:
-            (pictures := frame_pool.FramePool()).attach(shared.fileno())
-            self._child = subprocess.Popen(
-                [
-                    sys.executable,
-                    "-m",
-                    "gaitwatch.capture.child",
-                    str(os.getpid()),
-                    str(shared.fileno()),
-                ],
-                pass_fds=[shared.fileno()],
-                stdin=far_end.fileno(),
-                stdout=subprocess.DEVNULL,
-                stderr=subprocess.DEVNULL,
-                cwd=Path(__file__).parents[
-                    2
-                ],  # -m imports from here: this very package, and nothing of the user's
-                env={
-                    **os.environ,
-                    "OPENCV_IO_MAX_IMAGE_PIXELS": str(MAX_PIXELS),
-                    "OPENCV_FFMPEG_CAPTURE_OPTIONS": "protocol_whitelist;file",  # a playlist may name hosts
-                },
-                start_new_session=True,  # out of reach of the terminal's Ctrl-C
-            )
-        self._replies, self._borrower = self._link.makefile("rb"), wire.Borrower(pictures)
+            pool = frame_pool.FramePool()
+            pool.attach(shared.fileno())
+            self._child = _start(far_end, shared.fileno())
+        self._replies = self._link.makefile("rb")
+        self._borrower = wire.Borrower(pool)
         self._finalizer = weakref.finalize(
             self, _stop, self._child, self._replies, self._link, grace_s
         )
@@ -55,15 +40,17 @@ class DecoderProcess:
 
     @property
     def alive(self) -> bool:
+        """Whether the child is still running."""
         return self._child.poll() is None
 
-    def ask(self, **job: Any) -> None:
-        """Ask for the first picture of a new job or, without a `kind`, for the next picture."""
+    def ask(self, **request: Any) -> None:
+        """Ask for the first picture of a new source or, without a `kind`, for the next picture."""
         self.owes_reply = True
         with suppress(OSError):  # a dead child is reported by receive()
-            wire.send(self._link, returns=self._borrower.returns(), **job)
+            wire.send(self._link, returns=self._borrower.returns(), **request)
 
     def receive(self, timeout_s: float) -> wire.Picture | None:
+        """The picture that was asked for, or None at a clip's end. Raises SourceError."""
         try:
             self._link.settimeout(timeout_s)
             reply = self._borrower.receive(self._replies)
@@ -72,7 +59,7 @@ class DecoderProcess:
             raise SourceError(f"stalled: no frame for {timeout_s:g} s", stalled=True) from None
         except (EOFError, OSError):
             with suppress(subprocess.TimeoutExpired):
-                self._child.wait(1)  # for its own exit status, not that of our kill
+                self._child.wait(EXIT_S)  # for its own exit status, not that of our kill
             self.close()
             status = self._child.returncode or 0
             cause = signal.strsignal(-status) if status < 0 else f"exit status {status}"
@@ -91,7 +78,25 @@ class DecoderProcess:
             self._link.shutdown(socket.SHUT_RDWR)
 
     def close(self) -> None:
+        """End the child, and any helper that it started."""
         self._finalizer()
+
+
+def _start(link: socket.socket, pool_file: int) -> subprocess.Popen[bytes]:
+    limits = {
+        "OPENCV_IO_MAX_IMAGE_PIXELS": str(MAX_PIXELS),
+        "OPENCV_FFMPEG_CAPTURE_OPTIONS": "protocol_whitelist;file",  # a playlist may name hosts
+    }
+    return subprocess.Popen(
+        [sys.executable, "-m", "gaitwatch.capture.child", str(os.getpid()), str(pool_file)],
+        pass_fds=[pool_file],
+        stdin=link.fileno(),
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        cwd=Path(__file__).parents[2],  # so -m imports this very package, and nothing of the user's
+        env=os.environ | limits,
+        start_new_session=True,  # out of reach of the terminal's Ctrl-C
+    )
 
 
 def _stop(
@@ -103,6 +108,6 @@ def _stop(
     if child.returncode is None:  # once reaped, its number may be another's
         os.killpg(child.pid, signal.SIGKILL)
     with suppress(subprocess.TimeoutExpired):  # stuck in a driver, it cannot even be killed
-        child.wait(5)
+        child.wait(KILL_S)
     replies.close()
     link.close()

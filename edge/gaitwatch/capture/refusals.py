@@ -1,4 +1,7 @@
-"""Finds out why an RTSP stream does not open, which OpenCV does not tell. No cause quotes the address."""
+"""Finds out why an RTSP stream does not open, which OpenCV does not tell.
+
+No cause quotes the address.
+"""
 
 import re
 import socket
@@ -13,12 +16,12 @@ WRONG_PORT = "check the port, and whether the address starts with rtsp:// or rts
 
 
 def check_answers(url: str) -> None:
-    """Fails at once if no RTSP server is there; the decoder would wait as it does for a key frame."""
+    """Fail at once if no RTSP server is there. The decoder would wait, as for a key frame."""
     _status("OPTIONS", urlsplit(url))
 
 
 def why_no_video(url: str) -> str:
-    """For a stream that the decoder could not open."""
+    """The likely cause, for a stream that the decoder could not open."""
     address = urlsplit(url)
     code = _status("DESCRIBE", address)
     if code == 401 and not address.username:
@@ -55,10 +58,9 @@ def _first_line(link: socket.socket, method: str, address: SplitResult) -> bytes
         link = _with_tls(link, address.hostname)
     url = address._replace(netloc=address.netloc.rpartition("@")[2]).geturl()
     target = quote(url, safe="%/:?=&;@[]+,")
+    request = f"{method} {target} RTSP/1.0\r\nCSeq: 1\r\nUser-Agent: gaitwatch\r\n\r\n"
     with link, link.makefile("rb") as reply:
-        link.sendall(
-            f"{method} {target} RTSP/1.0\r\nCSeq: 1\r\nUser-Agent: gaitwatch\r\n\r\n".encode()
-        )
+        link.sendall(request.encode())
         return reply.readline(100)
 
 
@@ -66,7 +68,8 @@ def _with_tls(link: socket.socket, host: str | None) -> socket.socket:
     import ssl  # 4 MB, which other decoders do not need
 
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-    context.check_hostname, context.verify_mode = False, ssl.CERT_NONE  # as for the stream
+    context.check_hostname = False
+    context.verify_mode = ssl.CERT_NONE  # as for the stream
     context.set_ciphers("DEFAULT")  # Python's own list leaves out those of older cameras
     try:
         return context.wrap_socket(link, server_hostname=host)

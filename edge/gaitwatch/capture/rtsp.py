@@ -14,9 +14,9 @@ from gaitwatch.capture.wire import Picture
 
 REOPEN_S = 0.1
 MAX_FAILED_GRABS = 60 * KEY_FRAME_S  # a packet that cannot be decoded yet looks like the end
-# After a timeout the decoder hands out what it still holds as if it were new. The parent gives up well before.
+# After a timeout the decoder hands out old frames as new. The parent gives up well before this.
 NEVER_MS = 3000 * KEY_FRAME_S
-# OpenCV 4.11 ignores these. It prefers TCP, checks no certificate, and looks at 5 s of the stream.
+# OpenCV 4.11 ignores these. It prefers TCP, checks no certificate, and probes 5 s of the stream.
 FFMPEG_OPTIONS = {
     "rtsp_transport": "tcp",
     "allowed_media_types": "video",
@@ -30,7 +30,7 @@ FFMPEG_OPTIONS = {
 
 
 def read_rtsp(urls: list[str], longest_side: int) -> Iterator[Picture]:
-    """`urls` differ only in how the password is read."""
+    """The pictures from the first key frame on. `urls` differ only in how the password is read."""
     check_answers(urls[0])
     until_s = time.monotonic() + KEY_FRAME_S
     capture = _open(urls)
@@ -41,8 +41,10 @@ def read_rtsp(urls: list[str], longest_side: int) -> Iterator[Picture]:
     aspect = pixel_aspect(capture)
     _grab_first_whole_frame(capture, until_s)
     decoded = None
-    while (frame := capture.retrieve(decoded))[0]:
-        decoded = frame[1]
+    while True:
+        is_decoded, decoded = capture.retrieve(decoded)
+        if not is_decoded:
+            break
         image = squared(decoded, aspect, longest_side)
         if image is decoded:
             decoded = POOL.blank(*image.shape)
@@ -65,17 +67,15 @@ def _open(urls: list[str]) -> cv2.VideoCapture:
 
 
 def _grab_first_whole_frame(capture: cv2.VideoCapture, until_s: float) -> None:
-    """Before a key frame, most decoders give grey pictures, which would be learnt as the background."""
+    """Before a key frame most decoders give grey, which would be learnt as the background."""
     # H.264's holds them back itself, also in a stream that is refreshed in stripes.
     is_h264 = capture.get(cv2.CAP_PROP_FOURCC) == cv2.VideoWriter.fourcc(*"h264")
     failures = 0
     while failures < MAX_FAILED_GRABS:
         if not capture.grab():
             failures += 1
-        elif (
-            is_h264
-            or capture.get(cv2.CAP_PROP_FRAME_TYPE) == ord("I")
-            or time.monotonic() > until_s
-        ):
+            continue
+        is_key_frame = capture.get(cv2.CAP_PROP_FRAME_TYPE) == ord("I")
+        if is_h264 or is_key_frame or time.monotonic() > until_s:
             return
     raise SourceError("the stream has ended")

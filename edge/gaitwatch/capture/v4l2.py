@@ -12,6 +12,8 @@ from gaitwatch.capture.frame_pool import POOL
 from gaitwatch.capture.sensors import DEFAULT_SIZE
 from gaitwatch.capture.wire import Picture
 
+MAX_RAW_PIXELS = 640 * 480  # USB 2 cannot carry more at full rate uncompressed
+
 
 def webcams() -> list[str]:
     """The USB cameras that are plugged in, by names that survive replugging."""
@@ -19,11 +21,13 @@ def webcams() -> list[str]:
 
 
 def read_usb(device: str, width: int | None, height: int | None, fps: float) -> Iterator[Picture]:
-    width, height = width or DEFAULT_SIZE[0], height or DEFAULT_SIZE[1]
+    """A webcam's pictures, at the nearest size and rate that it has."""
+    width = width or DEFAULT_SIZE[0]
+    height = height or DEFAULT_SIZE[1]
     capture = cv2.VideoCapture(device, cv2.CAP_V4L2)
     if not capture.isOpened():
         raise SourceError(_why_closed(device))
-    if width * height > 640 * 480:  # USB 2 cannot carry more at full rate uncompressed
+    if width * height > MAX_RAW_PIXELS:
         capture.set(cv2.CAP_PROP_FOURCC, cv2.VideoWriter.fourcc(*"MJPG"))
     capture.set(cv2.CAP_PROP_FRAME_WIDTH, width)
     capture.set(cv2.CAP_PROP_FRAME_HEIGHT, height)

@@ -19,14 +19,15 @@ from gaitwatch.capture.timeline import Timeline
 from gaitwatch.capture.wire import Picture
 from gaitwatch.types import Array
 
-MAX_FAILED_READS = (
-    250  # in a row: OpenCV reports a damaged packet just as it does the end of the file
-)
+MAX_FAILED_READS = 250  # in a row: OpenCV reports a damaged packet as it does the end of the file
+MIN_FPS = 1
+MAX_FPS = 240  # a header's rate outside these is not believed
 
 
 def read_video(path: str, fps: float) -> Iterator[Picture]:
+    """Every picture of a file. `fps` is for one that has no timestamps."""
     with Path(path).open("rb") as file:
-        # FFmpeg would read a name as a URL or a pattern, and draw anything called .txt as a video of a terminal.
+        # FFmpeg would read a name as a URL or a pattern, and draw any .txt as a terminal.
         alias = f"/dev/fd/{file.fileno()}"
         capture = cv2.VideoCapture(alias, cv2.CAP_FFMPEG, [cv2.CAP_PROP_N_THREADS, 1])
         try:
@@ -49,7 +50,7 @@ def read_video(path: str, fps: float) -> Iterator[Picture]:
 
 
 def read_looped(path: str, fps: float) -> Iterator[Picture]:
-    """Round and round at its own pace, as if it were a camera."""
+    """A file round and round at its own pace, as if it were a camera."""
     start_s = time.monotonic()
     while True:
         for picture in read_video(path, fps):
@@ -61,22 +62,19 @@ def read_looped(path: str, fps: float) -> Iterator[Picture]:
 def _decode(capture: cv2.VideoCapture, fps: float, raw_channels: int | None) -> Iterator[Picture]:
     if not capture.isOpened():
         return
-    width, height = (
-        int(capture.get(cv2.CAP_PROP_FRAME_WIDTH)),
-        int(capture.get(cv2.CAP_PROP_FRAME_HEIGHT)),
-    )
+    width = int(capture.get(cv2.CAP_PROP_FRAME_WIDTH))
+    height = int(capture.get(cv2.CAP_PROP_FRAME_HEIGHT))
     check_size(width, height)
     capture.set(cv2.CAP_PROP_ORIENTATION_AUTO, 1)
-    if (
-        raw_channels
-    ):  # OpenCV 5 corrupts its heap on these, so take the packets: they are the pixels
+    if raw_channels:  # OpenCV 5 corrupts its heap on these, and the packets are the pixels
         capture.set(cv2.CAP_PROP_FORMAT, -1)
     header_fps = capture.get(cv2.CAP_PROP_FPS)
     # A bare stream has no frame count, and its rate may be FFmpeg's default.
-    trusted = capture.get(cv2.CAP_PROP_FRAME_COUNT) > 0 and 1 <= header_fps <= 240
+    trusted = capture.get(cv2.CAP_PROP_FRAME_COUNT) > 0 and MIN_FPS <= header_fps <= MAX_FPS
     timeline = Timeline(1 / (header_fps if trusted else fps))
     aspect = pixel_aspect(capture)
-    failures, shape = 0, (height, width, 3)
+    failures = 0
+    shape = height, width, 3
     while failures < MAX_FAILED_READS:
         decoded, image = capture.read(None if raw_channels else POOL.blank(*shape))
         if not decoded or (raw_channels and image.size < height * width * raw_channels):
@@ -91,7 +89,6 @@ def _decode(capture: cv2.VideoCapture, fps: float, raw_channels: int | None) -> 
 
 
 def _from_bitmap(packet: Array, width: int, height: int, channels: int) -> Array:
-    rows = packet.ravel()[: packet.size // height * height].reshape(
-        height, -1
-    )  # each may end in padding
+    row_bytes = packet.size // height  # each may end in padding
+    rows = packet.ravel()[: row_bytes * height].reshape(height, -1)
     return rows[::-1, : width * channels].reshape(height, width, channels)[..., :3]

@@ -6,15 +6,16 @@ from typing import Any
 
 
 def with_checksum(document: str) -> bytes:
-    """`document` is a JSON object with at least one key."""
+    """A JSON object, which has at least one key, with a checksum put first."""
     rest = document.encode().removeprefix(b"{")
     return b'{"checksum": "%s",%s' % (_checksum(rest).encode(), rest)
 
 
 def checked_json(content: bytes) -> dict[str, Any]:
-    """Raises ValueError if it is damaged.
+    """Parse what `with_checksum` made. Raises ValueError if it is damaged.
 
     Flipped bits keep a file's length. So one of another length that parses was edited on purpose.
+
     """
     document = json.loads(content)
     if not isinstance(document, dict):

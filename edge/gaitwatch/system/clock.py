@@ -22,7 +22,11 @@ def is_synchronised() -> bool:
 
 
 def is_set() -> bool:
-    """A Pi boots with the last time that it saved, which is wrong until a time server answers."""
+    """Whether the clock can be believed.
+
+    A Pi boots with the last time that it saved, which is wrong until a time server answers.
+
+    """
     if not is_plausible():
         return False
     return is_synchronised() or not TIMESYNC.exists() or _has_kept_time()
@@ -38,9 +42,11 @@ def _has_kept_time() -> bool:
 
 
 def timestamp(seconds: float | None = None) -> str:
+    """A Unix time, or else now, as ISO 8601 in UTC."""
     moment = datetime.fromtimestamp(time.time() if seconds is None else seconds, timezone.utc)
     return moment.isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
 
 def seconds_of(stamp: str) -> float:
+    """The Unix time of an ISO 8601 timestamp."""
     return datetime.fromisoformat(stamp.replace("Z", "+00:00")).timestamp()

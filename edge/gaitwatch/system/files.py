@@ -1,4 +1,4 @@
-"""Reading small files, and writing any so that a crash or a second process never sees half of one."""
+"""Read small files, and write any so that no crash or other process sees half of one."""
 
 import fcntl
 import hashlib
@@ -31,6 +31,7 @@ def read_text(path: Path, what: str, max_kib: int = 256) -> str:
 
 @contextmanager
 def opened(folder: Path) -> Iterator[int]:
+    """A folder's descriptor, for locking or syncing it."""
     descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
     try:
         yield descriptor
@@ -40,12 +41,12 @@ def opened(folder: Path) -> Iterator[int]:
 
 @contextmanager
 def locked(folder: Path, *, shared: bool = False, wait: bool = True) -> Iterator[None]:
-    """Lock the folder itself: that needs no write access, and the kernel lets go when a process dies."""
+    """Lock the folder itself, which needs no write access and ends when the process dies."""
     with opened(folder) as descriptor:
-        fcntl.flock(
-            descriptor,
-            (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | (0 if wait else fcntl.LOCK_NB),
-        )
+        operation = fcntl.LOCK_SH if shared else fcntl.LOCK_EX
+        if not wait:
+            operation |= fcntl.LOCK_NB
+        fcntl.flock(descriptor, operation)
         yield
 
 
@@ -57,33 +58,38 @@ def give_to_folder_owner(path: Path) -> None:
 
 
 def make_private_subfolder(path: Path) -> None:
+    """Make a folder, if need be, that only its parent's owner can read."""
     path.mkdir(0o700, exist_ok=True)
     give_to_folder_owner(path)
 
 
 def runtime_folder(state: Path, *, create: bool) -> Path:
-    """A private folder in RAM, the same each time for one state folder, so that a crash leaves no second copy."""
+    """A private folder in RAM. One state folder always gets the same, so a crash leaves no copy."""
     name = f"gaitwatch-{hashlib.sha256(os.fsencode(state.resolve())).hexdigest()[:16]}"
     # Commands run by hand are not told the service's runtime folder.
     known = SERVICE_RUNTIME if os.access(SERVICE_RUNTIME / name, os.R_OK) else Path("/dev/shm")
     folder = Path(os.environ.get("RUNTIME_DIRECTORY", known), name)
     if create:
         folder.mkdir(0o700, exist_ok=True)
-        if (found := folder.lstat()).st_uid != os.geteuid() or not stat.S_ISDIR(found.st_mode):
+        found = folder.lstat()
+        if found.st_uid != os.geteuid() or not stat.S_ISDIR(found.st_mode):
             raise GaitwatchError(f"{folder} belongs to another user; remove it")
     return folder
 
 
 def erase_partials(folder: Path) -> None:
-    """What a killed writer left. Call only while no other can be writing there."""
+    """Erase what a killed writer left. Call only while no other can be writing there."""
     for path in folder.glob(f"*{PARTIAL_SUFFIX}"):
         path.unlink()
 
 
 def append_privately(path: Path, content: bytes) -> None:
-    with open(
-        path, "ab", opener=lambda name, flags: os.open(name, flags | os.O_NOFOLLOW, 0o600)
-    ) as file:
+    """Append to a file that only its owner can read, and sync it to the disk."""
+
+    def opener(name: str, flags: int) -> int:
+        return os.open(name, flags | os.O_NOFOLLOW, 0o600)
+
+    with open(path, "ab", opener=opener) as file:
         give_to_folder_owner(path)
         file.write(content)
         file.flush()
@@ -91,6 +97,7 @@ def append_privately(path: Path, content: bytes) -> None:
 
 
 def write_atomically(path: Path, content: bytes, mode: int = 0o600) -> None:
+    """Replace a file, so that even after a power cut it is the old one or the new."""
     with NamedTemporaryFile(dir=path.parent, suffix=PARTIAL_SUFFIX, delete=False) as file:
         partial = Path(file.name)
         try:

@@ -10,11 +10,15 @@ from typing import Any
 from gaitwatch.types import GaitwatchError
 
 MAX_CONNECTIONS = 256  # the rest wait in the kernel's queue
+POLL_S = 0.2  # how soon it notices a stop
 
 
 class QuietHandler(BaseHTTPRequestHandler):
+    """A handler that logs nothing, and tells no versions."""
+
     timeout = 10
-    server_version, sys_version = "gaitwatch", ""
+    server_version = "gaitwatch"
+    sys_version = ""
 
     def reply(
         self,
@@ -23,13 +27,16 @@ class QuietHandler(BaseHTTPRequestHandler):
         kind: str = "text/plain",
         headers: Mapping[str, str] | None = None,
     ) -> None:
+        """Send a whole response."""
         self.send_response(status)
-        usual = {
+        fields = {
             "Content-Type": kind,
             "Content-Length": str(len(body)),
             "X-Content-Type-Options": "nosniff",
+            "Cache-Control": "no-store",
+            **(headers or {}),
         }
-        for name, value in {**usual, "Cache-Control": "no-store", **(headers or {})}.items():
+        for name, value in fields.items():
             self.send_header(name, value)
         self.end_headers()
         self.wfile.write(body)
@@ -39,7 +46,7 @@ class QuietHandler(BaseHTTPRequestHandler):
 
 
 class Server(socketserver.ThreadingTCPServer):
-    """Not HTTPServer, which looks up the machine's own name on the network."""
+    """A threaded server. Unlike HTTPServer, it does not look up its own name on the network."""
 
     allow_reuse_address = daemon_threads = True
     request_queue_size = 1024
@@ -53,10 +60,12 @@ class Server(socketserver.ThreadingTCPServer):
             raise GaitwatchError(f"cannot listen on {bind} port {port}: {error.strerror}") from None
 
     def start(self) -> "Server":
-        threading.Thread(target=self.serve_forever, args=(0.2,), daemon=True).start()
+        """Serve in a thread."""
+        threading.Thread(target=self.serve_forever, args=(POLL_S,), daemon=True).start()
         return self
 
     def stop(self) -> None:
+        """Stop serving, and free the port."""
         self.shutdown()
         self.server_close()
 

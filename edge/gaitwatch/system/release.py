@@ -1,4 +1,4 @@
-"""Apart from the package's own start, since looking it up costs memory that each camera's decoder would pay."""
+"""This release's version. It is not in `__init__`, where each decoder would pay for the look-up."""
 
 from importlib.metadata import version
 

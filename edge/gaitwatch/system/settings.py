@@ -24,6 +24,8 @@ CREDENTIAL_STORE = "/etc/credstore"
 
 
 class Settings(BaseModel):
+    """A frozen table of settings, in which an unknown key is an error."""
+
     model_config = ConfigDict(
         extra="forbid", frozen=True, allow_inf_nan=False, hide_input_in_errors=True
     )
@@ -38,21 +40,25 @@ class KeyFault(ValueError):  # noqa: N818
 
 
 def suggestion(wrong: str, known: Iterable[str]) -> str:
+    """The end of a message that offers the nearest known name, if one is near."""
     by_lower_case = {name.lower(): name for name in known}
     close = difflib.get_close_matches(wrong.lower(), by_lower_case, 1)
     return f"; did you mean {by_lower_case[close[0]]}?" if close else ""
 
 
 class Typed(str):
-    """A value from the command line, where a path starts from the working folder and not from the config file's."""
+    """A value from the command line, where a path starts from the working folder."""
 
 
 def anchored(path: Any, info: ValidationInfo) -> Any:
+    """A path from the settings, taken from the config file's folder unless it was typed."""
     if not isinstance(path, str):
         return path
     if not path.strip() or "\0" in path:
         raise ValueError("it is not a path; leave the key out for none")
-    folder = info.context["folder"] if info.context and not isinstance(path, Typed) else Path()
+    folder = Path()
+    if info.context and not isinstance(path, Typed):
+        folder = info.context["folder"]
     # Path.expanduser raises on an unknown user, where the shell leaves the name alone.
     return folder / os.path.expanduser(path)  # noqa: PTH111
 
@@ -81,20 +87,22 @@ class Secret(Settings):
     @model_validator(mode="before")
     @classmethod
     def _names_one_place(cls, value: Any) -> Any:
-        if not isinstance(value, dict) or sum(place is not None for place in value.values()) != 1:
-            raise ValueError(
-                'say where the secret is: { file = "PATH" }, { env = "NAME" } or { credential = "NAME" }'
-            )
+        places = value.values() if isinstance(value, dict) else ()
+        if len([place for place in places if place is not None]) != 1:
+            forms = '{ file = "PATH" }, { env = "NAME" } or { credential = "NAME" }'
+            raise ValueError(f"say where the secret is: {forms}")
         return value
 
     def read(self) -> str:
+        """The secret itself."""
         if self.env is not None:
-            place, secret = f"the environment variable {self.env}", os.environ.get(self.env, "")
+            place = f"the environment variable {self.env}"
+            secret = os.environ.get(self.env, "")
         else:
-            path = self.file or Path(
-                os.environ.get("CREDENTIALS_DIRECTORY", CREDENTIAL_STORE), self.credential or ""
-            )
-            place, secret = str(path), read_text(path, "a secret").rstrip("\r\n")
+            store = os.environ.get("CREDENTIALS_DIRECTORY", CREDENTIAL_STORE)
+            path = self.file or Path(store, self.credential or "")
+            place = str(path)
+            secret = read_text(path, "a secret").rstrip("\r\n")
         if not secret:
             raise GaitwatchError(f"{place} should hold a secret, but is empty")
         return secret

@@ -12,6 +12,6 @@ def client_context(ca_file: Path | None, setting: str) -> ssl.SSLContext:
         context = ssl.create_default_context(cafile=ca_file)
     except OSError as error:
         raise GaitwatchError(f"{ca_file}: cannot load {setting}: {error.strerror}") from None
-    # Python 3.13 sets this, and then refuses an authority made by the recipe in `man mosquitto-tls`.
+    # Python 3.13 sets this, and then refuses an authority made as `man mosquitto-tls` says.
     context.verify_flags &= ~ssl.VERIFY_X509_STRICT
     return context

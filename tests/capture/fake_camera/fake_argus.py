@@ -1,6 +1,7 @@
-"""The fake camera's frames as gst-launch-1.0 gives them from nvarguscamerasrc, nvvidconv and fdsink.
+"""The fake frames as gst-launch-1.0 gives them from nvarguscamerasrc, nvvidconv and fdsink.
 
-It notes "released" if it ends in order, which takes a moment: at the stream's end, an error or SIGINT.
+It notes "released" if it ends in order: at the stream's end, an error or SIGINT.
+That takes a moment.
 """
 
 import os
@@ -29,7 +30,8 @@ modes = modes_of(camera)
 print("GST_ARGUS: Available Sensor modes :")
 for size, fps, _ in reversed(modes):
     print(
-        f"GST_ARGUS: {size[0]} x {size[1]} FR = {fps:f} fps Duration = {1e9 / fps:.0f} ; Analog Gain range min 1.0"
+        f"GST_ARGUS: {size[0]} x {size[1]} FR = {fps:f} fps "
+        f"Duration = {1e9 / fps:.0f} ; Analog Gain range min 1.0"
     )
 if descriptor:
     wanted = (columns or 1920, rows or 1080)

@@ -2,7 +2,8 @@
 
 FAKE_CAMERA_SENSOR  imx219 (Camera Module 2), imx708 (Module 3), ov9281 (monochrome) or webcam; by
                     default, one with a single mode in the shape of the video
-FAKE_CAMERA_CALLS   a file that gets a word for each call that changes the camera's state, or maps its picture
+FAKE_CAMERA_CALLS   a file that gets a word for each call that changes the camera's state,
+                    or maps its picture
 """
 
 import os
@@ -11,7 +12,7 @@ from pathlib import Path
 import cv2
 
 NAME = os.environ.get("FAKE_CAMERA_SENSOR")
-# Each mode's size, its top rate, and the part of the sensor that it shows: left, top, width, height.
+# Each mode's size, its top rate, and the part of the sensor it shows: left, top, width, height.
 MODES = {
     "imx219": [
         ((640, 480), 103.33, (1000, 752, 1280, 960)),

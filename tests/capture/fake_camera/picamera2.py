@@ -1,4 +1,4 @@
-"""Stands in for picamera2, as its manual and source describe it, over the fake V4L2 camera's frames.
+"""Stands in for picamera2, as its manual and source describe it, over the fake V4L2 frames.
 
 FAKE_CAMERA_NUMPY_CLASH  the import fails as it does on Bookworm under numpy 2
 """

@@ -1,13 +1,14 @@
 """Stands in for a V4L2 camera in every Python process that has this folder on its PYTHONPATH.
 
-FAKE_CAMERA_VIDEO  a video file, played in real time as /dev/video0; the camera is missing while the file is
+FAKE_CAMERA_VIDEO  a video file, played in real time as /dev/video0;
+                   the camera is missing while the file is
 FAKE_CAMERA_END    what follows its last frame: unplug (the default), stall, abort or loop
 FAKE_CAMERA_SPEED  plays that many times faster, with the same timestamps
 FAKE_CAMERA_STAMPS none: the driver leaves its buffer time at 0
 FAKE_CAMERA_WEBCAMS how many /dev/v4l/by-id lists; the first is /dev/video0
 
-Like a driver, it keeps four buffers, loses the frames that come while they are full, stamps each with the monotonic
-clock, and keeps its own size whatever is asked for.
+Like a driver, it keeps four buffers, loses the frames that come while they are full, stamps each
+with the monotonic clock, and keeps its own size whatever is asked for.
 """
 
 import os
