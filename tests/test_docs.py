@@ -76,7 +76,7 @@ def test_each_reason_has_a_remedy():
 def test_each_problem_has_a_remedy():
     """The daemon has no list of subjects, so they are read from where it reports them."""
     source = "\n".join(path.read_text() for path in (PACKAGE / "service").rglob("*.py"))
-    subjects = re.findall(r'(?:health\.set|report\w*)\(\s*f?"(\w+)', source)
+    subjects = re.findall(r'(?:health\.set\(|\._report\(|\.subject = f)\s*"(\w+)', source)
     assert remedied_under("Problems in the status") == set(subjects)
 
 
