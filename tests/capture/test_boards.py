@@ -66,7 +66,7 @@ def test_the_view_is_as_wide_as_can_be_and_never_squashed(
 def test_a_monochrome_camera_holds_a_short_exposure(plug_in):
     calls = plug_in("ov9281")
     with Camera("picamera:0") as pi:
-        pi.hold_exposure = True
+        pi.hold_exposure(True)
         assert any("AeEnable=False" in calls() for _ in islice(pi.frames(), 500))
     assert "exposure=10ms" in calls()
 

@@ -94,7 +94,7 @@ def test_a_pi_camera_holds_its_exposure_on_request(plug_in, tmp_path):
     with Camera("picamera:0") as pi:
         frames = pi.frames()
         for hold in (True, False):
-            pi.hold_exposure = hold
+            pi.hold_exposure(hold)
             next(
                 _
                 for _ in frames

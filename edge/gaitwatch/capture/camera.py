@@ -38,7 +38,7 @@ class Camera:
     ) -> None:
         self.dropped = 0  # frames that came while the caller was busy, over all openings
         self.lag_s = 0.0  # how long the latest frame waited for the caller
-        self.hold_exposure = False
+        self._holds_exposure = False
         self._name = address.public(source)
         self._request = _request(source, mode or Mode(), username, password)
         self._decoder: DecoderProcess | None = None
@@ -64,6 +64,10 @@ class Camera:
         if decoder := self._decoder:
             decoder.interrupt()
 
+    def hold_exposure(self, hold: bool) -> None:
+        """Fix the exposure from the next frame, or let it follow the light again."""
+        self._holds_exposure = hold
+
     def frames(self) -> Iterator[Frame]:
         """Frames until the camera fails. Call again to reopen it; time runs on across the gap."""
         self.close()
@@ -84,7 +88,7 @@ class Camera:
                 previous = picture
                 timeout_s = STALL_S
                 yield Frame(picture.image, self._time_s)
-                decoder.ask(hold=self.hold_exposure)
+                decoder.ask(hold=self._holds_exposure)
         except SourceError as error:
             if decoder is self._decoder and not self._interrupted:  # or else we closed it
                 raise named(self._name, error) from None

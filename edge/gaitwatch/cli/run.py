@@ -43,9 +43,9 @@ def run(
 
     def hang_up(*_: object) -> None:
         if had_terminal and not sys.stderr.isatty():  # the signal means that it has closed
-            daemon.stopping = True
+            daemon.stop()
         else:
-            daemon.reloading = True
+            daemon.reload()
 
     signal.signal(signal.SIGHUP, hang_up)
     run_until_stopped(daemon)
@@ -54,7 +54,7 @@ def run(
 def run_until_stopped(daemon: Daemon) -> None:
     """Runs a daemon until Ctrl-C or SIGTERM, and says if events are lost."""
     for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: setattr(daemon, "stopping", True))
+        signal.signal(number, lambda *_: daemon.stop())
     if lost := daemon.run():
         events = counted(lost, "event")
         common.complain(f"{events} had not reached the broker or the disk, and cannot be kept")

@@ -6,13 +6,13 @@ import socket
 import socketserver
 import threading
 import time
-from collections.abc import Callable, Generator, Iterator, Mapping
+from collections.abc import Generator, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from queue import Empty
-from typing import Any
+from typing import Any, Protocol
 
-from gaitwatch.events import Candidate, Payload, Reason
+from gaitwatch.events import Candidate, Event, Payload, Reason
 from gaitwatch.gait.cycles import cycles_of
 from gaitwatch.gait.passes import Pass
 from gaitwatch.gallery.records import pack_bodies
@@ -53,6 +53,18 @@ class PassReport(Payload):
     bodies: str | None = None  # only for enrolment, and only of someone who was alone
 
 
+class RunningBox(Protocol):
+    """What commands and the status page can ask of the daemon."""
+
+    workers: dict[str, CameraWorker]
+
+    def status(self) -> Status: ...
+
+    def index(self) -> Index: ...
+
+    def recent_passes(self) -> list[Event]: ...
+
+
 @contextmanager
 def _address(state: Path) -> Iterator[str]:
     with opened(state) as folder:  # a socket's own path may be 107 bytes at most
@@ -64,17 +76,9 @@ class ControlServer(socketserver.ThreadingUnixStreamServer):
 
     daemon_threads = True
 
-    def __init__(
-        self,
-        state: Path,
-        status: Callable[[], Status],
-        workers: Callable[[], Mapping[str, CameraWorker]],
-        index: Callable[[], Index],
-    ) -> None:
+    def __init__(self, state: Path, box: RunningBox) -> None:
         folder = state if os.access(state, os.W_OK) else runtime_folder(state, create=True)
-        self.status = status
-        self.workers = workers
-        self.index = index
+        self.box = box
         self._path = folder / NAME
         self._path.unlink(missing_ok=True)
         with _address(folder) as address:
@@ -98,8 +102,8 @@ class _Handler(socketserver.StreamRequestHandler):
         with suppress(OSError, ValueError):  # the command has gone
             request = json.loads(self.rfile.readline(MAX_REQUEST_BYTES))
             if "camera" not in request:
-                self.wfile.write(self.server.status().model_dump_json().encode() + b"\n")
-            elif worker := self.server.workers().get(request["camera"]):
+                self.wfile.write(self.server.box.status().model_dump_json().encode() + b"\n")
+            elif worker := self.server.box.workers.get(request["camera"]):
                 self._stream(worker, with_bodies=request["bodies"])
 
     def _stream(self, worker: CameraWorker, *, with_bodies: bool) -> None:
@@ -109,7 +113,7 @@ class _Handler(socketserver.StreamRequestHandler):
                 self.wfile.write(b"\n")  # fails as soon as no one listens
                 with suppress(Empty):
                     walk = tap.get(timeout=BEAT_S)
-                    report = _report(walk, self.server.index() if with_bodies else None)
+                    report = _report(walk, self.server.box.index() if with_bodies else None)
                     self.wfile.write(report.model_dump_json().encode() + b"\n")
 
 

@@ -56,10 +56,10 @@ class Daemon:
         output: Callable[[Message], None],
         candidates: int = 0,
     ) -> None:
-        self.stopping = self.reloading = False
         self.settings = load()
         self.health = Health()
         self.workers: cameras.Workers = {}
+        self._stopping = self._reloading = False
         self._load = load
         self._output = output
         self._candidates = candidates
@@ -84,9 +84,7 @@ class Daemon:
             stack.callback(self._shut_down)
             self._apply(self.settings, starting=True)
             if self._has_state:
-                state = self.settings.state
-                control = ControlServer(state, self.status, lambda: self.workers, self.index)
-                stack.callback(control.stop)
+                stack.callback(ControlServer(self.settings.state, self).stop)
             self._notifier.send("READY=1")
             self._watch()
         for error in (self._events.failure, *(worker.error for worker in self.workers.values())):
@@ -96,11 +94,11 @@ class Daemon:
 
     def stop(self) -> None:
         """Ask `run` to end. It is safe in a signal handler."""
-        self.stopping = True
+        self._stopping = True
 
     def reload(self) -> None:
         """Ask for the settings to be read again. It is safe in a signal handler."""
-        self.reloading = True
+        self._reloading = True
 
     def index(self) -> Index:
         """The index that names people now."""
@@ -116,6 +114,7 @@ class Daemon:
         """What the box says about itself."""
         index = self.index()
         watcher = self._watcher
+        syncer = watcher.syncer if watcher else None
         problems = self.health.problems
         by_camera = {name: worker.status() for name, worker in self.workers.items()}
         cameras_work = all(camera.state == "ok" for camera in by_camera.values())
@@ -133,7 +132,7 @@ class Daemon:
             gallery_available=index.available,
             people=len(index.people),
             people_enrolled_here=watcher.galleries.enrolled_here if watcher else 0,
-            sync=watcher.syncer.status() if watcher and watcher.syncer else None,
+            sync=syncer.status() if syncer else None,
             **self._events.status(),
         )
 
@@ -165,11 +164,11 @@ class Daemon:
     def _watch(self) -> None:
         checked_s = 0.0
         told = None
-        while not (self.stopping or self._events.failure):
+        while not (self._stopping or self._events.failure):
             if self._is_job and not any(worker.is_alive() for worker in self.workers.values()):
                 return
-            if self.reloading:
-                self.reloading = False
+            if self._reloading:
+                self._reloading = False
                 self._reload()
             if self._is_making_progress():
                 self._notifier.feed_watchdog()
@@ -278,7 +277,7 @@ class Daemon:
         watcher.start()
         # A clip would be over before the host answered, while a camera says gallery_unavailable.
         ready = watcher.settled if self._is_job else watcher.loaded
-        while starting and not self.stopping and watcher.is_alive():
+        while starting and not self._stopping and watcher.is_alive():
             if ready.wait(STARTING_TICK_S):
                 break
             self._notifier.still_starting()

@@ -65,7 +65,7 @@ def running(settings: ServiceSettings) -> Iterator[Path]:
                 time.sleep(POLL_S)
             yield own.state
         finally:
-            daemon.stopping = True
+            daemon.stop()
             thread.join()
 
 

@@ -224,7 +224,7 @@ class CameraWorker(threading.Thread):
         if not result.tracks:
             self._empty_s = frame.time_s
         if camera:
-            camera.hold_exposure = 0 < frame.time_s - self._empty_s < LONGEST_HOLD_S
+            camera.hold_exposure(0 < frame.time_s - self._empty_s < LONGEST_HOLD_S)
         self.tampering.observe(frame, occupied=bool(result.tracks))
         self._assess()
         return result

@@ -167,17 +167,15 @@ def _naming_only(text: str, people: Container[str] | None) -> str:
     if people is None:
         return text
     event = json.loads(text)
-    changes: dict[str, object] = {}
+    is_changed = False
     if event["person"] is not None and event["person"] not in people:
-        changes = {"person": None, **ERASED_WITH_NAME.get(event["type"], {})}
-    if any(each["person"] and each["person"] not in people for each in event.get("sources", ())):
-        changes["sources"] = [
-            each if each["person"] in people else each | {"person": None}
-            for each in event["sources"]
-        ]
-    claim = event.get("claim")
-    if claim and claim["person"] and claim["person"] not in people:
-        changes["claim"] = claim | {"person": None}
+        event.update(ERASED_WITH_NAME.get(event["type"], {}), person=None)
+        is_changed = True
+    for part in (*event.get("sources", ()), event.get("claim")):
+        if part and part["person"] and part["person"] not in people:
+            part["person"] = None
+            is_changed = True
     if any(each["person"] not in people for each in event.get("candidates", ())):
-        changes["candidates"] = [each for each in event["candidates"] if each["person"] in people]
-    return json.dumps(event | changes, ensure_ascii=False) if changes else text
+        event["candidates"] = [each for each in event["candidates"] if each["person"] in people]
+        is_changed = True
+    return json.dumps(event, ensure_ascii=False) if is_changed else text

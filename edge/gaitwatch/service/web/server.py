@@ -3,19 +3,17 @@
 import base64
 import hmac
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from importlib.resources import files
-from typing import Protocol
 from urllib.parse import unquote, urlsplit
 
 import cv2
 
-from gaitwatch.events import Event
 from gaitwatch.recognition.index import Index
+from gaitwatch.service.control import RunningBox
 from gaitwatch.service.mqtt_settings import is_loopback
 from gaitwatch.service.settings import MIN_TOKEN_LENGTH, WebSettings
-from gaitwatch.service.status import Status
 from gaitwatch.service.worker import CameraWorker
 from gaitwatch.system.http import QuietHandler, Server
 from gaitwatch.types import GaitwatchError
@@ -33,22 +31,10 @@ POLICY = {
 }
 
 
-class Served(Protocol):
-    """What the page shows."""
-
-    workers: dict[str, CameraWorker]
-
-    def status(self) -> Status: ...
-
-    def index(self) -> Index: ...
-
-    def recent_passes(self) -> Iterable[Event]: ...
-
-
 class Page:
     """The web server, across reloads."""
 
-    def __init__(self, box: Served) -> None:
+    def __init__(self, box: RunningBox) -> None:
         self._box = box
         self._server: Server | None = None
         self._settings: WebSettings | None = None
@@ -84,7 +70,7 @@ def _token_of(settings: WebSettings) -> str | None:
     return token
 
 
-def _serve(settings: WebSettings, token: str | None, box: Served) -> Server:
+def _serve(settings: WebSettings, token: str | None, box: RunningBox) -> Server:
     class Handler(QuietHandler):
         def do_GET(self) -> None:
             path = self.path.partition("?")[0]
@@ -104,7 +90,7 @@ def _serve(settings: WebSettings, token: str | None, box: Served) -> Server:
     return Server(settings.bind, settings.port, Handler).start()
 
 
-def _answer(handler: QuietHandler, path: str, box: Served) -> None:
+def _answer(handler: QuietHandler, path: str, box: RunningBox) -> None:
     if path in FILES:
         name, kind = FILES[path]
         handler.reply(200, (files(__package__) / "page" / name).read_bytes(), kind, POLICY)
@@ -145,7 +131,7 @@ def _name(person: str | None, index: Index) -> str | None:
     return record.display_name if record else None
 
 
-def _state(box: Served) -> Mapping[str, object]:
+def _state(box: RunningBox) -> Mapping[str, object]:
     index = box.index()
     passes = [
         event.model_dump(include=PASS_FIELDS) | {"name": _name(event.person, index)}
