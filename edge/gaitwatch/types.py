@@ -49,6 +49,7 @@ class Box(NamedTuple):
 
     @classmethod
     def around(cls, x: float, y: float, width: float, height: float) -> "Box":
+        """The box with this centre and size."""
         return cls(x - width / 2, y - height / 2, x + width / 2, y + height / 2)
 
     @property
@@ -72,16 +73,19 @@ class Box(NamedTuple):
         return self.top > EDGE_PX and self.bottom < frame_height - EDGE_PX
 
     def scaled(self, factor: float) -> "Box":
+        """The same box in an image that is `factor` times as large."""
         return Box(*(edge * factor for edge in self))
 
     def padded(self, across: float, down: float) -> "Box":
+        """Grown on each side, by pixels."""
         return Box(self.left - across, self.top - down, self.right + across, self.bottom + down)
 
     def with_margins(self, across: float, down: float) -> "Box":
-        """In its own heights."""
+        """Grown on each side, by shares of its own height."""
         return self.padded(across * self.height, down * self.height)
 
     def union(self, other: "Box") -> "Box":
+        """The smallest box that holds both."""
         return Box(*map(min, self[:2], other[:2]), *map(max, self[2:], other[2:]))
 
     def overlap(self, other: "Box") -> float:
@@ -93,6 +97,7 @@ class Box(NamedTuple):
         return across * down / min(self.width * self.height, other.width * other.height)
 
     def region(self) -> tuple[slice, slice]:
+        """Its rows and columns, to index an image with."""
         left, top, right, bottom = (max(0, round(edge)) for edge in self)
         return slice(top, bottom), slice(left, right)
 
@@ -117,33 +122,32 @@ class Body:
     @cached_property
     def axis(self) -> float:
         """The column that runs through the trunk, which swinging limbs do not move."""
-        trunk = self.silhouette[round(self.outline.top) : round(self.outline.y) + 1].sum(
-            0, dtype=float
-        )
+        upper_half = self.silhouette[round(self.outline.top) : round(self.outline.y) + 1]
+        trunk = upper_half.sum(0, dtype=float)
         return float(trunk @ (np.arange(len(trunk)) + 0.5) / max(trunk.sum(), 1))
 
     @cached_property
     def box(self) -> Box:
-        return Box(
-            *(
-                float(edge * self.scale + at)
-                for edge, at in zip(self.outline, self.corner * 2, strict=True)
-            )
-        )
+        """The body's extent in the frame."""
+        x, y = self.corner
+        left, top, right, bottom = self.outline.scaled(self.scale)
+        return Box(float(left + x), float(top + y), float(right + x), float(bottom + y))
 
     @property
     def x(self) -> float:
+        """The trunk's column in the frame."""
         return self.corner[0] + self.axis * self.scale
 
 
 def _extent(profile: Array) -> tuple[float, float]:
+    """Where a profile rises to half its peak and where it falls again, to a fraction of a pixel."""
     levels = [0, *profile.tolist(), 0]
     peak = max(*levels, 1)
     inside = [n for n, level in enumerate(levels) if 2 * level >= peak] or [1, len(profile)]
     first, last = inside[0], inside[-1]
-    return first - sum(levels[first - 1 : first + 1]) / peak, last - 1 + sum(
-        levels[last : last + 2]
-    ) / peak
+    start = first - sum(levels[first - 1 : first + 1]) / peak
+    end = last - 1 + sum(levels[last : last + 2]) / peak
+    return start, end
 
 
 @dataclass(frozen=True)
