@@ -6,12 +6,14 @@ import numpy as np
 import pytest
 
 import props
-from gaitwatch.foreground.tampering import PATIENCE_S, TamperDetector
+from gaitwatch.foreground.params import DEFAULTS
+from gaitwatch.foreground.tampering import TamperDetector
 from gaitwatch.synthetic import Scene, Walk, Walker
 from gaitwatch.types import Frame
 from support import SMALL
 
-SPELL = 14  # seconds, at one look a second
+SPELL = 14  # seconds, at one check a second
+PATIENCE_S = DEFAULTS.tamper.patience_s
 
 
 @cache
@@ -31,8 +33,8 @@ def shaded(*corners):
     return cv2.resize(np.array(corners, np.float32).reshape(2, 2), SMALL)
 
 
-def changed(images, look):
-    return [look(Frame(image, 0)).image for image in images]
+def changed(images, effect):
+    return [effect(Frame(image, 0)).image for image in images]
 
 
 def knocked(images, across=0.0, down=0.0, degrees=0):
@@ -42,11 +44,12 @@ def knocked(images, across=0.0, down=0.0, degrees=0):
     return [cv2.warpAffine(image, matrix, size, borderMode=cv2.BORDER_REFLECT) for image in images]
 
 
-def states(images, occupied=False, condition=None, start_s=0):
-    condition, seen = condition or TamperDetector(), []
+def states(images, occupied=False, detector=None, start_s=0):
+    detector = detector or TamperDetector()
+    seen = []
     for time_s, image in enumerate(images, start_s):
-        condition.observe(Frame(image, time_s), occupied=occupied)
-        seen.append((condition.doubt, condition.fault))
+        detector.observe(Frame(image, time_s), occupied=occupied)
+        seen.append((detector.doubt, detector.fault))
     return seen
 
 
@@ -83,15 +86,15 @@ def test_a_fault_is_raised_after_the_patience_and_ends_when_it_is_put_right(faul
 
 
 def test_a_new_view_can_be_accepted():
-    condition, turned = TamperDetector(), knocked(yard(), down=0.1)
-    assert states(yard() + turned, condition=condition)[-1] == ("moved", "moved")
-    condition.accept_view()
-    assert set(states(turned, condition=condition, start_s=2 * SPELL)) == {(None, None)}
+    detector, turned = TamperDetector(), knocked(yard(), down=0.1)
+    assert states(yard() + turned, detector=detector)[-1] == ("moved", "moved")
+    detector.accept_view()
+    assert set(states(turned, detector=detector, start_s=2 * SPELL)) == {(None, None)}
 
 
 def test_a_clock_that_starts_again_does_not_stop_the_watch():
-    states(yard(), condition=(condition := TamperDetector()), start_s=1000)
-    assert states(changed(yard(), props.black), condition=condition)[-1] == ("dark", "dark")
+    states(yard(), detector=(detector := TamperDetector()), start_s=1000)
+    assert states(changed(yard(), props.black), detector=detector)[-1] == ("dark", "dark")
 
 
 def test_dusk_that_hovers_at_the_limit_is_one_fault():
@@ -100,10 +103,10 @@ def test_dusk_that_hovers_at_the_limit_is_one_fault():
 
 
 @pytest.mark.parametrize(
-    "look", [props.dim, props.lamp, props.infrared, props.rain, props.headlights]
+    "effect", [props.dim, props.lamp, props.infrared, props.rain, props.headlights]
 )
-def test_light_and_weather_are_no_fault(look):
-    assert set(states(yard() + changed(yard(), look) + yard())) == {(None, None)}
+def test_light_and_weather_are_no_fault(effect):
+    assert set(states(yard() + changed(yard(), effect) + yard())) == {(None, None)}
 
 
 def test_a_slight_shake_is_no_fault():

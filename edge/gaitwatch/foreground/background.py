@@ -1,4 +1,4 @@
-"""Which pixels differ from the empty scene. Works on a small copy of each frame."""
+"""Background subtraction: which pixels of a small frame differ from the empty scene."""
 
 from typing import Literal, Protocol
 
@@ -6,58 +6,55 @@ import cv2
 import numpy as np
 from pydantic import Field
 
+from gaitwatch.foreground.params import DEFAULTS, BackgroundParams
 from gaitwatch.system.settings import Settings
 from gaitwatch.types import Array, Box
 
-FOREGROUND, SHADOW = 255, 80
-
-LEARN_EVERY_S = 0.2
-MEDIAN_LEVELS_PER_S = 15
-MIXTURE_MEMORY_S = 40
-SHADOW_DARKEST = 0.6  # of the lit brightness
-SHADOW_TINT = 0.12
-BLACK = 6  # a mean level under this shows nothing
-NEW_SCENE_SHARE = 0.35
-MAX_GAIN = 1.4
-SOFT_EDGE = 0.45  # of a change's full depth, the most that a pool of light gains in three pixels
+FOREGROUND = 255
+SHADOW = 80
+OUTLINE_PX = 2  # around a blob, so that a 3×3 gradient sees its whole outline
+SPARSE = slice(None, None, 8)  # rows or columns enough to judge the exposure by
+_3X3 = np.ones((3, 3), np.uint8)
 
 
 class BackgroundSettings(Settings):
+    """The user's `[background]` table."""
+
     method: Literal["median", "mog2"] = "median"
     size: int = Field(default=320, ge=80, le=1920)
     min_contrast: int = Field(default=16, ge=1, le=255)
 
 
 class Subtractor(Protocol):
-    def differs(self, image: Array, scene: Array) -> Array: ...
+    """A model of how each pixel of the empty scene varies."""
 
-    def learn(self, image: Array, scene: Array, elapsed_s: float) -> None: ...
+    def differs(self, image: Array, scene: Array) -> Array:
+        """A mask of the pixels that the model does not explain."""
+
+    def learn(self, image: Array, scene: Array, elapsed_s: float) -> None:
+        """Adapts to an image with no one in it."""
 
     def replace(self, scene: Array) -> None:
-        """Parts of the scene have been redrawn."""
-
-
-def _largest_channel(image: Array) -> Array:
-    blue, green, red = cv2.split(image)
-    return cv2.max(cv2.max(blue, green), red)
+        """Adapts to a scene of which parts have been redrawn."""
 
 
 class RunningMedian:
-    """Distance from the median picture, against a running median of each pixel's own noise."""
+    """Sigma-delta: distance from the median picture, against each pixel's median noise."""
 
-    def __init__(self, scene: Array, min_contrast: int) -> None:
-        self.min_contrast = min_contrast
-        self.noise = np.zeros(scene.shape[:2], np.float32)
-        self.threshold: Array = np.full(scene.shape[:2], min_contrast, np.uint8)
+    def __init__(self, scene: Array, min_contrast: int, params: BackgroundParams) -> None:
+        self._params = params
+        self._min_contrast = min_contrast
+        self._noise = np.zeros(scene.shape[:2], np.float32)
+        self._threshold: Array = np.full(scene.shape[:2], min_contrast, np.uint8)
 
     def differs(self, image: Array, scene: Array) -> Array:
-        return cv2.compare(_largest_channel(cv2.absdiff(image, scene)), self.threshold, cv2.CMP_GT)
+        return cv2.compare(_distance(image, scene), self._threshold, cv2.CMP_GT)
 
     def learn(self, image: Array, scene: Array, elapsed_s: float) -> None:
-        self.noise += np.sign(
-            _largest_channel(cv2.absdiff(image, scene)) - self.noise
-        ) * np.float32(2 * elapsed_s)
-        self.threshold = np.clip(3 * self.noise, self.min_contrast, 255).astype(np.uint8)
+        step = np.float32(self._params.noise_levels_per_s * elapsed_s)
+        self._noise += np.sign(_distance(image, scene) - self._noise) * step
+        threshold = self._params.noise_factor * self._noise
+        self._threshold = np.clip(threshold, self._min_contrast, 255).astype(np.uint8)
 
     def replace(self, scene: Array) -> None:
         pass
@@ -66,131 +63,159 @@ class RunningMedian:
 class GaussianMixture:
     """Several Gaussians a pixel (Zivkovic's MOG2), for scenes with moving leaves or water."""
 
-    def __init__(self, scene: Array, min_contrast: int) -> None:
-        self.mixture = cv2.createBackgroundSubtractorMOG2(varThreshold=25, detectShadows=False)
-        variance = 3 * min_contrast**2 / 25
-        self.mixture.setVarMin(variance)
-        self.mixture.setVarInit(variance)
-        self.mixture.setVarMax(8 * variance)
-        self.mixture.apply(scene, learningRate=1)
+    def __init__(self, scene: Array, min_contrast: int, params: BackgroundParams) -> None:
+        self._params = params
+        self._mixture = cv2.createBackgroundSubtractorMOG2(
+            varThreshold=params.mixture_threshold, detectShadows=False
+        )
+        # At this variance, `min_contrast` in all three channels just reaches the threshold.
+        variance = 3 * min_contrast**2 / params.mixture_threshold
+        self._mixture.setVarMin(variance)
+        self._mixture.setVarInit(variance)
+        self._mixture.setVarMax(params.mixture_variance_ratio * variance)
+        self._mixture.apply(scene, learningRate=1)
 
     def differs(self, image: Array, scene: Array) -> Array:
-        return self.mixture.apply(image, learningRate=0)
+        return self._mixture.apply(image, learningRate=0)
 
     def learn(self, image: Array, scene: Array, elapsed_s: float) -> None:
-        self.mixture.apply(image, learningRate=elapsed_s / MIXTURE_MEMORY_S)
+        self._mixture.apply(image, learningRate=elapsed_s / self._params.mixture_memory_s)
 
     def replace(self, scene: Array) -> None:
-        self.mixture.apply(scene, learningRate=0.5)
+        self._mixture.apply(scene, learningRate=self._params.mixture_redraw_rate)
 
 
 class Background:
-    """Keeps a median picture of the scene under either method: exposure, shadows and ghosts are judged against it."""
+    """Learns the empty scene, and subtracts it.
 
-    def __init__(self, settings: BackgroundSettings, image: Array, time_s: float) -> None:
+    Under either method it keeps an approximate median picture, against which exposure, shadows
+    and ghosts are judged.
+    """
+
+    scene: Array
+    image: Array  # the latest frame, at the scene's exposure
+
+    def __init__(
+        self,
+        settings: BackgroundSettings,
+        image: Array,
+        time_s: float,
+        params: BackgroundParams = DEFAULTS.background,
+    ) -> None:
         self._settings = settings
-        self._restart(cv2.blur(image, (3, 3)), time_s)
-
-    def _restart(self, scene: Array, time_s: float) -> None:
-        self.image: Array = scene  # the latest frame, at the scene's exposure
-        self.scene: Array = scene.copy()
-        self._latest_gain = 1.0
-        self.started_s = self._learnt_s = time_s
-        self._guessed: Array = np.zeros(scene.shape[:2], np.uint8)
-        method = RunningMedian if self._settings.method == "median" else GaussianMixture
-        self._subtractor: Subtractor = method(self.scene, self._settings.min_contrast)
+        self._params = params
+        self.started_s = time_s
+        self._learnt_s = time_s
+        self._reset(cv2.blur(image, (3, 3)))
 
     def subtract(self, image: Array, time_s: float, people: Array) -> Array:
-        """FOREGROUND, SHADOW or 0 for each pixel. `people` marks where they are; it is not learnt."""
+        """FOREGROUND, SHADOW or 0 for each pixel. What the mask `people` covers is not learnt."""
+        params = self._params
         image = cv2.blur(image, (3, 3))
         nothing = np.zeros(image.shape[:2], np.uint8)
-        if sum(cv2.mean(image[::8])) < 3 * BLACK:
+        if sum(cv2.mean(image[SPARSE])) < 3 * params.black_level:
             return nothing
-        gain = self._gain(image, people)
-        if not 1 / MAX_GAIN < gain < MAX_GAIN:
-            self._rescale(gain)
-            gain = 1
-        self.image, self._latest_gain = cv2.convertScaleAbs(image, alpha=gain), gain
+        self._match_exposure(image, people)
         changed = self._subtractor.differs(self.image, self.scene)
-        if cv2.countNonZero(cv2.subtract(changed, people)) > NEW_SCENE_SHARE * changed.size:
-            self._restart(image, time_s)
+        if cv2.countNonZero(cv2.subtract(changed, people)) > params.new_scene_share * changed.size:
+            self._reset(image)
+            self.started_s = self._learnt_s = time_s
             return nothing
-        if time_s - self._learnt_s >= LEARN_EVERY_S:
-            self._learn(people, min(time_s - self._learnt_s, 1))
+        elapsed_s = time_s - self._learnt_s
+        if elapsed_s >= params.learn_every_s:
+            self._learn(people, min(elapsed_s, params.max_learning_s))
             self._learnt_s = time_s
         return self._mark_shadows(cv2.medianBlur(changed, 3))
 
     def as_exposed(self) -> Array:
         """The scene, as bright as the camera now shows it."""
-        return cv2.convertScaleAbs(self.scene, alpha=1 / self._latest_gain)
+        return cv2.convertScaleAbs(self.scene, alpha=1 / self._gain)
 
     def paint_out(self, person: Array) -> None:
-        """Someone stood here when the scene was first seen. Guess what is behind them until they move."""
-        hole = cv2.dilate(person, np.ones((5, 5), np.uint8))
-        self.scene = cv2.inpaint(self.scene, hole, 3, cv2.INPAINT_TELEA)
-        self._guessed |= hole
+        """Inpaints someone who stood in the first picture, until they move and reveal the scene."""
+        side = 2 * self._params.inpaint_margin_px + 1
+        hole = cv2.dilate(person, np.ones((side, side), np.uint8))
+        radius = self._params.inpaint_radius_px
+        self.scene = cv2.inpaint(self.scene, hole, radius, cv2.INPAINT_TELEA)
+        self._inpainted |= hole
         self._subtractor.replace(self.scene)
 
     def absorb_if_ghost(self, region: tuple[slice, slice], blob: Array) -> bool:
-        """A blob whose outline is in the scene and not in the frame is where something used to be."""
-        kernel = np.ones((3, 3), np.uint8)
-        outline = cv2.morphologyEx(blob, cv2.MORPH_GRADIENT, kernel)
-        now, before = (
-            sum(cv2.mean(cv2.morphologyEx(picture[region], cv2.MORPH_GRADIENT, kernel), outline))
-            for picture in (self.image, self.scene)
-        )
-        if before <= 1.8 * now:
+        """Takes a blob into the scene if it is a ghost: the place where something used to be.
+
+        A ghost's outline is in the scene, and not in the frame.
+        """
+        outline = _gradient(blob)
+        in_frame = sum(cv2.mean(_gradient(self.image[region]), outline))
+        in_scene = sum(cv2.mean(_gradient(self.scene[region]), outline))
+        if in_scene <= self._params.ghost_edge_ratio * in_frame:
             return False
-        np.copyto(
-            self.scene[region], self.image[region], where=cv2.dilate(blob, kernel)[..., None] > 0
-        )
+        ghost = cv2.dilate(blob, _3X3)[..., None] > 0
+        np.copyto(self.scene[region], self.image[region], where=ghost)
         self._subtractor.replace(self.scene)
         return True
 
     def is_light(self, box: Box) -> bool:
-        """A pool of light or shade fades in, where a thing has an edge."""
-        region = box.padded(2, 2).region()
-        change = _largest_channel(cv2.absdiff(self.image[region], self.scene[region]))
-        steepness = cv2.morphologyEx(change, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
-        return bool(np.percentile(steepness, 95) < SOFT_EDGE * np.percentile(change, 95))
+        """Whether a change is a pool of light or shade, which fades in where a thing has edges."""
+        region = box.padded(OUTLINE_PX, OUTLINE_PX).region()
+        change = _distance(self.image[region], self.scene[region])
+        steepness = np.percentile(_gradient(change), self._params.edge_percentile)
+        depth = np.percentile(change, self._params.edge_percentile)
+        return bool(steepness < self._params.soft_edge_share * depth)
 
-    def _gain(self, image: Array, people: Array) -> float:
-        free = people[::8, ::8] == 0
-        if not free.any():
-            return 1
-        ratios = np.sort((self.scene[::8, ::8, 1][free] + 1.0) / (image[::8, ::8, 1][free] + 1.0))
-        return float(ratios[len(ratios) // 2])
+    def _reset(self, scene: Array) -> None:
+        self.image = scene
+        self.scene = scene.copy()
+        self._gain = 1.0
+        self._inpainted: Array = np.zeros(scene.shape[:2], np.uint8)
+        method = RunningMedian if self._settings.method == "median" else GaussianMixture
+        self._subtractor: Subtractor = method(self.scene, self._settings.min_contrast, self._params)
 
-    def _rescale(self, gain: float) -> None:
-        started_s = self.started_s
-        self._restart(cv2.convertScaleAbs(self.scene, alpha=1 / gain), self._learnt_s)
-        self.started_s = started_s
+    def _match_exposure(self, image: Array, people: Array) -> None:
+        """Gain compensation, by the median ratio of the green channels."""
+        self._gain = 1.0
+        free = people[SPARSE, SPARSE] == 0
+        if free.any():
+            usual = self.scene[SPARSE, SPARSE, 1][free] + 1.0
+            ratios = np.sort(usual / (image[SPARSE, SPARSE, 1][free] + 1.0))
+            self._gain = float(ratios[len(ratios) // 2])
+        if not 1 / self._params.max_gain < self._gain < self._params.max_gain:
+            self._reset(self.as_exposed())
+        self.image = cv2.convertScaleAbs(image, alpha=self._gain)
 
     def _learn(self, people: Array, elapsed_s: float) -> None:
-        if cv2.countNonZero(revealed := cv2.subtract(self._guessed, people)):
+        revealed = cv2.subtract(self._inpainted, people)
+        if cv2.countNonZero(revealed):
             cv2.copyTo(self.image, revealed, self.scene)
-            self._guessed &= people
+            self._inpainted &= people
             self._subtractor.replace(self.scene)
         empty = cv2.copyTo(self.scene, people, self.image.copy())
         self._subtractor.learn(empty, self.scene, elapsed_s)
-        step = np.full_like(empty, round(MEDIAN_LEVELS_PER_S * elapsed_s))
-        self.scene = cv2.min(
-            cv2.max(empty, cv2.subtract(self.scene, step)), cv2.add(self.scene, step)
-        )
+        step = np.full_like(empty, round(self._params.scene_levels_per_s * elapsed_s))
+        lowest = cv2.subtract(self.scene, step)
+        highest = cv2.add(self.scene, step)
+        self.scene = cv2.min(cv2.max(empty, lowest), highest)
 
     def _mark_shadows(self, changed: Array) -> Array:
-        """A shadow dims every channel alike. So do grey clothes, which is why it is marked and not removed."""
+        """A shadow dims every channel alike. So do grey clothes, so it is only marked."""
         if not cv2.countNonZero(changed):
             return changed
         where = np.flatnonzero(changed > 0)
-        blue, green, red = np.divide(
-            *(
-                each.reshape(-1, 3).take(where, 0) + np.float32(1)
-                for each in (self.image, self.scene)
-            )
-        ).T
-        dimmed = (green > SHADOW_DARKEST) & (green < 1)
-        changed.flat[
-            where[dimmed & (abs(blue - green) < SHADOW_TINT) & (abs(red - green) < SHADOW_TINT)]
-        ] = SHADOW
+        now = self.image.reshape(-1, 3).take(where, 0) + np.float32(1)
+        lit = self.scene.reshape(-1, 3).take(where, 0) + np.float32(1)
+        blue, green, red = (now / lit).T
+        tint = self._params.max_shadow_tint
+        dimmed = (green > self._params.min_shadow_ratio) & (green < 1)
+        untinted = (abs(blue - green) < tint) & (abs(red - green) < tint)
+        changed.flat[where[dimmed & untinted]] = SHADOW
         return changed
+
+
+def _distance(image: Array, scene: Array) -> Array:
+    """In the channel that differs most."""
+    blue, green, red = cv2.split(cv2.absdiff(image, scene))
+    return cv2.max(cv2.max(blue, green), red)
+
+
+def _gradient(image: Array) -> Array:
+    return cv2.morphologyEx(image, cv2.MORPH_GRADIENT, _3X3)

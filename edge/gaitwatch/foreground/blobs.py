@@ -1,4 +1,4 @@
-"""Where in the foreground a person might be."""
+"""Where in the foreground a person might be, by connected components."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -6,79 +6,94 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from gaitwatch.foreground.background import OUTLINE_PX
+from gaitwatch.foreground.params import DEFAULTS, BlobParams
 from gaitwatch.types import Array, Box
 
-MIN_HEIGHT = 12  # pixels of the small frame
-MIN_PIECE_AREA = 8
 MAX_PIECES = 60  # the largest; rain must not make the work grow without bound
-MIN_FILL, MIN_SHARE = 0.25, 0.45
+
+# Is given a region of the frame, and a piece's mask within it.
+GhostTest = Callable[[tuple[slice, slice], Array], bool]
 
 
 class Blob(NamedTuple):
+    """An upright patch of foreground."""
+
     box: Box
     area: int
     is_figure: bool  # not scattered like rain, nor a slice of something long like a dog or a car
 
 
 def find_blobs(
-    foreground: Array, is_ghost: Callable[[tuple[slice, slice], Array], bool]
+    foreground: Array, is_ghost: GhostTest, params: BlobParams = DEFAULTS.blobs
 ) -> list[Blob]:
-    """Upright boxes, with the pieces of a broken figure merged and any shadow beside it left out."""
+    """Upright boxes, with a broken figure's pieces merged and any shadow beside it left out."""
     if not cv2.countNonZero(foreground):
         return []
-    x, y, width, height = cv2.boundingRect(foreground)
-    used, labels = Box(x, y, x + width, y + height).region(), np.zeros(foreground.shape, np.int32)
+    blobs = []
+    for whole in _merged(_pieces(foreground, is_ghost, params), params):
+        if whole.height < params.min_height_px:
+            continue
+        part = _tallest_part(foreground, whole, params)
+        if part.height < params.min_height_px:
+            continue
+        inside = foreground[part.region()]
+        area = cv2.countNonZero(inside)
+        share = float(inside.sum() / foreground[whole.region()].sum())
+        is_figure = area > params.min_fill * inside.size and share > params.min_share
+        blobs.append(Blob(part, area, is_figure))
+    return blobs
+
+
+def _pieces(foreground: Array, is_ghost: GhostTest, params: BlobParams) -> list[Box]:
+    """The connected components, largest first."""
+    left, top, width, height = cv2.boundingRect(foreground)
+    used = _box(left, top, width, height).region()
+    labels = np.zeros(foreground.shape, np.int32)
     _, labels[used], stats, _ = cv2.connectedComponentsWithStats(foreground[used])
-    stats[:, :2] += (x, y)
+    stats[:, :2] += (left, top)
     areas = stats[1:, cv2.CC_STAT_AREA]
+    count = min(MAX_PIECES, (areas >= params.min_piece_area_px).sum())
     pieces = []
-    for label in (
-        np.argsort(-areas, kind="stable")[: min(MAX_PIECES, (areas >= MIN_PIECE_AREA).sum())] + 1
-    ):
-        left, top, width, height, _ = stats[label].tolist()
-        box = Box(left, top, left + width, top + height)
-        region = box.padded(2, 2).region()
-        if height < MIN_HEIGHT or not is_ghost(region, (labels[region] == label).view(np.uint8)):
+    for label in np.argsort(-areas, kind="stable")[:count] + 1:
+        box = _box(*stats[label, :4].tolist())
+        region = box.padded(OUTLINE_PX, OUTLINE_PX).region()
+        is_small = box.height < params.min_height_px
+        if is_small or not is_ghost(region, (labels[region] == label).view(np.uint8)):
             pieces.append(box)
-    parts = (
-        (_tallest_part(foreground, box), box) for box in _merged(pieces) if box.height >= MIN_HEIGHT
-    )
-    return [_blob(foreground, part, whole) for part, whole in parts if part.height >= MIN_HEIGHT]
+    return pieces
 
 
-def _blob(foreground: Array, part: Box, whole: Box) -> Blob:
-    inside = foreground[part.region()]
-    area, share = cv2.countNonZero(inside), inside.sum() / foreground[whole.region()].sum()
-    return Blob(part, area, area > MIN_FILL * inside.size and bool(share > MIN_SHARE))
-
-
-def _merged(pieces: list[Box]) -> list[Box]:
-    """Join pieces that stand above one another: a belt or a coat may match the background."""
+def _merged(pieces: list[Box], params: BlobParams) -> list[Box]:
+    """Joins pieces that stand above one another: a belt or a coat may match the background."""
     figures: list[Box] = []
     for piece in pieces:
-        while partner := next((figure for figure in figures if _stacked(figure, piece)), None):
-            figures.remove(partner)
-            piece = piece.union(partner)
+        while partners := [each for each in figures if _are_stacked(each, piece, params)]:
+            figures.remove(partners[0])
+            piece = piece.union(partners[0])
         figures.append(piece)
     return figures
 
 
-def _stacked(one: Box, other: Box) -> bool:
+def _are_stacked(one: Box, other: Box, params: BlobParams) -> bool:
     shared_width = min(one.right, other.right) - max(one.left, other.left)
+    if shared_width <= params.min_stacked_share * min(one.width, other.width):
+        return False
     gap = max(one.top, other.top) - min(one.bottom, other.bottom)
-    return shared_width > 0.3 * min(one.width, other.width) and gap < 0.3 * one.union(other).height
+    return gap < params.max_stacked_gap * one.union(other).height
 
 
-def _tallest_part(foreground: Array, box: Box) -> Box:
-    """A standing figure fills more of its columns than a shadow on the ground does."""
+def _tallest_part(foreground: Array, box: Box, params: BlobParams) -> Box:
+    """Around the peak of the vertical projection: a figure fills its columns, unlike its shadow."""
     blob = foreground[box.region()].astype(np.float32)
-    window = max(1, round(0.15 * box.height)) | 1
-    peak = int(
-        cv2.blur(blob.sum(0, keepdims=True), (window, 1), borderType=cv2.BORDER_CONSTANT).argmax()
-    )
-    left, right = (
-        max(0, peak - round(0.2 * box.height)),
-        min(blob.shape[1], peak + round(0.2 * box.height) + 1),
-    )
-    x, y, width, height = cv2.boundingRect((blob[:, left:right] > 0).view(np.uint8))
-    return Box(box.left + left + x, box.top + y, box.left + left + x + width, box.top + y + height)
+    window = round(params.column_window * box.height) | 1
+    projection = cv2.blur(blob.sum(0, keepdims=True), (window, 1), borderType=cv2.BORDER_CONSTANT)
+    peak = int(projection.argmax())
+    reach = round(params.half_width * box.height)
+    left = max(0, peak - reach)
+    x, y, width, height = cv2.boundingRect((blob[:, left : peak + reach + 1] > 0).view(np.uint8))
+    return _box(box.left + left + x, box.top + y, width, height)
+
+
+def _box(left: float, top: float, width: float, height: float) -> Box:
+    return Box(left, top, left + width, top + height)

@@ -2,46 +2,39 @@
 
 import cv2
 
+from gaitwatch.foreground.params import DEFAULTS, MotionGateParams
 from gaitwatch.types import Array
-
-WIDTH = 160
-LOOK_EVERY_S = (
-    0.5  # in full, whatever this test says, so that the background keeps up with the light
-)
-FEWEST_CHANGED = 4  # values, of the three in each pixel
 
 
 class MotionGate:
-    def __init__(self, min_contrast: int) -> None:
-        self._contrast = 0.75 * min_contrast
+    """Frame differencing on a thumbnail, against the last frame that it let through."""
+
+    def __init__(self, min_contrast: int, params: MotionGateParams = DEFAULTS.gate) -> None:
+        self._params = params
+        self._contrast = params.contrast_share * min_contrast
         self._reference: Array | None = None
-        self._looked_s = 0.0
+        self._opened_s = 0.0
 
     def reset(self) -> None:
+        """Lets the next frame through."""
         self._reference = None
 
     def is_still(self, image: Array, time_s: float) -> bool:
-        """Whether the frame is like the last one for which it did not."""
+        """Whether the frame can be skipped."""
         rows, columns = image.shape[:2]
-        tiny = cv2.blur(
-            cv2.resize(
-                image, (WIDTH, max(1, WIDTH * rows // columns)), None, 0, 0, cv2.INTER_NEAREST
-            ),
-            (2, 2),
-        )
-        before = self._reference
-        if (
-            before is not None
-            and before.shape == tiny.shape
-            and 0 <= time_s - self._looked_s < LOOK_EVERY_S
-        ):
-            changed = cv2.threshold(
-                cv2.absdiff(tiny, before).reshape(len(tiny), -1),
-                self._contrast,
-                1,
-                cv2.THRESH_BINARY,
-            )[1]
-            if cv2.countNonZero(changed) < FEWEST_CHANGED:
-                return True
-        self._reference, self._looked_s = tiny, time_s
+        width = self._params.width_px
+        size = width, max(1, width * rows // columns)
+        thumbnail = cv2.blur(cv2.resize(image, size, interpolation=cv2.INTER_NEAREST), (2, 2))
+        is_recent = 0 <= time_s - self._opened_s < self._params.open_every_s
+        if is_recent and self._is_unchanged(thumbnail):
+            return True
+        self._reference = thumbnail
+        self._opened_s = time_s
         return False
+
+    def _is_unchanged(self, thumbnail: Array) -> bool:
+        if self._reference is None or self._reference.shape != thumbnail.shape:
+            return False
+        difference = cv2.absdiff(thumbnail, self._reference).reshape(len(thumbnail), -1)
+        _, changed = cv2.threshold(difference, self._contrast, 1, cv2.THRESH_BINARY)
+        return cv2.countNonZero(changed) < self._params.min_changed

@@ -6,128 +6,134 @@ import cv2
 import numpy as np
 
 from gaitwatch.events import Fault
+from gaitwatch.foreground.params import DEFAULTS, TamperParams
 from gaitwatch.types import Array, Frame
 
 SIZE = 192, 128
-EVERY_S = 1.0
-PATIENCE_S = 10.0  # lights, infrared and passing lorries all settle sooner
-DARK, LIGHT_AGAIN = (
-    24,
-    30,
-)  # levels of the brightest twentieth; two, so that dusk raises one fault and not many
-BLANK = 4  # levels from darkest to brightest; even a plain wall is lit less evenly
-
 # The picture is judged in tiles, because a person, a van or a shadow changes only some of them.
 ROWS, COLUMNS = 4, 6
-ALIKE, STEADY = (
-    0.45,
-    0.6,
-)  # correlations of a tile's edges with its usual ones: in one look, and on average
-FEWEST, FEWEST_WITH_PEOPLE = 8, 12  # landmarks; people who stand still look like some
-LOST, FOUND = 0.25, 0.4  # the share of landmarks that are in place
-FAINTEST = 0.001  # detail, as a share of the brightness; under this it is only the codec's banding
-MIN_LOOKS = 6
-SETTLED = 0.2  # how much more a look must be like the last than like the usual
-BLURRED = 0.35  # of the usual detail
-LEARNING = 0.01  # a look; daylight and snow change a view slowly
+EPSILON = 1e-6
 
 
 class TamperDetector:
-    def __init__(self) -> None:
+    """Checks a frame now and then. A `doubt` that lasts becomes a `fault`."""
+
+    def __init__(self, params: TamperParams = DEFAULTS.tamper) -> None:
         self.fault: Fault | None = None
-        self.doubt: Fault | None = None  # from the latest look alone
-        self._landmarks = _Landmarks()
-        self._looked_s = -math.inf
+        self.doubt: Fault | None = None  # from the latest check alone
+        self._params = params
+        self._landmarks = _Landmarks(params)
+        self._checked_s = -math.inf
         self._doubted_s: float | None = None
 
     def accept_view(self) -> None:
-        self._landmarks = _Landmarks()
+        """Takes what the camera sees from now on for its usual view."""
+        self._landmarks = _Landmarks(self._params)
 
     def observe(self, frame: Frame, *, occupied: bool) -> None:
-        if 0 <= frame.time_s - self._looked_s < EVERY_S:
+        """Checks the frame, if it is time to. `occupied` says that someone is in view."""
+        if 0 <= frame.time_s - self._checked_s < self._params.check_every_s:
             return
-        self._looked_s = frame.time_s
-        fault = self.doubt = self._judge(frame.image, occupied)
-        if not fault:
-            self.fault = self._doubted_s = None
+        self._checked_s = frame.time_s
+        self.doubt = self._check(frame.image, occupied)
+        if not self.doubt:
+            self.fault = None
+            self._doubted_s = None
         elif self._doubted_s is None or frame.time_s < self._doubted_s:
             self._doubted_s = frame.time_s
-        elif frame.time_s - self._doubted_s >= PATIENCE_S:
-            self.fault = fault
+        elif frame.time_s - self._doubted_s >= self._params.patience_s:
+            self.fault = self.doubt
 
-    def _judge(self, image: Array, occupied: bool) -> Fault | None:
-        grey = cv2.cvtColor(
-            cv2.resize(image, SIZE, interpolation=cv2.INTER_AREA), cv2.COLOR_BGR2GRAY
-        )
-        darkest, bright, brightest = np.percentile(grey, (1, 95, 99))
-        if bright < (LIGHT_AGAIN if self.fault == "dark" else DARK):
+    def _check(self, image: Array, occupied: bool) -> Fault | None:
+        params = self._params
+        small = cv2.resize(image, SIZE, interpolation=cv2.INTER_AREA)
+        grey = cv2.cvtColor(small, cv2.COLOR_BGR2GRAY)
+        darkest, bright, brightest = np.percentile(grey, params.percentiles)
+        dark_level = params.light_again_level if self.fault == "dark" else params.dark_level
+        if bright < dark_level:
             return "dark"
-        if brightest - darkest <= BLANK:
+        if brightest - darkest <= params.blank_levels:
             return "covered"
-        return self._landmarks.check(
-            grey, occupied=occupied, doubted=self.doubt in ("covered", "moved")
-        )
+        doubted = self.doubt in ("covered", "moved")
+        return self._landmarks.check(grey, occupied=occupied, doubted=doubted)
 
 
 class _Landmarks:
-    """The tiles whose edges stay put. A view that has none, such as a plain wall, is never found wanting.
+    """The tiles whose edges stay put, by normalised cross-correlation with their running mean.
 
-    Upright and level edges are counted apart, since a pan leaves the level ones where they were.
+    A view that has none, such as a plain wall, is never at fault. Vertical and horizontal edges
+    are counted apart, since a pan leaves the horizontal ones where they were.
     """
 
-    def __init__(self) -> None:
-        self._looks = 0
+    def __init__(self, params: TamperParams) -> None:
+        self._params = params
+        self._checks = 0
         self._usual: Array = np.zeros(1)
         self._previous: Array = np.zeros(1)
-        self._steadiness, self._detail = np.zeros((2, 2, ROWS * COLUMNS))
+        self._mean_correlation = np.zeros((2, ROWS * COLUMNS))
+        self._mean_detail = np.zeros((2, ROWS * COLUMNS))
 
     def check(self, grey: Array, *, occupied: bool, doubted: bool) -> Fault | None:
-        edges, detail = _edges_by_tile(grey)
-        likeness = (edges * _unit(self._usual)).sum(-1)
-        marks = (self._steadiness > STEADY) & (self._detail > FAINTEST)
-        known, in_place = marks.sum(1), (marks & (likeness > ALIKE)).sum(1)
-        enough = known >= (FEWEST_WITH_PEOPLE if occupied and not doubted else FEWEST)
-        lost = enough & (in_place < (FOUND if doubted else LOST) * known)
-        previous, self._previous = self._previous, edges
-        if self._looks >= MIN_LOOKS and lost.any():
-            if np.median(detail[marks] / self._detail[marks]) < BLURRED:
-                return "covered"
-            # Faint landmarks also drown in the noise of night. Another view, unlike noise, is the same twice running.
-            settled = ((edges * previous).sum(-1) - likeness)[lost].mean() > SETTLED
-            return "moved" if settled or doubted else None
-        if self._looks:  # the first look has nothing to be like
-            self._steadiness += max(LEARNING, 1 / self._looks) * (likeness - self._steadiness)
-        self._looks += 1
-        share = max(LEARNING, 1 / self._looks)
-        self._usual = self._usual + share * (edges - self._usual)
-        self._detail += share * (detail - self._detail)
-        return None
+        params = self._params
+        edges, detail = _edges_by_tile(grey, params)
+        previous = self._previous
+        self._previous = edges
+        correlation = (edges * _normalised(self._usual)).sum(-1)
+        steady = self._mean_correlation > params.landmark_correlation
+        landmarks = steady & (self._mean_detail > params.min_detail)
+        known = landmarks.sum(1)
+        in_place = (landmarks & (correlation > params.in_place_correlation)).sum(1)
+        fewest = params.min_landmarks
+        if occupied and not doubted:
+            fewest = params.min_landmarks_if_occupied
+        share = params.found_share if doubted else params.lost_share
+        lost = (known >= fewest) & (in_place < share * known)
+        if self._checks < params.min_checks or not lost.any():
+            self._learn(edges, detail, correlation)
+            return None
+        if np.median(detail[landmarks] / self._mean_detail[landmarks]) < params.blurred_share:
+            return "covered"
+        # Faint landmarks also drown in the noise of night. Another view, unlike noise, repeats.
+        margin = ((edges * previous).sum(-1) - correlation)[lost].mean()
+        return "moved" if doubted or margin > params.settled_margin else None
+
+    def _learn(self, edges: Array, detail: Array, correlation: Array) -> None:
+        if self._checks:  # the first has nothing to correlate with
+            self._mean_correlation += self._rate() * (correlation - self._mean_correlation)
+        self._checks += 1
+        self._usual = self._usual + self._rate() * (edges - self._usual)
+        self._mean_detail += self._rate() * (detail - self._mean_detail)
+
+    def _rate(self) -> float:
+        """Gives a plain mean at first, and then an exponential one."""
+        return max(self._params.learning_rate, 1 / self._checks)
 
 
-def _edges_by_tile(grey: Array) -> tuple[Array, Array]:
-    """Where the edges are, and how sharp. Only their place is compared: infrared changes their strength and sign."""
-    smooth = cv2.GaussianBlur(grey.astype(np.float32), (0, 0), 1.4)
-    strengths = [
-        abs(_fine(cv2.Sobel(smooth, cv2.CV_32F, *order, ksize=1), 31)) for order in ((1, 0), (0, 1))
-    ]
-    edges = np.array([_tiles(_fine(np.sqrt(strength))) for strength in strengths])
-    detail = np.array([_tiles(_fine(strength)).std(1) for strength in strengths])
-    return _unit(edges), detail / smooth.mean() + 1e-6
+def _edges_by_tile(grey: Array, params: TamperParams) -> tuple[Array, Array]:
+    """Where the edges are, and how sharp.
+
+    Only their place is compared, since infrared changes their strength and sign.
+    """
+    smooth = cv2.GaussianBlur(grey.astype(np.float32), (0, 0), params.blur_sigma_px)
+    edges, detail = [], []
+    for order in ((1, 0), (0, 1)):
+        gradient = cv2.Sobel(smooth, cv2.CV_32F, *order, ksize=1)
+        strength = abs(_high_pass(gradient, params.gradient_window_px))
+        edges.append(_tiles(_high_pass(np.sqrt(strength), params.edge_window_px)))
+        detail.append(_tiles(_high_pass(strength, params.edge_window_px)).std(1))
+    return _normalised(np.array(edges)), np.array(detail) / smooth.mean() + EPSILON
 
 
-def _fine(image: Array, reach: int = 11) -> Array:
+def _high_pass(image: Array, window: int) -> Array:
     """Without the slow changes that lighting makes."""
-    return np.asarray(image - cv2.blur(image, (reach, reach)))
+    return np.asarray(image - cv2.blur(image, (window, window)))
 
 
 def _tiles(image: Array) -> Array:
-    return (
-        image.reshape(ROWS, len(image) // ROWS, COLUMNS, -1)
-        .swapaxes(1, 2)
-        .reshape(ROWS * COLUMNS, -1)
-    )
+    grid = image.reshape(ROWS, len(image) // ROWS, COLUMNS, -1)
+    return grid.swapaxes(1, 2).reshape(ROWS * COLUMNS, -1)
 
 
-def _unit(rows: Array) -> Array:
+def _normalised(rows: Array) -> Array:
     centred = rows - rows.mean(-1, keepdims=True)
-    return np.asarray(centred / (np.linalg.norm(centred, axis=-1, keepdims=True) + 1e-6))
+    return np.asarray(centred / (np.linalg.norm(centred, axis=-1, keepdims=True) + EPSILON))
