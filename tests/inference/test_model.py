@@ -88,14 +88,14 @@ def test_cameras_that_share_the_model_do_not_see_one_anothers_crops(model, walke
     assert presences == [model.presence(frame, each) for each in boxes[:2]] * 10
 
 
-@pytest.mark.parametrize("look", ["find", "outlines", "segment"])
-def test_mask_and_joints_lie_on_the_person(model, walker, look):
+@pytest.mark.parametrize("method", ["find", "outlines", "segment"])
+def test_mask_and_joints_lie_on_the_person(model, walker, method):
     frame, truth, box = walker
     body = {
         "find": lambda: model.find(frame, box)[0],
         "outlines": lambda: model.outlines(frame, [box])[0],
         "segment": lambda: shared_segmenter().segment(frame, box, EMPTY),
-    }[look]()
+    }[method]()
     assert iou(mask_in_frame(body, truth.shape) > 127, truth) > 0.9
     heights = {
         name: (y - box.top) / box.height

@@ -24,7 +24,7 @@ platform.machine = lambda: "aarch64"
 def test_the_best_is_asked_for_and_the_one_that_runs_is_reported(
     model, monkeypatch, tmp_path, first, asked
 ):
-    """As on a Jetson whose GPU libraries fail to load: they are listed, and ONNX Runtime falls back."""
+    """As on a Jetson whose GPU libraries are listed but fail to load, so the CPU takes over."""
     requests, real, cache = [], onnxruntime.InferenceSession, ModelSettings().cache
 
     def session(path, options, providers):
@@ -40,7 +40,7 @@ def test_the_best_is_asked_for_and_the_one_that_runs_is_reported(
 
 
 class FailingGpu:
-    """A session as ONNX Runtime's wrapper behaves when a provider in `broken` fails. The CPU does the sums."""
+    """Behaves as ONNX Runtime's session does when a provider in `broken` fails, on the CPU."""
 
     real = onnxruntime.InferenceSession
     broken = set()
@@ -82,11 +82,11 @@ class FailingGpu:
 @pytest.mark.parametrize(
     ("broken", "left"), [(["tensorrt"], "cuda"), (["tensorrt", "cuda"], "cpu")]
 )
-def test_a_provider_that_fails_gives_way_and_no_look_is_lost(
+def test_a_provider_that_fails_gives_way_and_no_observation_is_lost(
     model, monkeypatch, tmp_path, has_run, broken, left
 ):
     cache = ModelSettings().cache
-    look = (
+    place = (
         Frame(np.random.default_rng(0).integers(0, 256, (64, 64, 3), np.uint8), 0),
         Box(24, 8, 40, 56),
     )
@@ -97,10 +97,10 @@ def test_a_provider_that_fails_gives_way_and_no_look_is_lost(
     engine = tmp_path / "gaitwatch" / "tensorrt" / "rotten.engine"
     engine.touch()
     if has_run:
-        on_gpu.presence(*look)
+        on_gpu.presence(*place)
         assert on_gpu.provider == "tensorrt"
     monkeypatch.setattr(FailingGpu, "broken", {PROVIDERS[name] for name in broken})
-    assert on_gpu.presence(*look) == model.presence(*look)
+    assert on_gpu.presence(*place) == model.presence(*place)
     assert on_gpu.provider == left
     assert not engine.exists()
 

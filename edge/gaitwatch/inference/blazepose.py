@@ -1,9 +1,10 @@
-"""The silhouette and pose model, run on a crop around one person."""
+"""BlazePose, which gives a silhouette, joints and a presence from a crop around one person."""
 
 import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 
 import cv2
@@ -18,16 +19,17 @@ from gaitwatch.inference.session import ExecutionProvider, Graph
 from gaitwatch.types import JOINTS, Array, Body, Box, Frame
 
 HEATMAP_STRIDE = 4
-FRAME_JOINTS = [
+MAIN_JOINTS = [
     n for n, name in enumerate(JOINTS) if name.endswith(("shoulder", "hip", "knee", "ankle"))
 ]
-MIN_CONFIDENCE = 0.38
 
-# The crop's rows and columns, and the person's height in it. The model fails on crops narrower than 160.
+# The crop's rows and columns, and the person's height in it. The model needs 160 columns or more.
 WHOLE_CROP = (256, 256), 176
 NARROW_CROP = (224, 160), 172
 GPU_BATCH = 4  # always one or this many, since TensorRT builds an engine for each size
-BANDS, OVERLAP = 4, 2  # for the mask's last layers, which would otherwise set the peak of memory
+# The mask's last layers run in bands, or they would set the peak of memory.
+BANDS = 4
+OVERLAP = 2  # rows
 
 cv2.setNumThreads(1)  # the images are too small to gain from more
 
@@ -38,8 +40,24 @@ PROVIDERS: dict[Provider, str] = {
 }
 
 
+@dataclass(frozen=True)
+class BlazePoseParams:
+    """When its presence is doubted: on its own, that takes a leg for a person."""
+
+    min_confidence: float = 0.38  # the mean of the main joints
+    doubted_presence: float = 0.25  # the most, with less
+
+
+DEFAULTS = BlazePoseParams()
+
+
 class BlazePose:
-    def __init__(self, cache: Path, provider: Provider = "cpu") -> None:
+    """The `Estimator` for camera pictures. Cameras may share one."""
+
+    def __init__(
+        self, cache: Path, provider: Provider = "cpu", params: BlazePoseParams = DEFAULTS
+    ) -> None:
+        self._params = params
         self._graphs = {
             part: Graph(model, _wanted(provider)) for part, model in load_parts(cache).items()
         }
@@ -47,57 +65,55 @@ class BlazePose:
 
     @property
     def provider(self) -> Provider:
-        """The one that really runs: ONNX Runtime falls back without a word, even after it has started."""
+        """The one that really runs: ONNX Runtime falls back silently, even after it has started."""
         running = {graph.session.get_providers()[0] for graph in self._graphs.values()}
         return next(name for name in reversed(PROVIDERS) if PROVIDERS[name] in running)
 
     def warm_up(self) -> None:
-        """TensorRT builds its engines in the first runs, which can take minutes."""
-        frame, box = Frame(np.zeros((64, 64, 3), np.uint8), 0), Box(24, 8, 40, 56)
+        """Runs each size once, so that TensorRT builds its engines, which can take minutes."""
+        frame = Frame(np.zeros((64, 64, 3), np.uint8), 0)
+        box = Box(24, 8, 40, 56)
 
         def run() -> None:
-            self._masks(self._judged(frame, box)[1])
+            self._masks(self._detect(frame, box)[1])
             for count in (1, 2):
                 self.outlines(frame, [box] * count)
 
-        with ThreadPoolExecutor(1) as passing:  # whose buffers go with it
-            passing.submit(run).result()
+        with ThreadPoolExecutor(1) as thread:  # whose buffers go with it
+            thread.submit(run).result()
 
     def find(self, frame: Frame, box: Box) -> tuple[Body | None, float]:
-        crop, half_size, joints, presence = self._judged(frame, box)
+        crop, half_size, joints, presence = self._detect(frame, box)
         if presence <= HOPELESS:
             return None, presence
         return crop.body(frame, box, self._masks(half_size)[0], joints, "model"), presence
 
     def presence(self, frame: Frame, box: Box) -> float:
-        return self._judged(frame, box)[3]
+        return self._detect(frame, box)[3]
 
     def outlines(self, frame: Frame, boxes: Sequence[Box]) -> list[Body | None]:
-        size, bodies = GPU_BATCH if self.is_batched and len(boxes) > 1 else 1, []
-        for batch in (boxes[start : start + size] for start in range(0, len(boxes), size)):
+        size = GPU_BATCH if self.is_batched and len(boxes) > 1 else 1
+        bodies = []
+        for start in range(0, len(boxes), size):
+            batch = boxes[start : start + size]
             crops = [Crop.around(box, *NARROW_CROP) for box in batch]
             half_size, heatmaps, _ = self._trunk(frame, crops, size)
-            for box, crop, logits, own in zip(
-                batch, crops, self._masks(half_size), heatmaps, strict=False
-            ):
-                bodies.append(crop.body(frame, box, logits, peaks(own, HEATMAP_STRIDE), "model"))
+            logits = self._masks(half_size)
+            for n, crop in enumerate(crops):
+                joints = peaks(heatmaps[n], HEATMAP_STRIDE)
+                bodies.append(crop.body(frame, batch[n], logits[n], joints, "model"))
         return bodies
 
-    def _judged(self, frame: Frame, box: Box) -> tuple[Crop, Array, Array, float]:
+    def _detect(self, frame: Frame, box: Box) -> tuple[Crop, Array, Array, float]:
         """Only in the whole crop can the model say whether it sees a person."""
-        half_size, heatmaps, deepest = self._trunk(
-            frame, [crop := Crop.around(box, *WHOLE_CROP)], 1
-        )
+        crop = Crop.around(box, *WHOLE_CROP)
+        half_size, heatmaps, deepest = self._trunk(frame, [crop], 1)
         head = self._graphs["presence"].bound(*deepest.shape)
         head.input[:] = deepest
-        presence, joints = (
-            head.run()[0].item(),
-            peaks(heatmaps[0], HEATMAP_STRIDE),
-        )  # regressed joints swap the legs
-        if (
-            joints[FRAME_JOINTS, 2].mean() < MIN_CONFIDENCE
-        ):  # presence alone takes a leg for a person
-            presence = min(presence, 0.25)
+        presence = head.run()[0].item()
+        joints = peaks(heatmaps[0], HEATMAP_STRIDE)  # its regressed joints swap the legs
+        if joints[MAIN_JOINTS, 2].mean() < self._params.min_confidence:
+            presence = min(presence, self._params.doubted_presence)
         return crop, half_size, joints, presence
 
     def _trunk(self, frame: Frame, crops: Sequence[Crop], batch: int) -> list[Array]:
@@ -115,12 +131,10 @@ class BlazePose:
         logits = np.empty((batch, 2 * rows, 2 * columns), np.float32)
         for tops in np.arange(0, rows, step).reshape(-1, 2):
             starts = np.clip(tops - OVERLAP, 0, rows - tall)
-            np.concatenate(
-                [half_size[:, :, start : start + tall] for start in starts], 1, out=head.input
-            )
-            for top, skipped, band in zip(
-                tops, tops - starts, head.run()[0].swapaxes(0, 1), strict=True
-            ):
+            bands = [half_size[:, :, start : start + tall] for start in starts]
+            np.concatenate(bands, 1, out=head.input)
+            results = head.run()[0].swapaxes(0, 1)
+            for top, skipped, band in zip(tops, tops - starts, results, strict=True):
                 logits[:, 2 * top : 2 * (top + step)] = band[:, 2 * skipped : 2 * (skipped + step)]
         return logits
 

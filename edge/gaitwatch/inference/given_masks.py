@@ -1,6 +1,7 @@
 """For frames that are silhouettes already."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import cv2
 import numpy as np
@@ -9,16 +10,28 @@ from gaitwatch.inference.estimator import PRESENCE_TO_STAY
 from gaitwatch.inference.masks import body_from_mask, pieces_of_one_person, without_specks
 from gaitwatch.types import Body, Box, Frame
 
-MIN_GIVEN_HEIGHT = 0.15  # of the frame's; anything smaller is taken for noise
-GIVEN_GIRTHS = (
-    0.06,
-    0.145,
-)  # mean widths, in heights: surely the edge of a post, and surely a person
-THINNEST, FOOT = 0.085, 0.17
+
+@dataclass(frozen=True)
+class GivenMaskParams:
+    """What in a mask is a person. Lengths are in body heights, and girth is the mean width."""
+
+    margin: float = 0.5  # searched around the expected box
+    max_gap: float = 0.2  # between pieces of one person
+    min_height_share: float = 0.15  # of the frame's; anything smaller is taken for noise
+    girths: tuple[float, float] = 0.06, 0.145  # surely the edge of a post, and surely a person
+    # Someone slim who stands side-on is told by their feet.
+    min_slim_girth: float = 0.085
+    min_foot_length: float = 0.17
+
+
+DEFAULTS = GivenMaskParams()
 
 
 class GivenMasks:
-    """Stands in for the model when the frames are silhouettes already."""
+    """Stands in for BlazePose when the frames are silhouettes already."""
+
+    def __init__(self, params: GivenMaskParams = DEFAULTS) -> None:
+        self._params = params
 
     def presence(self, frame: Frame, box: Box) -> float:
         return self.find(frame, box)[1]
@@ -28,20 +41,22 @@ class GivenMasks:
         return [body if presence >= PRESENCE_TO_STAY else None for body, presence in found]
 
     def find(self, frame: Frame, box: Box) -> tuple[Body | None, float]:
-        rows, columns = box.padded(0.5 * box.height, 0.5 * box.height).region()
-        if not (crop := frame.image[rows, columns, 1]).size:
+        params = self._params
+        rows, columns = box.with_margins(params.margin, params.margin).region()
+        crop = frame.image[rows, columns, 1]
+        if not crop.size:
             return None, 0
         left, top = columns.start, rows.start
         expected = Box(box.left - left, box.top - top, box.right - left, box.bottom - top)
         # Masks from background subtraction have specks and holes where the model's have none.
-        mask = pieces_of_one_person(
-            without_specks(cv2.medianBlur(crop, 3), expected), expected, gap=0.2
-        )
+        mask = without_specks(cv2.medianBlur(crop, 3), expected)
+        mask = pieces_of_one_person(mask, expected, params.max_gap)
         body = body_from_mask(frame.time_s, mask, (left, top), 1, "given")
-        if not body or body.box.height <= max(body.box.width, MIN_GIVEN_HEIGHT * len(frame.image)):
+        least = params.min_height_share * len(frame.image)
+        if not body or body.box.height <= max(body.box.width, least):
             return body, 0
         girth = body.silhouette.sum() / 255 / body.outline.height**2
-        has_feet = (
-            girth > THINNEST and body.box.width > FOOT * body.box.height
-        )  # someone slim who stands side-on
-        return body, float(has_feet or np.interp(girth, GIVEN_GIRTHS, (0, 1)))
+        has_feet = body.box.width > params.min_foot_length * body.box.height
+        if has_feet and girth > params.min_slim_girth:
+            return body, 1.0
+        return body, float(np.interp(girth, params.girths, (0, 1)))

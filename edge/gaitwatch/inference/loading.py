@@ -9,6 +9,7 @@ from gaitwatch.inference.given_masks import GivenMasks
 
 
 def fetch_model(cache: Path, copy: Path | None = None) -> None:
+    """Puts BlazePose in the cache, from `copy` or by download, with a progress bar."""
     if model_cache.is_ready(cache):
         return
     from rich.console import Console
@@ -22,11 +23,13 @@ def fetch_model(cache: Path, copy: Path | None = None) -> None:
 
 
 def ready_model(settings: ModelSettings) -> None:
+    """Fetches BlazePose if it is missing, and the settings allow a download."""
     if settings.download:
         fetch_model(settings.cache)
 
 
 def open_estimator(settings: ModelSettings, *, silhouettes: bool = False) -> Estimator:
+    """BlazePose, or its stand-in for frames that are silhouettes already."""
     if silhouettes:
         return GivenMasks()
     ready_model(settings)

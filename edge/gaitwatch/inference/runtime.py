@@ -10,12 +10,15 @@ from typing import Any
 
 from gaitwatch.types import GaitwatchError
 
-TRIAL = "import sys, onnxruntime as o; o.InferenceSession(sys.argv[1], providers=['CPUExecutionProvider'])"
+TRIAL = """
+import sys, onnxruntime
+onnxruntime.InferenceSession(sys.argv[1], providers=["CPUExecutionProvider"])
+"""
 
 
 @cache
 def onnx_runtime() -> Any:
-    """The `onnxruntime` module. Import it nowhere else, since a bad build aborts the whole process."""
+    """The `onnxruntime` module. Import it nowhere else: a bad build aborts the whole process."""
     if _is_arm_with_cores_offline() and _trial_crashes():
         raise GaitwatchError(
             "this build of ONNX Runtime crashes while some processor cores are offline; choose a"
@@ -29,12 +32,13 @@ def onnx_runtime() -> Any:
 
 def _is_arm_with_cores_offline() -> bool:
     """As a Jetson is in most of its power modes."""
-    online, present = os.sysconf("SC_NPROCESSORS_ONLN"), os.sysconf("SC_NPROCESSORS_CONF")
+    online = os.sysconf("SC_NPROCESSORS_ONLN")
+    present = os.sysconf("SC_NPROCESSORS_CONF")
     return platform.machine() == "aarch64" and online < present
 
 
 def _trial_crashes() -> bool:
-    """PyPI's 1.20 to 1.23 do, but a version does not tell of NVIDIA's builds, so another process tries."""
+    """Tries in another process. PyPI's 1.20 to 1.23 crash; NVIDIA's cannot be told by version."""
     model = files("gaitwatch_models") / "small.onnx"
     trial = subprocess.run([sys.executable, "-c", TRIAL, str(model)], capture_output=True, cwd="/")
     return trial.returncode < 0

@@ -13,9 +13,9 @@ import numpy as np
 from gaitwatch.inference.runtime import onnx_runtime
 from gaitwatch.types import Array
 
-ARENA_BYTES = (
-    32 << 20
-)  # in one piece, so that freed parts join up; only what is touched takes memory
+# In one piece, so that freed parts join up. Only what is touched takes memory.
+ARENA_BYTES = 32 << 20
+LOG_ERRORS_ONLY = 3
 CPU = "CPUExecutionProvider"
 _thread = threading.local()
 
@@ -27,20 +27,18 @@ ExecutionProvider = tuple[str, dict[str, str]]
 def _share_one_arena() -> None:
     """Or each graph would keep its own peak."""
     onnxruntime = onnx_runtime()
-    kinds = onnxruntime.OrtAllocatorType.ORT_ARENA_ALLOCATOR, 0, onnxruntime.OrtMemType.DEFAULT
-    onnxruntime.create_and_register_allocator(
-        onnxruntime.OrtMemoryInfo("Cpu", *kinds), onnxruntime.OrtArenaCfg(0, 0, ARENA_BYTES, -1)
-    )
+    arena = onnxruntime.OrtAllocatorType.ORT_ARENA_ALLOCATOR
+    memory = onnxruntime.OrtMemoryInfo("Cpu", arena, 0, onnxruntime.OrtMemType.DEFAULT)
+    config = onnxruntime.OrtArenaCfg(0, 0, ARENA_BYTES, -1)  # only the first chunk's size is set
+    onnxruntime.create_and_register_allocator(memory, config)
 
 
 def _session_options() -> Any:
-    (
-        np.finfo(np.float32),
-        np.finfo(np.float64),
-    )  # numpy 1 warns if it first looks once denormals are off
+    for dtype in (np.float32, np.float64):
+        np.finfo(dtype)  # numpy 1 warns if it first asks once denormals are off
     options = onnx_runtime().SessionOptions()
     options.intra_op_num_threads = 1  # so there is no pool of threads to spin
-    options.log_severity_level = 3
+    options.log_severity_level = LOG_ERRORS_ONLY
     options.enable_mem_pattern = False
     _share_one_arena()
     options.add_session_config_entry("session.use_env_allocators", "1")
@@ -49,7 +47,7 @@ def _session_options() -> Any:
 
 
 class Bound:
-    """Fill `input`, and run. The next run writes over the arrays that this one returned."""
+    """A graph's buffers at one size, by ONNX Runtime's I/O binding. Fill `input`, and run."""
 
     def __init__(self, graph: "Graph", shape: tuple[int, ...]) -> None:
         self.input = np.zeros(shape, np.float32)
@@ -61,6 +59,7 @@ class Bound:
         self._session: Any = None
 
     def run(self) -> list[Array]:
+        """The graph's outputs, which the next run writes over."""
         vars(_thread).setdefault("used", set()).add(self)
         while True:
             session = self._graph.session
@@ -74,14 +73,14 @@ class Bound:
     def _run_on(self, session: Any) -> list[Array]:
         if session is not self._session:
             self._bind(session)
-        self._binding.bind_cpu_input(
-            self._name, self.input
-        )  # each time, since this is what copies it to a GPU
+        # Each time, since this is what copies it to a GPU.
+        self._binding.bind_cpu_input(self._name, self.input)
         session.run_with_iobinding(self._binding)
         return self.outputs
 
     def _bind(self, session: Any) -> None:
-        self.outputs = self.outputs or session.run(None, {self._name: np.zeros_like(self.input)})
+        if not self.outputs:
+            self.outputs = session.run(None, {self._name: np.zeros_like(self.input)})
         self._binding = session.io_binding()
         self._session = session
         for output, array in zip(session.get_outputs(), self.outputs, strict=True):
@@ -91,14 +90,14 @@ class Bound:
 
 
 def wipe() -> None:
-    """This thread's runs have left someone's picture and silhouette behind, which must not outlive their pass."""
+    """Zeroes this thread's buffers: a picture or a silhouette must not outlive its pass."""
     for bound in vars(_thread).pop("used", ()):
         for array in (bound.input, *bound.outputs):
             array.fill(0)
 
 
 class Graph:
-    """A model on the first of `providers` that works. One that fails later gives way to the next."""
+    """A model on the first of `providers` that works. One that fails gives way to the next."""
 
     def __init__(
         self, model: Path | bytes, providers: Sequence[ExecutionProvider] = ((CPU, {}),)
@@ -119,9 +118,8 @@ class Graph:
             if engines:  # they may be damaged, and the next start builds them again
                 shutil.rmtree(engines, ignore_errors=True)
             names = list(self._providers)
-            self._providers = {
-                each: self._providers[each] for each in names[names.index(name) + 1 :]
-            }
+            for dropped in names[: names.index(name) + 1]:
+                del self._providers[dropped]
             self.session = self._open()
             successor = self.session.get_providers()[0]
             logging.getLogger("gaitwatch").warning(
@@ -137,6 +135,7 @@ class Graph:
         return session
 
     def bound(self, *shape: int) -> Bound:
+        """This thread's buffers for an input of that shape."""
         own: dict[Any, Bound] = vars(self._own)
         if shape not in own:
             own[shape] = Bound(self, shape)
