@@ -42,7 +42,7 @@ def test_a_zone_goes_by_the_feet_even_below_the_picture():
 
 
 @pytest.mark.parametrize(
-    ("places", "zones", "looks"),
+    ("places", "zones", "is_observed"),
     [
         ({"zones": {"left": LEFT, "sky": TOP}}, [("left",)], True),
         ({"zones": {"sky": TOP}}, [], True),
@@ -51,10 +51,10 @@ def test_a_zone_goes_by_the_feet_even_below_the_picture():
     ],
     ids=["in a zone", "in none", "before an ignored street", "on it"],
 )
-def test_only_what_is_watched_is_reported(model, places, zones, looks):
+def test_only_what_is_watched_is_reported(model, places, zones, is_observed):
     frames = Scene([crossing(Walker.random(1), start_s=1)], SMALL, fps=15).frames()
     results = steps(frames, model, Places(**places), model={"small": "never"})
     events = [event for result in results for event in result.events]
     assert [event.zones for event in events if event.type == "pass"] == zones
     assert bool(events) == bool(zones)
-    assert (sum(result.usage.runs for result in results) > 15) == looks
+    assert (sum(result.usage.runs for result in results) > 15) == is_observed
