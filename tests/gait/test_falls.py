@@ -5,9 +5,10 @@ import math
 import numpy as np
 import pytest
 
-from gaitwatch.gait.falls import STAYS_S, FallWatch
+from gaitwatch.gait.falls import FallWatch
+from gaitwatch.gait.params import DEFAULTS
 from gaitwatch.synthetic import Scene, Walk, Walker
-from gaitwatch.types import Box, Track
+from gaitwatch.types import Box, Foreground, Track
 from riders import toppling
 from support import SMALL, gaitwatch, steps
 
@@ -35,9 +36,9 @@ def test_a_lost_track_that_drifts_away_does_not_put_the_fall_off():
     floor[140:150, 60:150] = 255
     for time_s in np.arange(0, 4, 0.1):
         sunk, drift = np.interp(time_s, (1, 1.3), (0, 25)), max(0, 100 * (time_s - 1.3))
-        track = Track(1, Box(50 + drift, 50 + sunk, 70 + drift, 150), not drift, False, None)
-        told_s += [time_s for _ in watch.update(time_s, [track], floor, 1)]
-    assert told_s == [pytest.approx(1.4 + STAYS_S, abs=0.15)]
+        track = Track(1, Box(50 + drift, 50 + sunk, 70 + drift, 150), not drift, False, None, None)
+        told_s += [time_s for _ in watch.update(time_s, [track], Foreground(floor, 1))]
+    assert told_s == [pytest.approx(1.4 + DEFAULTS.falls.stays_down_s, abs=0.15)]
 
 
 @pytest.mark.parametrize(

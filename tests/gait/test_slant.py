@@ -21,9 +21,9 @@ def test_squaring_up_brings_a_slanting_walk_nearer_to_the_side_on_one():
 
 def test_only_a_slant_that_is_not_enrolled_is_squared_up():
     def is_redrawn(walk, view):
-        cycle, evidence = cycles_of(true_bodies(walk))[0], Probe()
-        evidence.add(Index(STRIPS, people={"Ana": {("walk", view)}}), cycle)
-        return (evidence.descriptions[cycle.manner]["body"] != STRIPS.describe(cycle)["body"]).any()
+        cycle, probe = cycles_of(true_bodies(walk))[0], Probe()
+        probe.add(Index(STRIPS, people={"Ana": {("walk", view)}}), cycle)
+        return (probe._descriptions[cycle.manner]["body"] != STRIPS.describe(cycle)["body"]).any()
 
     assert is_redrawn(SLANTING, "side")
     assert not is_redrawn(SLANTING, "oblique_front")

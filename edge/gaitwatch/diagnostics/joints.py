@@ -87,5 +87,5 @@ def _in_space(views: list[list[Pass]], floors: Sequence[Floor]) -> Iterator[_Mot
             for walk, floor in zip(pair, floors, strict=True)
         )
         times, points = space.triangulated(one, other)
-        if len(times) >= space.MIN_LOOKS:
+        if len(times) >= space.MIN_POSES:
             yield _Motion(pair[0], times, points, space.angles_in_space(points))

@@ -3,38 +3,28 @@
 import math
 import statistics
 from collections.abc import Iterable
-from dataclasses import dataclass
+from itertools import compress
+from typing import NamedTuple
 
 import numpy as np
 
-from gaitwatch.gait.kinds import gait_of
+from gaitwatch.gait.locomotion import gait_of
+from gaitwatch.gait.params import DEFAULTS, CycleParams, GaitParams
 from gaitwatch.gait.rhythm import STEPS_PER_S, Rhythm, fit_rhythm, spread, sway
 from gaitwatch.types import Array, Body, Cycle, Facing
 
-MAX_GAP_S = 0.45
-MIN_SAMPLES = 5
-CONTEXT_S = 0.7  # of the previous cycle, which steadies the fit of the next
-WINDOW_S = 3.2
 SOONEST_S = 1.5 / STEPS_PER_S[-1]  # no cycle can end before, so no fit is needed
-GIVE_UP_S = 1.6  # with no beat in this long, the oldest bodies are dropped
-MIN_SPREAD = 0.014
-MIN_SWAY = 0.008
-MAX_FRONTAL_SPREAD = 0.07
-MIN_STEP = 0.1  # body heights across the image
-MIN_GROWTH, MAX_GROWTH = 0.04, 0.6
-MAX_HEIGHT_ERROR = 0.12
 
 
-@dataclass(frozen=True)
-class _Sample:
+class _Sample(NamedTuple):
+    time_s: float
     body: Body
     spread: float
     sway: float
 
 
-@dataclass(frozen=True)
-class _Walk:
-    """A segment of steady travel."""
+class _Fit(NamedTuple):
+    """Bodies in steady travel, and their beat."""
 
     bodies: list[Body]
     rhythm: Rhythm
@@ -44,129 +34,150 @@ class _Walk:
 
 
 class CycleFinder:
-    def __init__(self) -> None:
+    """Fits a beat to a sliding window of bodies, and cuts it at the heel strikes."""
+
+    def __init__(self, params: GaitParams = DEFAULTS) -> None:
+        self._params = params
         self._samples: list[_Sample] = []
-        self._used_s = self._strike_s = -math.inf  # the last body and strike that went into a cycle
+        self._used_s = -math.inf  # the last body that went into a cycle
+        self._strike_s = -math.inf  # and the last strike
 
     def add(self, body: Body) -> Cycle | None:
-        broken = bool(self._samples) and body.time_s - self._samples[-1].body.time_s > MAX_GAP_S
-        remainder = self.finish() if broken else None
-        start_s = max(body.time_s - WINDOW_S, self._strike_s - CONTEXT_S)
-        self._samples = [sample for sample in self._samples if sample.body.time_s >= start_s]
-        self._samples.append(_Sample(body, spread(body), sway(body)))
-        if body.time_s - max(self._strike_s, self._samples[0].body.time_s) < SOONEST_S:
+        """Gives the cycle that this body completes, or what was left before a gap."""
+        params = self._params.cycles
+        now_s = body.time_s
+        remainder = None
+        if self._samples and now_s - self._samples[-1].time_s > params.max_gap_s:
+            remainder = self.finish()
+        start_s = max(now_s - params.window_s, self._strike_s - params.context_s)
+        self._samples = [each for each in self._samples if each.time_s >= start_s]
+        self._samples.append(_Sample(now_s, body, spread(body), sway(body)))
+        if now_s - max(self._strike_s, self._samples[0].time_s) < SOONEST_S:
             return remainder
-        if walk := _steady_walk(self._samples):
-            first = self._first_strike(walk)
-            return (
-                self._take(walk, first, 2)
-                if walk.rhythm.time_of(first + 2) <= body.time_s
-                else None
-            )
-        if body.time_s - self._samples[0].body.time_s > GIVE_UP_S:
-            self._samples = [
-                sample
-                for sample in self._samples[1:]
-                if body.time_s - sample.body.time_s <= GIVE_UP_S
-            ]
-        return remainder
+        fit = _fit(self._samples, self._params)
+        if not fit:
+            if now_s - self._samples[0].time_s > params.give_up_s:
+                self._samples = [s for s in self._samples if now_s - s.time_s <= params.give_up_s]
+            return None
+        first = self._first_strike(fit)
+        if fit.rhythm.time_of(first + 2) <= now_s:
+            return self._take(fit, first, steps=2)
+        return None
 
     def finish(self) -> Cycle | None:
-        """What is left when the person goes out of sight: one step, or the part of one that follows a cycle."""
-        # The first and last looks, at the edge of the picture or of a post, are the likeliest to be wrong.
-        windows = (self._samples, self._samples[1:-1], self._samples[3:], self._samples[:-3])
-        walk, cycle = next(filter(None, map(_steady_walk, windows)), None), None
-        if walk and walk.bodies[-1].time_s > self._used_s:
-            first, last = self._first_strike(walk), walk.rhythm.phase(walk.bodies[-1].time_s)
-            if walk.bodies[0].time_s <= self._used_s:
-                cycle = self._take(walk, first, int(last >= first + 1))
-            elif last - walk.rhythm.phase(walk.bodies[0].time_s) >= 1:
-                cycle = self._take(
-                    walk, first, 1
-                )  # any whole step shows every pose, wherever it starts
+        """Gives what is left when they go out of sight: a step, or the part that ends a walk."""
+        samples = self._samples
         self._samples = []
-        return cycle
+        # The first and last bodies, at the edge of the picture or of a post, are often wrong.
+        trimmed = self._params.cycles.trimmed_samples
+        for window in (samples, samples[1:-1], samples[trimmed:], samples[:-trimmed]):
+            if fit := _fit(window, self._params):
+                return self._take_rest(fit)
+        return None
 
-    def _first_strike(self, walk: _Walk) -> int:
-        if walk.bodies[0].time_s <= self._strike_s:
-            return round(walk.rhythm.phase(self._strike_s))
-        return math.ceil(walk.rhythm.phase(walk.bodies[0].time_s) - 0.1)
+    def _first_strike(self, fit: _Fit) -> int:
+        start_s = fit.bodies[0].time_s
+        if start_s <= self._strike_s:
+            return round(fit.rhythm.phase(self._strike_s))
+        return math.ceil(fit.rhythm.phase(start_s) - self._params.cycles.strike_slack)
 
-    def _take(self, walk: _Walk, first: int, steps: int) -> Cycle | None:
-        bodies = tuple(body for body in walk.bodies if body.time_s > self._used_s)
+    def _take_rest(self, fit: _Fit) -> Cycle | None:
+        start_s = fit.bodies[0].time_s
+        first = self._first_strike(fit)
+        last = fit.rhythm.phase(fit.bodies[-1].time_s)
+        if start_s <= self._used_s:
+            return self._take(fit, first, steps=1 if last >= first + 1 else 0)
+        if last - fit.rhythm.phase(start_s) >= 1:  # any whole step shows every pose
+            return self._take(fit, first, steps=1)
+        return None
+
+    def _take(self, fit: _Fit, first: int, steps: int) -> Cycle | None:
+        bodies = tuple(body for body in fit.bodies if body.time_s > self._used_s)
         if not bodies:
             return None
-        rhythm = walk.rhythm
+        params = self._params.cycles
+        rhythm = fit.rhythm
         strikes_s = tuple(rhythm.time_of(first + step) for step in range(steps + 1))
-        self._used_s, self._strike_s = bodies[-1].time_s, strikes_s[-1]
-        sampled = min(1, len(bodies) / 8)
-        sharp = min(1, float(np.median([body.box.height for body in bodies])) / 64)
+        self._used_s = bodies[-1].time_s
+        self._strike_s = strikes_s[-1]
+        height = float(np.median([body.box.height for body in bodies]))
+        sampled = min(1, len(bodies) / params.full_samples)
+        sharp = min(1, height / params.full_height_px)
+        complete = params.base_quality + params.quality_per_step * steps
         return Cycle(
             bodies=bodies,
             phases=np.array([rhythm.phase(body.time_s) - first for body in bodies]),
             strikes_s=strikes_s,
-            facing=walk.facing,
-            gait=gait_of(walk.bodies, rhythm, walk.facing, abs(walk.velocity)),
-            leftwards=walk.velocity < 0,
+            facing=fit.facing,
+            gait=gait_of(fit.bodies, rhythm, fit.facing, abs(fit.velocity), self._params),
+            leftwards=fit.velocity < 0,
             step_s=rhythm.step_s,
-            speed=abs(walk.velocity),
-            growth=walk.growth,
-            quality=rhythm.regularity * sampled * sharp * (0.5 + 0.25 * steps),
+            speed=abs(fit.velocity),
+            growth=fit.growth,
+            quality=rhythm.regularity * sampled * sharp * complete,
         )
 
 
-def cycles_of(bodies: Iterable[Body]) -> list[Cycle]:
-    finder = CycleFinder()
+def cycles_of(bodies: Iterable[Body], params: GaitParams = DEFAULTS) -> list[Cycle]:
+    """All the cycles of a recorded pass."""
+    finder = CycleFinder(params)
     return [cycle for cycle in (*map(finder.add, bodies), finder.finish()) if cycle]
 
 
-def _steady_walk(samples: list[_Sample]) -> _Walk | None:
-    if len(samples) < MIN_SAMPLES:
+def _fit(samples: list[_Sample], gait_params: GaitParams) -> _Fit | None:
+    """None unless they travel steadily and to a clear beat: across the image, or else in depth."""
+    params = gait_params.cycles
+    if len(samples) < params.min_samples:
         return None
-    times, heights = np.array(
-        [(sample.body.time_s, math.log(sample.body.box.height)) for sample in samples]
-    ).T
-    growth, errors = _trend(times, heights)
-    whole = (
-        abs(errors - statistics.median(errors.tolist())) < MAX_HEIGHT_ERROR
-    )  # the rest have lost their head or legs
-    if whole.sum() < max(MIN_SAMPLES, 0.6 * len(samples)):
+    times, log_heights = np.array([(s.time_s, math.log(s.body.box.height)) for s in samples]).T
+    _, errors = _trend(times, log_heights)
+    whole = abs(errors - statistics.median(errors.tolist())) < params.max_height_error
+    if whole.sum() < max(params.min_samples, params.min_whole_share * len(samples)):
         return None
-    samples = [sample for sample, kept in zip(samples, whole, strict=True) if kept]
-    times, heights = times[whole], heights[whole]
-    places, spreads, sways = np.array(
-        [(sample.body.x, sample.spread, sample.sway) for sample in samples]
-    ).T
-    growth, _ = _trend(times, heights)
+    samples = list(compress(samples, whole))
+    times = times[whole]
+    log_heights = log_heights[whole]
+    places, spreads, sways = np.array([(s.body.x, s.spread, s.sway) for s in samples]).T
+
+    growth, _ = _trend(times, log_heights)
     # Summed in the heights of the moment, so that perspective does not read as a change of speed.
-    travel = np.concatenate(
-        [[0], np.cumsum(np.diff(places) / np.exp(heights[0] + growth * (times[1:] - times[0])))]
-    )
+    heights = np.exp(log_heights[0] + growth * (times[1:] - times[0]))
+    travel = np.concatenate([[0], np.cumsum(np.diff(places) / heights)])
     velocity, wander = _trend(times, travel)
-    if np.ptp(wander) > 0.09 + 0.08 * abs(velocity):  # a stop or a turn
+    speed = abs(velocity)
+    if np.ptp(wander) > params.max_wander + params.max_wander_per_speed * speed:
         return None
+
     bodies = [sample.body for sample in samples]
-    rhythm = fit_rhythm(times, spreads, steps_per_wave=1)
-    crossing = abs(velocity) * rhythm.step_s > MIN_STEP and abs(velocity) > abs(growth)
-    if rhythm.amplitude > MIN_SPREAD and rhythm.is_clear and crossing:
-        return _Walk(bodies, rhythm, "side", velocity, growth)
-    # Coming nearer makes a body larger all round. Raising the arms or straightening up makes it only taller.
-    swelling, _ = _trend(
-        times, np.log([body.silhouette.sum() * body.scale**2 for body in bodies]) / 2
-    )
-    nearing = (
-        max(MIN_GROWTH, abs(velocity) / 2) < abs(growth) < MAX_GROWTH
-        and 0.55 < swelling / growth < 1.6
-    )
-    if nearing and times[-1] - times[0] > 0.9 and np.ptp(spreads) < MAX_FRONTAL_SPREAD:
-        rhythm = fit_rhythm(times, sways, steps_per_wave=2)
-        if rhythm.amplitude > MIN_SWAY and rhythm.is_clear:
-            return _Walk(bodies, rhythm, "front" if growth > 0 else "back", velocity, growth)
+    rhythm = fit_rhythm(times, spreads, steps_per_wave=1, params=gait_params.rhythm)
+    is_crossing = speed * rhythm.step_s > params.min_step and speed > abs(growth)
+    if is_crossing and rhythm.is_clear and rhythm.amplitude > params.min_spread:
+        return _Fit(bodies, rhythm, "side", velocity, growth)
+
+    is_long = times[-1] - times[0] > params.min_frontal_s
+    is_frontal = np.ptp(spreads) < params.max_frontal_spread
+    if is_long and is_frontal and _moves_in_depth(times, bodies, speed, growth, params):
+        rhythm = fit_rhythm(times, sways, steps_per_wave=2, params=gait_params.rhythm)
+        if rhythm.is_clear and rhythm.amplitude > params.min_sway:
+            return _Fit(bodies, rhythm, "front" if growth > 0 else "back", velocity, growth)
     return None
 
 
+def _moves_in_depth(
+    times: Array, bodies: list[Body], speed: float, growth: float, params: CycleParams
+) -> bool:
+    """Coming nearer makes a body larger all round. Raising the arms makes it only taller."""
+    least = max(params.min_growth, params.min_growth_per_speed * speed)
+    if not least < abs(growth) < params.max_growth:
+        return False
+    areas = [body.silhouette.sum() * body.scale**2 for body in bodies]
+    swelling, _ = _trend(times, np.log(areas) / 2)
+    return params.min_swelling < swelling / growth < params.max_swelling
+
+
 def _trend(times: Array, values: Array) -> tuple[float, Array]:
-    """The slope of the best line, and the distances from it."""
-    times, values = times - times.sum() / len(times), values - values.sum() / len(times)
+    """The slope of the least-squares line, and the residuals."""
+    times = times - times.sum() / len(times)
+    values = values - values.sum() / len(times)
     slope = float(times @ values / (times @ times))
     return slope, values - slope * times

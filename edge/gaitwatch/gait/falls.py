@@ -1,154 +1,169 @@
 """Someone drops quickly, and stays down.
 
-The model loses people who lie, so a track only says that a drop has begun. The foreground says how it ends.
+The model loses people who lie, so a track only says that a drop has begun. The foreground says how
+it ends. All boxes here are in the foreground's pixels.
 """
 
 from collections import deque
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
+from gaitwatch.gait.params import DEFAULTS, FallParams
 from gaitwatch.types import Array, Box, Foreground, Track
-
-# Lengths are in the height that the person had before, standing or sitting.
-MEMORY_S, LEAD_UP_S = 2.0, 1.5
-BEGUN, SUSPECT, LOST_ON_THE_WAY = 0.1, 0.3, 0.17  # drops of the head
-LOW, FLAT = 0.45, 0.7  # a drop that is enough if they lie, and one that is enough in any pose
-LYING = 1.3  # width over height
-LONGEST_START_S, LONGEST_DROP_S = 1.0, 1.8  # until it is suspect, and until it is low
-STAYS_S, GIVE_UP_S, QUIET_S = 1.0, 5.0, 15.0
-LEAST_AREA, MOST_TRAVEL = 0.04, 0.35
-MIN_HEIGHT = 24  # pixels of the foreground
 
 
 class Drop(NamedTuple):
+    """A confirmed fall: whose, and when it began."""
+
     track: int
     start_s: float
 
 
-@dataclass
+class _Position(NamedTuple):
+    time_s: float
+    box: Box
+
+
 class _Suspect:
-    before: Box
-    start_s: float
-    was_quick: bool = False
-    down: tuple[float, float] | None = None  # since when, and where
-    is_told: bool = False
+    """Someone whose head has dropped from where it was in `before`."""
+
+    def __init__(self, before: Box, start_s: float, params: FallParams) -> None:
+        self.before = before
+        self.start_s = start_s
+        self._params = params
+        self._was_quick = False
+        self._has_fallen = False
+        self._down: _Position | None = None  # since when, and where
+
+    def confirm(self, time_s: float, foreground: Array, others: list[Box]) -> bool:
+        """True once, when they have stayed down for long enough."""
+        if self._has_fallen:
+            return False
+        params = self._params
+        height = self.before.height
+        heap = _heap(foreground, self.before, others, params)
+        drop = (heap.top - self.before.top) / height if heap else 0
+        if drop > params.low_drop:
+            self._was_quick = True
+        is_lying = heap is not None and heap.width > params.lying_aspect * heap.height
+        if not heap or drop < (params.low_drop if is_lying else params.flat_drop):
+            self._down = None
+            return False
+        if not self._down or abs(heap.x - self._down.box.x) > params.max_travel * height:
+            self._down = _Position(time_s, heap)
+        self._has_fallen = time_s - self._down.time_s >= params.stays_down_s
+        return self._has_fallen
+
+    @property
+    def lifetime_s(self) -> float:
+        if self._has_fallen:
+            return self._params.quiet_s
+        return self._params.give_up_s if self._was_quick else self._params.low_within_s
 
 
 class FallWatch:
-    def __init__(self) -> None:
-        self._past: dict[int, deque[tuple[float, Box]]] = {}
+    """Detects falls at one camera."""
+
+    def __init__(self, params: FallParams = DEFAULTS.falls) -> None:
+        self._params = params
+        self._histories: dict[int, deque[_Position]] = {}
         self._suspects: dict[int, _Suspect] = {}
 
     @property
     def suspects(self) -> list[int]:
+        """The tracks that may be falling, or have just fallen."""
         return list(self._suspects)
 
     def update(self, time_s: float, tracks: Sequence[Track], foreground: Foreground) -> list[Drop]:
+        """Gives the falls that this frame confirms."""
         mask, shrink = foreground
-        self._past = {track.id: self._past.get(track.id, deque()) for track in tracks}
+        self._histories = {track.id: self._histories.get(track.id, deque()) for track in tracks}
         for track in tracks:
-            self._follow(track, time_s, mask.shape, shrink)
+            self._follow(track, time_s, foreground)
         falls = []
         for number, suspect in list(self._suspects.items()):
             others = [each.box.scaled(shrink) for each in tracks if each.id != number and each.seen]
-            if not suspect.is_told and self._has_fallen(
-                suspect, time_s, _heap(mask, suspect.before, others)
-            ):
-                suspect.is_told = True
+            if suspect.confirm(time_s, mask, others):
                 falls.append(Drop(number, suspect.start_s))
-            kept_s = (
-                QUIET_S if suspect.is_told else GIVE_UP_S if suspect.was_quick else LONGEST_DROP_S
-            )
-            if time_s - suspect.start_s > kept_s:
+            if time_s - suspect.start_s > suspect.lifetime_s:
                 del self._suspects[number]
         return falls
 
-    def _follow(self, track: Track, time_s: float, shape: tuple[int, ...], shrink: float) -> None:
-        whole, box = self._past[track.id], track.box.scaled(shrink)
+    def _follow(self, track: Track, time_s: float, foreground: Foreground) -> None:
+        params = self._params
+        history = self._histories[track.id]
+        box = track.box.scaled(foreground.shrink)
         if track.seen and not track.overlapped:
-            whole.append(
-                (time_s, box._replace(top=max(box.top, 0), bottom=min(box.bottom, shape[0])))
-            )
-        while whole and time_s - whole[0][0] > MEMORY_S + LEAD_UP_S:
-            whole.popleft()
-        past = [each for each in whole if time_s - each[0] <= MEMORY_S]
-        if (
-            len(past) < 3
-            or track.overlapped
-            or any(each.before.overlap(box) for each in self._suspects.values())
-        ):
+            inside = box._replace(top=max(box.top, 0), bottom=min(box.bottom, len(foreground.mask)))
+            history.append(_Position(time_s, inside))
+        while history and time_s - history[0].time_s > params.memory_s + params.lead_up_s:
+            history.popleft()
+        if track.overlapped or any(each.before.overlap(box) for each in self._suspects.values()):
             return
-        if (
-            track.id in self._suspects and not track.seen
-        ):  # the box is only a prediction, which drifts off
+        if track.id in self._suspects and not track.seen:  # a predicted box drifts off
             return
-        before = max((each for _, each in past), key=lambda each: each.height)
-        # The last looks before a track is lost are often of something else.
-        now_s, now = past[-1] if track.seen else max(reversed(past), key=lambda each: each[1].top)
-        before = before._replace(
-            bottom=max(each.bottom for _, each in past)
-        )  # the model may lose a leaning figure's legs
-        if before.height < MIN_HEIGHT or before.width > before.height * LYING:
-            return
-        was_sinking = (
-            before.top - whole[0][1].top > LOST_ON_THE_WAY * before.height
-        )  # as in lying down
-        height = (
-            max(each.height for _, each in whole) if was_sinking else before.height
-        )  # `before` may be a part
-        drop = min(now.top - before.top, 2 * (before.height - now.height)) / height
-        if drop > (SUSPECT if track.seen or was_sinking else LOST_ON_THE_WAY):
-            start_s, upright = [
-                each for each in past if each[1].top - before.top < BEGUN * before.height
-            ][-1]
-            if 0 <= now_s - start_s <= LONGEST_START_S:
-                where = Box.around(upright.x, before.y, before.width, before.height)
-                self._suspects[track.id] = _Suspect(where, start_s)
-
-    @staticmethod
-    def _has_fallen(suspect: _Suspect, time_s: float, heap: Box | None) -> bool:
-        before = suspect.before
-        drop = (heap.top - before.top) / before.height if heap else 0
-        suspect.was_quick |= drop > LOW
-        if not heap or drop < (LOW if heap.width > LYING * heap.height else FLAT):
-            suspect.down = None
-            return False
-        if not suspect.down or abs(heap.x - suspect.down[1]) > MOST_TRAVEL * before.height:
-            suspect.down = time_s, heap.x
-        return time_s - suspect.down[0] >= STAYS_S
+        if suspect := _suspect(history, time_s, params, is_seen=track.seen):
+            self._suspects[track.id] = suspect
 
 
-def _heap(foreground: Array, before: Box, others: list[Box]) -> Box | None:
-    """The largest thing near where someone was, without its thin ends and without anyone who stands there."""
+def _suspect(
+    history: Sequence[_Position], time_s: float, params: FallParams, *, is_seen: bool
+) -> _Suspect | None:
+    """None unless the head has just dropped far, and quickly."""
+    recent = [each for each in history if time_s - each.time_s <= params.memory_s]
+    if len(recent) < params.min_boxes:
+        return None
+    tallest = max((box for _, box in recent), key=lambda box: box.height)
+    # The model may lose a leaning figure's legs.
+    before = tallest._replace(bottom=max(box.bottom for _, box in recent))
+    if before.height < params.min_height_px or before.width > before.height * params.lying_aspect:
+        return None
+    now_s, now = recent[-1]
+    if not is_seen:  # the last observations of a lost track are often of something else
+        now_s, now = max(reversed(recent), key=lambda each: each.box.top)
+
     height = before.height
-    rows, columns = Box(
-        before.x - 1.3 * height, before.top, before.x + 1.3 * height, before.bottom + height / 2
-    ).region()
-    near = (foreground > 0).view(np.uint8)
-    for other in (
-        each for each in others if each.height > 0.6 * height and each.overlap(before) < 0.5
-    ):
-        near[other.region()] = 0
-    if not (near := near[rows, columns]).size:
+    least = params.suspect_drop if is_seen else params.lost_drop
+    if before.top - history[0].box.top > params.lost_drop * before.height:
+        # They were sinking already, as in lying down, so `before` may be only a part of them.
+        height = max(box.height for _, box in history)
+        least = params.suspect_drop
+    shrinkage = before.height - now.height
+    if min(now.top - before.top, params.max_drop_per_shrink * shrinkage) / height <= least:
         return None
-    joined = cv2.morphologyEx(
-        near, cv2.MORPH_CLOSE, np.ones((round(0.06 * height) | 1,) * 2, np.uint8)
-    )
-    count, labels = cv2.connectedComponents(joined)
-    # A shadow counts for less, but grey clothes look like one.
-    weights = np.bincount(
-        labels.ravel(), foreground[rows, columns].ravel() * near.ravel() / 255, count
-    )
-    if weights.max() < LEAST_AREA * height**2 / 2:
+
+    begun = params.begun_drop * before.height
+    start_s, upright = [each for each in recent if each.box.top - before.top < begun][-1]
+    if not 0 <= now_s - start_s <= params.suspect_within_s:
         return None
-    down, across = np.nonzero(labels == weights.argmax())
-    (top, bottom), (left, right) = (
-        np.quantile(each, [0.03, 0.97]).tolist() for each in (down, across)
-    )
-    return Box(
-        left + columns.start, top + rows.start, right + columns.start + 1, bottom + rows.start + 1
-    )
+    return _Suspect(Box.around(upright.x, before.y, before.width, before.height), start_s, params)
+
+
+def _heap(foreground: Array, before: Box, others: list[Box], params: FallParams) -> Box | None:
+    """The largest blob near where someone was, without its thin ends or any bystander."""
+    height = before.height
+    reach = params.reach_across * height
+    floor = before.bottom + params.reach_down * height
+    rows, columns = Box(before.x - reach, before.top, before.x + reach, floor).region()
+    solid = (foreground > 0).view(np.uint8)
+    for other in others:
+        is_standing = other.height > params.min_bystander_height * height
+        if is_standing and other.overlap(before) < params.max_bystander_overlap:
+            solid[other.region()] = 0
+    near = solid[rows, columns]
+    if not near.size:
+        return None
+    side = round(params.closing * height) | 1
+    closed = cv2.morphologyEx(near, cv2.MORPH_CLOSE, np.ones((side, side), np.uint8))
+    count, labels = cv2.connectedComponents(closed)
+    weights = foreground[rows, columns] * near / 255  # a shadow counts, since it may be clothes
+    areas = np.bincount(labels.ravel(), weights.ravel(), count)
+    if areas.max() < params.min_area * height**2:
+        return None
+    down, across = np.nonzero(labels == areas.argmax())
+    top, bottom = (np.quantile(down, params.extent_quantiles) + rows.start).tolist()
+    left, right = (np.quantile(across, params.extent_quantiles) + columns.start).tolist()
+    return Box(left, top, right + 1, bottom + 1)

@@ -3,75 +3,92 @@
 import math
 import statistics
 import uuid
-from collections import Counter
 
 from gaitwatch.events import Reason
 from gaitwatch.gait.cycles import CycleFinder
+from gaitwatch.gait.params import DEFAULTS, GaitParams
 from gaitwatch.gait.posture import Posture
 from gaitwatch.gait.segments import Segment, add_to
 from gaitwatch.gait.space import Pose
-from gaitwatch.gait.trace import Trace, extend
+from gaitwatch.gait.trace import Trace, extend, longest
 from gaitwatch.tracking.params import MIN_GAIT_RATE
 from gaitwatch.types import EDGE_PX, Body, Box, Cycle, Gait, Track
 
 MIN_HEIGHT = 48  # pixels
-MIN_LOOKS = 2  # one alone may be the model's mistake
-GLIDING_LOOKS, GLIDING_TRAVEL = (
-    20,
-    1.5,
-)  # so well seen over so many body heights, a walker would have shown steps
 
 
 class Pass:
-    def __init__(self, time_s: float, frame_size: tuple[int, int], *, keep_bodies: bool) -> None:
+    """Turns one track into gait cycles, and keeps what they add up to."""
+
+    def __init__(
+        self,
+        time_s: float,
+        frame_size: tuple[int, int],
+        *,
+        keep_bodies: bool,
+        params: GaitParams = DEFAULTS,
+    ) -> None:
         self.id = str(uuid.uuid4())
         self.start_s = self.end_s = time_s
         self.frame_size = frame_size
         self.bodies: list[Body] = []  # those seen whole and alone; kept only for enrolment
-        self.segments: dict[str, Segment] = {}
+        self.segments: dict[str, Segment] = {}  # by manner
         self.strikes_s: list[float] = []
         self.latest: Trace | None = None  # of the latest cycle
-        self._traces: dict[str, list[Trace]] = {}  # by manner
         self.joints: list[Pose] = []
         self.had_company = False
+        self._params = params
         self._keep_bodies = keep_bodies
-        self._finder = CycleFinder()
-        self._posture = Posture()
-        self._looks: Counter[str] = Counter()
-        self._heights: list[float] = []
+        self._finder = CycleFinder(params)
+        self._posture = Posture(params=params.posture)
+        self._traces: dict[str, list[Trace]] = {}  # by manner
+        self._heights: list[float] = []  # of every body
         self._covered: Box | None = None
+        self._frames = 0
+        self._starved_frames = 0
+        self._occluded_frames = 0
+        self._whole_bodies = 0
+        self._footless_bodies = 0
 
     def observe(self, track: Track, time_s: float, *, is_starved: bool = False) -> Cycle | None:
-        self._looks["starved"] += is_starved
+        """Takes the track as it is in one frame, and gives any cycle that this completes."""
+        self._frames += 1
+        if is_starved:
+            self._starved_frames += 1
+        if track.overlapped:
+            self._occluded_frames += 1
         if track.seen:
             self.end_s = time_s
-        self._looks["frames"] += 1
-        self._looks["occluded"] += track.overlapped
-        if not (body := track.body):
+        body = track.body
+        if not body:
             return None
         self._heights.append(body.box.height)
         self._covered = body.box.union(self._covered or body.box)
-        self._looks["feet_cut_off"] += body.box.bottom >= self.frame_size[1] - EDGE_PX
+        if body.box.bottom >= self.frame_size[1] - EDGE_PX:
+            self._footless_bodies += 1
         if not self._is_whole(body.box):
-            self._looks["cut_off"] += 1
             return None
-        self._looks["whole"] += 1
+        self._whole_bodies += 1
         self._posture.add(body)
         if body.joints is not None:
             self.joints.append((body.time_s, body.joints))
         if self._keep_bodies:
             self.bodies.append(body)
-        return self._count(self._finder.add(body))
+        return self._record(self._finder.add(body))
 
     def note_company(self) -> None:
+        """Records that someone else was in view too."""
         self.had_company = True
 
     def finish(self) -> Cycle | None:
-        return self._count(self._finder.finish())
+        """Gives the steps that were left over when the track ended."""
+        return self._record(self._finder.finish())
 
     @property
     def is_person(self) -> bool:
-        return len(self._heights) >= MIN_LOOKS or self._looks["occluded"] >= 5
+        params = self._params.passes
+        is_observed = len(self._heights) >= params.min_bodies
+        return is_observed or self._occluded_frames >= params.min_occluded_frames
 
     @property
     def cycles(self) -> int:
@@ -79,75 +96,81 @@ class Pass:
 
     @property
     def best_segment(self) -> Segment | None:
-        return max(self.segments.values(), key=lambda segment: segment.quality, default=None)
+        return self.segments.get(self._best_manner)
+
+    @property
+    def trace(self) -> Trace | None:
+        """The longest unbroken part of the best segment."""
+        return longest(self._traces[self._best_manner]) if self.segments else None
 
     @property
     def gait(self) -> Gait | None:
         if self._posture.is_wheeled:
             return "other"
-        return (
-            self.best_segment.gait
-            if self.best_segment
-            else "other"
-            if self._travels_without_steps
-            else None
-        )
-
-    @property
-    def trace(self) -> Trace | None:
-        """The longest unbroken part of the best segment."""
-        manner = max(self.segments, key=lambda each: self.segments[each].quality, default="")
-        return max(self._traces.get(manner, ()), key=lambda each: len(each.rows), default=None)
+        if self.best_segment:
+            return self.best_segment.gait
+        return "other" if self._travels_without_steps else None
 
     @property
     def height(self) -> float:
+        """The median, in pixels."""
         return statistics.median(self._heights) if self._heights else MIN_HEIGHT
 
     @property
     def share_with_feet(self) -> float:
-        """Of the looks, those in which the feet were in the picture."""
-        return 1 - self._looks["feet_cut_off"] / max(1, len(self._heights))
+        """Of the observations, those in which the feet were in the picture."""
+        return 1 - self._footless_bodies / max(1, len(self._heights))
 
     @property
     def fault(self) -> Reason | None:
         """Why no one should be named or enrolled from this pass."""
-        height = self.height
-        if self._looks["cut_off"] > self._looks["whole"] and not self.segments:
+        if self._whole_bodies < len(self._heights) / 2 and not self.segments:
             return "cut_off"
-        if height < MIN_HEIGHT:
+        if self.height < MIN_HEIGHT:
             return "too_small"
         if self._posture.is_wheeled:
             return "not_walking"
         if self.segments:
             return "not_walking" if self.gait == "other" else None
-        if 2 * self._looks["occluded"] > self._looks["frames"]:
+        if self._occluded_frames > self._frames / 2:
             return "occluded"
         if self._travels_without_steps:
             return "not_walking"
         return "overloaded" if self._was_starved else "no_cycle"
 
     @property
+    def _best_manner(self) -> str:
+        return max(self.segments, key=lambda manner: self.segments[manner].quality, default="")
+
+    @property
+    def _bodies_needed(self) -> float:
+        """To see steps throughout the pass."""
+        return MIN_GAIT_RATE * (self.end_s - self.start_s)
+
+    @property
     def _was_starved(self) -> bool:
         """Whether the box had too little time to see steps, however they walked."""
-        seen_too_seldom = len(self._heights) < MIN_GAIT_RATE * (self.end_s - self.start_s)
-        return seen_too_seldom and 2 * self._looks["starved"] > self._looks["frames"]
+        return len(self._heights) < self._bodies_needed and self._starved_frames > self._frames / 2
 
     @property
     def _travels_without_steps(self) -> bool:
-        watched = self._looks["whole"] >= max(GLIDING_LOOKS, 7 * (self.end_s - self.start_s))
-        return bool(
-            watched and self._covered and self._covered.width > GLIDING_TRAVEL * self.height
-        )
+        params = self._params.passes
+        is_well_seen = self._whole_bodies >= max(params.gliding_bodies, self._bodies_needed)
+        if not (is_well_seen and self._covered):
+            return False
+        return self._covered.width > params.gliding_travel * self.height
 
     def _is_whole(self, box: Box) -> bool:
         width, height = self.frame_size
-        return box.left > 1 and box.right < width - 1 and box.has_head_and_feet(height)
+        margin = self._params.passes.side_margin_px
+        return box.left > margin and box.right < width - margin and box.has_head_and_feet(height)
 
-    def _count(self, cycle: Cycle | None) -> Cycle | None:
+    def _record(self, cycle: Cycle | None) -> Cycle | None:
         if cycle:
-            add_to(self.segments, cycle)
+            add_to(self.segments, cycle, self._params.segments)
             self.latest = Trace.of(cycle)
             extend(self._traces.setdefault(cycle.manner, []), self.latest)
-            latest_s = self.strikes_s[-1] + cycle.step_s / 2 if self.strikes_s else -math.inf
-            self.strikes_s += [strike_s for strike_s in cycle.strikes_s if strike_s > latest_s]
+            # Two cycles share a strike, and each has its own estimate of it.
+            known_s = self.strikes_s[-1] + cycle.step_s / 2 if self.strikes_s else -math.inf
+            self.strikes_s += [strike_s for strike_s in cycle.strikes_s if strike_s > known_s]
         return cycle

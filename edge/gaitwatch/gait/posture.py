@@ -4,13 +4,8 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from gaitwatch.gait.params import DEFAULTS, PostureParams
 from gaitwatch.types import JOINTS, Body
-
-# All in body heights. A walker's limbs swing about their hips; a rider's or a pusher's stay ahead of them.
-KNEES_AHEAD = 0.115
-HANDS_AHEAD, ELBOWS_AHEAD = 0.14, 0.055  # a telephone or a parcel is held with the elbows in
-SAMPLE_EVERY = 0.08  # of travel, so that time spent sitting or standing does not count
-MIN_SAMPLES = 4
 
 _PAIRS = [
     [JOINTS.index(f"{side}_{part}") for side in ("left", "right")]
@@ -19,28 +14,38 @@ _PAIRS = [
 
 
 class Posture:
-    """Sees nothing in given masks, which have no joints, or in someone who comes straight at the camera."""
+    """Gathers how far the knees, hands and elbows lead the hips.
 
-    def __init__(self, bodies: Iterable[Body] = ()) -> None:
+    It sees nothing in given masks, which have no joints, or in someone who comes head-on.
+    """
+
+    def __init__(
+        self, bodies: Iterable[Body] = (), params: PostureParams = DEFAULTS.posture
+    ) -> None:
+        self._params = params
         self._x: float | None = None
         self._leads: list[tuple[float, float, float]] = []
         for body in bodies:
             self.add(body)
 
     def add(self, body: Body) -> None:
+        """Samples the limbs, if the body has moved far enough since the last sample."""
         if self._x is None:
             self._x = body.x
-        if body.joints is None or abs(body.x - self._x) < SAMPLE_EVERY * body.box.height:
+        travel = body.x - self._x
+        if body.joints is None or abs(travel) < self._params.sample_every * body.box.height:
             return
-        hips, knees, hands, elbows = (
-            body.joints[_PAIRS, 0].mean(1) * np.sign(body.x - self._x) / body.box.height
-        )
+        forwards = body.joints[_PAIRS, 0].mean(1) * np.sign(travel)
+        hips, knees, hands, elbows = forwards / body.box.height
         self._leads.append((knees - hips, hands - hips, elbows - hips))
         self._x = body.x
 
     @property
     def is_wheeled(self) -> bool:
-        if len(self._leads) < MIN_SAMPLES:
+        """Whether they ride or push something."""
+        params = self._params
+        if len(self._leads) < params.min_samples:
             return False
         knees, hands, elbows = np.median(self._leads, 0)
-        return bool(knees > KNEES_AHEAD or (hands > HANDS_AHEAD and elbows > ELBOWS_AHEAD))
+        is_pushing = hands > params.hands_ahead and elbows > params.elbows_ahead
+        return bool(knees > params.knees_ahead or is_pushing)

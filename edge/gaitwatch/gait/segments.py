@@ -2,11 +2,8 @@
 
 from dataclasses import dataclass, field
 
+from gaitwatch.gait.params import DEFAULTS, SegmentParams
 from gaitwatch.types import Cycle, Facing, Gait, View
-
-# A slanting path shortens the step in the image, while the body grows or shrinks.
-OBLIQUE_STEP, OBLIQUE_GROWTH = 0.29, 0.035
-SCRAP = 0.6  # in summed quality
 
 
 @dataclass
@@ -21,8 +18,10 @@ class Segment:
     directions: set[str] = field(default_factory=set)
     _step_length: float = 0
     _growth: float = 0
+    params: SegmentParams = field(default=DEFAULTS.segments, repr=False)
 
     def add(self, cycle: Cycle) -> None:
+        """Adds a cycle to the totals."""
         self.cycles += cycle.steps // 2
         self.steps += cycle.steps
         self.quality += cycle.quality
@@ -33,26 +32,31 @@ class Segment:
 
     @property
     def view(self) -> View:
-        step, growth = self._step_length / self.quality, abs(self._growth) / self.quality
-        slanting = growth > OBLIQUE_GROWTH and step < OBLIQUE_STEP + 1.5 * growth
-        if self.facing == "side" and slanting:
+        """The facing, with a slanting path told from one straight across."""
+        params = self.params
+        step = self._step_length / self.quality
+        growth = abs(self._growth) / self.quality
+        is_short = step < params.max_oblique_step + params.oblique_step_per_growth * growth
+        if self.facing == "side" and is_short and growth > params.min_oblique_growth:
             return "oblique_front" if self._growth > 0 else "oblique_back"
         return self.facing
 
 
-def add_to(segments: dict[str, Segment], cycle: Cycle) -> None:
-    segments.setdefault(cycle.manner, Segment(cycle.facing, cycle.gait)).add(cycle)
+def add_to(
+    segments: dict[str, Segment], cycle: Cycle, params: SegmentParams = DEFAULTS.segments
+) -> None:
+    """Adds a cycle to the segment of its manner."""
+    segments.setdefault(cycle.manner, Segment(cycle.facing, cycle.gait, params=params)).add(cycle)
 
 
-def segments_of(cycles: list[Cycle]) -> dict[str, Segment]:
+def segments_of(
+    cycles: list[Cycle], params: SegmentParams = DEFAULTS.segments
+) -> dict[str, Segment]:
+    """The walks and runs by manner, without the scraps that a stumble or a poor mask leaves."""
     segments: dict[str, Segment] = {}
     for cycle in cycles:
-        add_to(segments, cycle)
-    return worth_keeping(segments)
-
-
-def worth_keeping(segments: dict[str, Segment]) -> dict[str, Segment]:
-    """Without the scraps that a stumble or a poor mask leaves beside a good segment."""
-    usable = {manner: segment for manner, segment in segments.items() if segment.gait != "other"}
-    least = min(SCRAP, max((segment.quality for segment in usable.values()), default=0))
-    return {manner: segment for manner, segment in usable.items() if segment.quality >= least}
+        if cycle.gait != "other":
+            add_to(segments, cycle, params)
+    best = max((segment.quality for segment in segments.values()), default=0)
+    least = min(params.min_quality, best)
+    return {manner: segment for manner, segment in segments.items() if segment.quality >= least}

@@ -7,24 +7,22 @@ import numpy as np
 from pydantic import BaseModel, ValidationError, model_validator
 
 from gaitwatch.events import Measures
+from gaitwatch.gait.params import DEFAULTS, GaitTypeParams
 from gaitwatch.gait.trace import Trace
 from gaitwatch.system.files import read_text
-from gaitwatch.types import Gait, GaitType, GaitwatchError
+from gaitwatch.types import GaitType, GaitwatchError
 
-GRAVITY, LEG, USUAL_HEIGHT_M = 9.81, 0.53, 1.72
-USUAL_STRIDES = {
-    "walk": 0.8,
-    "run": 1.2,
-    "other": 0.8,
-}  # in body heights, where the view does not show it
-STROLL_UNDER, HURRY_OVER, JOG_UNDER, SPRINT_OVER = 0.1, 0.32, 0.9, 2.5  # Froude numbers
-SLOW = 0.13  # a shuffle, a totter and a tiptoe are all under this
-SHUFFLE_STRIDE, SHUFFLE_CLEARANCE = 0.5, 0.035
-TOTTER_SWAY = 0.016
-TIPTOE_SOLE = 0.105
+GRAVITY = 9.81
+LEG = 0.53  # of the body's height
+CLEARANCE_QUANTILE = 0.9  # of the foot's lift: the top of its swing
+# For what the view does not show. Strides are in body heights.
+USUAL_HEIGHT_M = 1.72
+USUAL_STRIDES = {"walk": 0.8, "run": 1.2, "other": 0.8}
 
 
 class Traits(NamedTuple):
+    """The features that a gait is typed by. A stored `Tree` refers to them by name."""
+
     flight: float  # 1 if they run
     froude: float
     cadence: float
@@ -36,54 +34,45 @@ class Traits(NamedTuple):
 
 
 def traits_of(trace: Trace, found: Measures) -> Traits:
-    gait = trace.gait
-    stride = found.stride or USUAL_STRIDES[gait]
-    froude = (
-        (stride * found.cadence / 120) ** 2 * (found.height_m or USUAL_HEIGHT_M) / (GRAVITY * LEG)
-    )
-    clearance, sole = np.quantile(trace["lift"], 0.9), np.median(trace["sole"])
-    side_on = trace.facing == "side" and found.stride is not None
+    """The traits of a walk. The Froude number is speed squared, over gravity times leg length."""
+    stride = found.stride or USUAL_STRIDES[trace.gait]
+    speed = stride * found.cadence / (2 * 60)  # a stride is two steps, and cadence is a minute
     return Traits(
-        gait == "run",
-        froude,
-        found.cadence,
-        stride,
-        float(clearance),
-        float(sole),
-        found.sway,
-        side_on,
+        flight=trace.gait == "run",
+        froude=speed**2 * (found.height_m or USUAL_HEIGHT_M) / (GRAVITY * LEG),
+        cadence=found.cadence,
+        stride=stride,
+        clearance=float(np.quantile(trace["lift"], CLEARANCE_QUANTILE)),
+        sole=float(np.median(trace["sole"])),
+        sway=found.sway,
+        side_on=trace.facing == "side" and found.stride is not None,
     )
 
 
-def by_definition(gait: Gait, traits: Traits, *, has_speed: bool) -> GaitType:
-    if gait == "other":
-        return gait
-    if gait == "run":
-        slower, faster = (
-            has_speed and traits.froude < JOG_UNDER,
-            has_speed and traits.froude > SPRINT_OVER,
-        )
-        return "jog" if slower else "sprint" if faster else "run"
-    if traits.froude < SLOW:
-        if traits.sway > TOTTER_SWAY:
+def _type_of_run(traits: Traits, params: GaitTypeParams) -> GaitType:
+    if traits.froude < params.max_jog_froude:
+        return "jog"
+    return "sprint" if traits.froude > params.min_sprint_froude else "run"
+
+
+def _type_of_walk(traits: Traits, params: GaitTypeParams, *, has_speed: bool) -> GaitType:
+    if traits.froude < params.max_slow_froude:
+        if traits.sway > params.min_totter_sway:
             return "totter"
-        if traits.side_on and traits.sole < TIPTOE_SOLE:
+        if traits.side_on and traits.sole < params.max_tiptoe_sole:
             return "tiptoe"
-        if (
-            traits.side_on
-            and traits.stride < SHUFFLE_STRIDE
-            and traits.clearance < SHUFFLE_CLEARANCE
-        ):
+        is_short = traits.stride < params.max_shuffle_stride
+        if traits.side_on and is_short and traits.clearance < params.max_shuffle_clearance:
             return "shuffle"
-    slower, faster = (
-        has_speed and traits.froude < STROLL_UNDER,
-        has_speed and traits.froude > HURRY_OVER,
-    )
-    return "stroll" if slower else "hurry" if faster else "walk"
+    if has_speed and traits.froude < params.max_stroll_froude:
+        return "stroll"
+    if has_speed and traits.froude > params.min_hurry_froude:
+        return "hurry"
+    return "walk"
 
 
 class Tree(BaseModel):
-    """What `gaitwatch-lab train types` makes of a user's own labels."""
+    """The decision tree that `gaitwatch-lab train types` makes of a user's own labels."""
 
     trait: str
     limit: float
@@ -99,6 +88,7 @@ class Tree(BaseModel):
 
     @classmethod
     def read(cls, path: Path) -> "Tree":
+        """Loads the file that the setting `gait_types` names."""
         try:
             return cls.model_validate_json(read_text(path, "gait_types"))
         except ValidationError:
@@ -107,12 +97,21 @@ class Tree(BaseModel):
             ) from None
 
     def type_of(self, traits: Traits) -> GaitType:
+        """The leaf that these traits lead to."""
         onward = self.under if getattr(traits, self.trait) <= self.limit else self.over
         return onward.type_of(traits) if isinstance(onward, Tree) else onward
 
 
-def type_of(trace: Trace, found: Measures, tree: Tree | None) -> GaitType:
+def type_of(
+    trace: Trace, found: Measures, tree: Tree | None, params: GaitTypeParams = DEFAULTS.types
+) -> GaitType:
+    """The type of a gait: by the user's tree if there is one, or else by definition."""
+    if trace.gait == "other":
+        return "other"
     traits = traits_of(trace, found)
-    if tree and trace.gait != "other":
+    if tree:
         return tree.type_of(traits)
-    return by_definition(trace.gait, traits, has_speed=found.speed is not None)
+    has_speed = found.speed is not None
+    if trace.gait == "run":
+        return _type_of_run(traits, params) if has_speed else "run"
+    return _type_of_walk(traits, params, has_speed=has_speed)

@@ -41,7 +41,7 @@ def fused(
         if view.ground
     ]
     if lead.event.measures and len(seen) > 1:
-        _, joints = triangulated(*seen[:2])
+        _, joints = triangulated(seen[0], seen[1])
         fields["measures"] = lead.event.measures.model_copy(update=ranges_of_motion(joints))
     return lead.event.model_copy(update=fields)
 

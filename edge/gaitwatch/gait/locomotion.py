@@ -1,0 +1,56 @@
+"""Walking, running, or some other way of getting along."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from gaitwatch.gait.params import GaitParams
+from gaitwatch.gait.posture import Posture
+from gaitwatch.gait.rhythm import Rhythm, fit_rhythm
+from gaitwatch.types import Array, Body, Facing, Gait
+
+
+def gait_of(
+    bodies: Sequence[Body], rhythm: Rhythm, facing: Facing, speed: float, gait_params: GaitParams
+) -> Gait:
+    """How someone in steady travel gets along. `speed` is in body heights a second."""
+    params = gait_params.locomotion
+    if Posture(bodies, gait_params.posture).is_wheeled:
+        return "other"
+    if facing != "side":
+        return "run" if _runs_head_on(bodies, rhythm, gait_params) else "walk"
+    rise = _rise_at_full_stride(bodies, rhythm)
+    least = params.min_fast_scissoring
+    if speed < params.max_walking_speed:
+        least = params.min_scissoring
+    has_legs_together = rhythm.amplitude < least * speed * rhythm.step_s
+    if speed > params.min_other_speed and (rise < -params.max_dip or has_legs_together):
+        return "other"  # a side-step, a hop or a jump
+    if speed > params.max_walking_speed or (speed > params.min_running_speed and rise > 0):
+        return "run"
+    return "walk"
+
+
+def _runs_head_on(bodies: Sequence[Body], rhythm: Rhythm, params: GaitParams) -> bool:
+    """The feet alone often give too quick a beat, so the head must bounce in time with them."""
+    longest_s = params.locomotion.max_running_step_s
+    if rhythm.step_s >= longest_s:
+        return False
+    times, tops, heights = _heads(bodies)
+    times -= times[0]
+    detrended = tops - np.polyval(np.polyfit(times, tops, 1), times)
+    bounce = fit_rhythm(times, detrended / heights, steps_per_wave=1, params=params.rhythm)
+    is_in_time = abs(bounce.step_s / rhythm.step_s - 1) < params.locomotion.max_bounce_error
+    return bounce.is_clear and bounce.step_s < longest_s and is_in_time
+
+
+def _rise_at_full_stride(bodies: Sequence[Body], rhythm: Rhythm) -> float:
+    """With the legs furthest apart, a walker's head is lowest, and a runner is in the air."""
+    times, tops, heights = _heads(bodies)
+    angles = 2 * np.pi * (times - rhythm.strike_s) / rhythm.step_s
+    terms = np.stack([np.cos(angles), np.sin(angles), np.ones_like(times), times - times[0]], 1)
+    return float(np.linalg.lstsq(terms, -tops / np.median(heights), rcond=None)[0][0])
+
+
+def _heads(bodies: Sequence[Body]) -> Array:
+    return np.array([(body.time_s, body.box.top, body.box.height) for body in bodies]).T

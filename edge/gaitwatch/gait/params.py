@@ -1,0 +1,198 @@
+"""The tuned numbers of gait analysis.
+
+Lengths are in body heights and speeds in heights a second, unless a name ends in `_px`. Growth is
+of the body's height in the image, as a share a second. Phases are in steps.
+"""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class RhythmParams:
+    """Which beats are tried, and how much of a signal's variance a clear one explains."""
+
+    max_steps_per_sample: float = 0.45  # just under the Nyquist limit
+    min_steps: float = 0.8  # a fraction of a slow beat would fit anything
+    ridge: float = 1e-3
+    clear_regularity: float = 0.45
+    # A few samples fit some wave by chance, so they have to fit it better.
+    sparse_regularity: float = 0.9
+    sparse_samples: int = 4
+    easing_samples: int = 24  # each further sample eases the demand by one over this
+
+
+@dataclass(frozen=True)
+class CycleParams:
+    """What counts as steady walking, and how good a cycle of it is."""
+
+    max_gap_s: float = 0.45
+    window_s: float = 3.2
+    context_s: float = 0.7  # of the previous cycle, which steadies the fit of the next
+    give_up_s: float = 1.6  # with no beat in this long, the oldest bodies are dropped
+    min_samples: int = 5
+    trimmed_samples: int = 3  # from one end, in a last try at a fit
+    strike_slack: float = 0.1  # a first strike may come this much of a step before the first body
+    max_height_error: float = 0.12  # beyond it, a body has lost its head or legs
+    min_whole_share: float = 0.6  # of the samples
+    max_wander: float = 0.09  # from a steady pace; more is a stop or a turn
+    max_wander_per_speed: float = 0.08
+    # From the side
+    min_spread: float = 0.014  # the amplitude
+    min_step: float = 0.1
+    # From the front or the back
+    min_sway: float = 0.008  # the amplitude
+    max_frontal_spread: float = 0.07  # from least to most
+    min_frontal_s: float = 0.9
+    min_growth: float = 0.04
+    max_growth: float = 0.6
+    min_growth_per_speed: float = 0.5
+    min_swelling: float = 0.55  # the growth of the area's root, over that of the height
+    max_swelling: float = 1.6
+    # Quality
+    full_samples: int = 8
+    full_height_px: float = 64
+    base_quality: float = 0.5
+    quality_per_step: float = 0.25
+
+
+@dataclass(frozen=True)
+class LocomotionParams:
+    """What tells walking from running, and both from a side-step, a hop or a jump."""
+
+    min_running_speed: float = 0.9
+    max_walking_speed: float = 1.4
+    max_running_step_s: float = 0.39
+    max_bounce_error: float = 0.12  # between the head's step time and the feet's, as a share
+    min_other_speed: float = 0.75
+    max_dip: float = 0.035  # of the head at full stride
+    min_scissoring: float = 0.085  # the amplitude of the shins' spread, over the step's length
+    min_fast_scissoring: float = 0.06  # a runner's long coat hides some, and few hop so fast
+
+
+@dataclass(frozen=True)
+class PostureParams:
+    """How far ahead of the hips a rider's or a pusher's limbs stay. A walker's swing about them."""
+
+    knees_ahead: float = 0.115
+    hands_ahead: float = 0.14
+    elbows_ahead: float = 0.055  # a telephone or a parcel is held with the elbows in
+    sample_every: float = 0.08  # of travel, so that sitting and standing do not count
+    min_samples: int = 4
+
+
+@dataclass(frozen=True)
+class SegmentParams:
+    """Which segments are oblique, and which are worth keeping."""
+
+    # A slanting path shortens the step in the image, while the body grows or shrinks.
+    min_oblique_growth: float = 0.035
+    max_oblique_step: float = 0.29
+    oblique_step_per_growth: float = 1.5
+    min_quality: float = 0.6  # summed over its cycles
+
+
+@dataclass(frozen=True)
+class PassParams:
+    """When a pass is a person's, and when it is not a walker's."""
+
+    min_bodies: int = 2  # one alone may be the model's mistake
+    min_occluded_frames: int = 5  # which do instead
+    side_margin_px: float = 1
+    # So well seen over so long a way, a walker would have shown steps.
+    gliding_bodies: int = 20
+    gliding_travel: float = 1.5
+
+
+@dataclass(frozen=True)
+class MeasureParams:
+    """How a walk is measured, and how much of it each measure needs."""
+
+    upright_quantile: float = 0.8  # of a walker's heights, at which they stand straight
+    running_crouch: float = 0.975  # a runner never stands at full height
+    max_side_on_growth: float = 0.05  # with more, the picture hides much of the speed
+    steps_for_growth: float = 1.5
+    steps_for_tempo: float = 2
+    steps_for_curve: float = 3  # over more, a change of pace is not sway
+    steps_for_symmetry: float = 3.5
+    steps_for_variability: float = 4.5
+    min_bounce_regularity: float = 0.6
+    max_bounce_ratio: float = 0.85  # of the head's step time to the legs', for the head to win
+    ridge: float = 1e-3  # a sample
+    peak_power: float = 7  # the tip of a peak is unsteady, and the whole of it hides a limp
+    min_step_weight: float = 0.6  # of the median step's; less was seen only in part
+
+
+@dataclass(frozen=True)
+class GaitTypeParams:
+    """The bounds of the gait types that docs/measures.md defines."""
+
+    max_stroll_froude: float = 0.1
+    min_hurry_froude: float = 0.32
+    max_jog_froude: float = 0.9
+    min_sprint_froude: float = 2.5
+    max_slow_froude: float = 0.13  # a shuffle, a totter and a tiptoe are all slower
+    max_shuffle_stride: float = 0.5
+    max_shuffle_clearance: float = 0.035
+    min_totter_sway: float = 0.016
+    max_tiptoe_sole: float = 0.105
+
+
+@dataclass(frozen=True)
+class FallParams:
+    """What a fall is. Lengths are in the height that the person had before, standing or sitting."""
+
+    memory_s: float = 2.0
+    lead_up_s: float = 1.5  # before that, to tell whether they were already sinking
+    min_boxes: int = 3
+    min_height_px: float = 24  # in the foreground
+    # Drops of the head
+    begun_drop: float = 0.1
+    suspect_drop: float = 0.3
+    lost_drop: float = 0.17  # enough to suspect, if the track is lost on the way
+    low_drop: float = 0.45  # a fall, if they lie
+    flat_drop: float = 0.7  # a fall in any pose
+    max_drop_per_shrink: float = 2  # a box that moves down and keeps its height has not dropped
+    lying_aspect: float = 1.3  # width over height
+    suspect_within_s: float = 1.0
+    low_within_s: float = 1.8
+    stays_down_s: float = 1.0
+    max_travel: float = 0.35  # while down
+    give_up_s: float = 5.0
+    quiet_s: float = 15.0  # after a fall, no other is reported at that place
+    # Finding them in the foreground
+    reach_across: float = 1.3
+    reach_down: float = 0.5
+    min_bystander_height: float = 0.6
+    max_bystander_overlap: float = 0.5
+    closing: float = 0.06  # the side of the morphological closing
+    min_area: float = 0.02  # in square heights, with shadow counting for less
+    extent_quantiles: tuple[float, float] = 0.03, 0.97
+
+
+@dataclass(frozen=True)
+class TriangulationParams:
+    """When two views of a pose agree, and what is taken from them."""
+
+    max_gap_s: float = 0.25  # between poses, to interpolate
+    max_reprojection_error: float = 0.04
+    min_parallax: float = 0.25  # the sine of the rays' angle; with less, depth is a guess
+    range_quantiles: tuple[float, float] = 0.03, 0.97
+
+
+@dataclass(frozen=True)
+class GaitParams:
+    """All of them, for the lab to sweep."""
+
+    rhythm: RhythmParams = RhythmParams()
+    cycles: CycleParams = CycleParams()
+    locomotion: LocomotionParams = LocomotionParams()
+    posture: PostureParams = PostureParams()
+    segments: SegmentParams = SegmentParams()
+    passes: PassParams = PassParams()
+    measures: MeasureParams = MeasureParams()
+    types: GaitTypeParams = GaitTypeParams()
+    falls: FallParams = FallParams()
+    triangulation: TriangulationParams = TriangulationParams()
+
+
+DEFAULTS = GaitParams()
