@@ -25,7 +25,7 @@ WALKERS = {
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     """Each stands out in the attribute that they are named after, at their own distance."""
-    gallery = Gallery(tmp_path_factory.mktemp("witnesses") / "g")
+    gallery = Gallery(tmp_path_factory.mktemp("described") / "g")
     for number, (name, walker) in enumerate(WALKERS.items()):
         gallery.add(
             name, [NewPass(true_bodies(crossing(walker, z=7 - number % 3 * 0.6)), "porch", SMALL)]
@@ -46,7 +46,7 @@ def test_each_attribute_is_greatest_in_the_one_who_has_most_of_it(folder):
     assert [people[n] for n in attributes.argmax(0)] == list(ATTRIBUTES)
 
 
-def test_words_comparisons_witnesses_and_a_clip(folder, tmp_path, model):
+def test_words_comparisons_several_descriptions_and_a_clip(folder, tmp_path, model):
     assert first(folder, "Very  tall.") == "height"
     assert first(folder, "slimmer than BUILD and much quicker than stride") == "pace"
     assert first(folder, "very heavy", "much broader than arms", "slim") == "build"
