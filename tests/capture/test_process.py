@@ -109,9 +109,8 @@ def test_even_a_hung_child_dies_with_a_killed_parent(parent, clip, tmp_path):
     folder.mkdir()
     os.mkfifo(folder / "1.png")
     parent.stdin.write(b"\n")
-    with (folder / "1.png").open(
-        "wb"
-    ):  # opens once the child does, which then waits for bytes for ever
+    # It opens once the child does, which then waits for bytes for ever.
+    with (folder / "1.png").open("wb"):
         parent.kill()
         for _ in range(600):
             try:

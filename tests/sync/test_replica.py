@@ -72,10 +72,12 @@ def test_after_any_changes_a_box_holds_what_the_host_does(tmp_path_factory, step
             box.sync()
         elif step == "reboot":
             box = site.boot("porch")
-        elif person in held(site.gallery):
-            site.remove(person) if step == "remove" else site.change(
-                person, display_name="é/#", groups=["x"]
-            )
+        elif person not in held(site.gallery):
+            continue
+        elif step == "remove":
+            site.remove(person)
+        else:
+            site.change(person, display_name="é/#", groups=["x"])
     box.sync()
     assert box.gallery.read().people == site.gallery.read().people
     assert len(list(box.gallery.folder.rglob("*.npz"))) == sum(
@@ -223,9 +225,8 @@ def test_a_removal_erases_everything_on_host_and_box_and_cannot_be_replayed(site
     site.remove("Anastasia")
     porch.sync()
     assert not [each for each in traces if each in bytes_in(site.folder)]
-    assert (
-        len(list((site.out / "all" / "blobs").iterdir())) == 4
-    )  # the listing, the keyring, a record and a pass
+    blobs = list((site.out / "all" / "blobs").iterdir())
+    assert len(blobs) == 4  # the listing, the keyring, a record and a pass
     assert (list(held(porch.gallery)), list(held(porch.local))) == (["Bartholomew"], ["Local"])
     with pytest.raises(SyncError, match="older"):
         site.boot("porch", url=str(old)).sync()

@@ -42,9 +42,8 @@ if descriptor:
         signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     with suppress(KeyboardInterrupt, BrokenPipeError), os.fdopen(descriptor, "wb") as sink:
         while camera.grab():
-            image = cv2.resize(
-                seen(camera.image, modes, crop), (width, height)
-            )  # whatever its shape
+            view = seen(camera.image, modes, crop)
+            image = cv2.resize(view, (width, height))  # whatever its shape
             sink.write(cv2.cvtColor(image, cv2.COLOR_BGR2BGRA).tobytes())
             sink.flush()
     time.sleep(0.2)

@@ -62,9 +62,8 @@ class FakeCamera:
 
     def grab(self):
         self.start_s = self.start_s or time.monotonic()
-        asked_s = (
-            time.monotonic()
-        )  # on a busy machine, catching up with the present might never end
+        # On a busy machine, catching up with the present might never end.
+        asked_s = time.monotonic()
         while not self.buffers or self.next_s() <= asked_s:
             time.sleep(max(0, self.next_s() - time.monotonic()))
             if not self.expose():
