@@ -33,17 +33,15 @@ def test_one_walk_is_one_pass_with_an_event_for_each_cycle(model, method):
     assert (whole.type, whole.outcome, whole.gait) == ("pass", "unknown", "walk")
     assert whole.cycles >= 2
     assert [event.cycles for event in cycles] == list(range(1, whole.cycles + 1))
-    assert {(event.type, event.id, event.outcome) for event in cycles} == {
-        ("cycle", whole.id, "unusable")
-    }
+    said = {(event.type, event.id, event.outcome) for event in cycles}
+    assert said == {("cycle", whole.id, "unusable")}
 
 
 @pytest.mark.parametrize("method", ["median", "mog2"])
 def test_someone_in_the_first_frame_is_found_and_leaves_no_ghost(model, method):
     walk = Walk(RED, [(-1, 6), (3.6, 6)], pauses={0: 2})
-    events, _ = watch(
-        scene(walk, duration_s=walk.end_s + 3).frames(), model, background={"method": method}
-    )
+    frames = scene(walk, duration_s=walk.end_s + 3).frames()
+    events, _ = watch(frames, model, background={"method": method})
     (only,) = passes(events)
     assert only.start_s < 0.7
     assert only.end_s < walk.end_s
@@ -89,7 +87,9 @@ def test_two_who_cross_keep_their_tracks_and_their_overlap_is_not_used(model):
 
 def test_lights_and_black_frames_give_no_pass_and_the_next_walker_is_seen(model):
     def lit(frame):
-        gain = 0.3 if frame.time_s < 1 else 0 if 2 < frame.time_s < 3 else 1
+        gain = 0.3 if frame.time_s < 1 else 1
+        if 2 < frame.time_s < 3:
+            gain = 0
         return Frame(cv2.convertScaleAbs(frame.image, alpha=gain), frame.time_s)
 
     (only,) = passes(watch(map(lit, scene(crossing(RED, start_s=4)).frames()), model)[0])
@@ -109,22 +109,18 @@ def test_things_that_are_not_people_give_no_pass(model):
 
 def test_the_model_runs_within_its_rate(model):
     walked = scene(crossing(RED), fps=25)
-    events, _ = watch(
-        walked.frames(), counting := Counting(model), model={"max_rate": 8, "small": "never"}
-    )
+    counting = Counting(model)
+    events, _ = watch(walked.frames(), counting, model={"max_rate": 8, "small": "never"})
     assert counting.runs <= 8 * walked.duration_s + 1
     assert events[-1].cycles >= 2
 
 
 def test_the_same_clip_gives_the_same_events(model):
-    first, second = (
-        [
-            event.model_dump(exclude={"id", "time"})
-            for event in watch(scene(crossing(BLUE)).frames(), model)[0]
-        ]
-        for _ in range(2)
-    )
-    assert first == second != []
+    def said():
+        events, _ = watch(scene(crossing(BLUE)).frames(), model)
+        return [event.model_dump(exclude={"id", "time"}) for event in events]
+
+    assert said() == said() != []
 
 
 @pytest.mark.parametrize(
@@ -149,12 +145,9 @@ def test_a_run_is_called_a_run(model):
     ],
 )
 def test_a_poor_view_says_why(view, reason):
-    frames = (
-        Frame(view(frame.image), frame.time_s) for frame in scene(crossing(RED)).silhouettes()
-    )
-    assert [(event.outcome, event.reason) for event in passes(watch(frames, GivenMasks())[0])] == [
-        ("unusable", reason)
-    ]
+    masks = scene(crossing(RED)).silhouettes()
+    events, _ = watch((Frame(view(each.image), each.time_s) for each in masks), GivenMasks())
+    assert [(event.outcome, event.reason) for event in passes(events)] == [("unusable", reason)]
 
 
 def test_a_figure_that_glides_is_not_walking():
@@ -165,9 +158,8 @@ def test_a_figure_that_glides_is_not_walking():
 
 def test_a_clip_too_short_for_a_step_is_unusable():
     frames = list(scene(Walk(RED, [(0, 6), (3, 6)])).silhouettes())[:4]
-    assert [(event.outcome, event.reason) for event in watch(frames, GivenMasks())[0]] == [
-        ("unusable", "no_cycle")
-    ]
+    events, _ = watch(frames, GivenMasks())
+    assert [(event.outcome, event.reason) for event in events] == [("unusable", "no_cycle")]
 
 
 def test_a_pass_ends_after_a_minute():
@@ -183,30 +175,21 @@ def test_the_edge_of_a_post_and_specks_in_given_masks_are_not_people():
         return frame
 
     walk = Walk(Walker(), [(-1, 6), (2, 6)])
-    assert [
-        event.cycles > 0
-        for event in passes(watch(map(spoiled, scene(walk).silhouettes()), GivenMasks())[0])
-    ] == [True]
+    events, _ = watch(map(spoiled, scene(walk).silhouettes()), GivenMasks())
+    assert [event.cycles > 0 for event in passes(events)] == [True]
 
 
 def test_a_decided_pass_spares_the_model_and_still_gives_cycles_and_measures(model, gallery):
-    walk, found, index = (
-        crossing(Walker.random(1), seed=3),
-        {},
-        Index.load([Gallery(gallery)], STRIPS),
-    )
+    walk = crossing(Walker.random(1), seed=3)
+    true_stride = walk.stride_m / walk.walker.height_m
+    index = Index.load([Gallery(gallery)], STRIPS)
+    found = {}
     for small in ("never", "decided"):
-        events, _ = watch(
-            scene(walk).frames(),
-            counting := Counting(model),
-            index,
-            keep_passes=False,
-            model={"small": small},
-        )
+        counting = Counting(model)
+        frames = scene(walk).frames()
+        events, _ = watch(frames, counting, index, keep_passes=False, model={"small": small})
         found[small] = counting.runs, [(event.type, event.person) for event in events]
-        assert events[-1].measures.stride == pytest.approx(
-            walk.stride_m / walk.walker.height_m, rel=0.03
-        )
+        assert events[-1].measures.stride == pytest.approx(true_stride, rel=0.03)
     assert found["decided"][0] < 0.7 * found["never"][0]
     assert found["decided"][1] == found["never"][1]
     assert found["decided"][1][-1] == ("pass", "Ana")

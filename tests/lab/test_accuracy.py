@@ -20,20 +20,15 @@ def test_masks(data, model):
 
 
 def test_tracks(data, model):
-    assert (
-        vision.tracking_accuracy(
-            data / "pets/s2l1.mp4", data / "pets/boxes.csv", PipelineSettings()
-        )["idf1"]
-        >= 0.65
-    )
+    pets = data / "pets"
+    figures = vision.tracking_accuracy(pets / "s2l1.mp4", pets / "boxes.csv", PipelineSettings())
+    assert figures["idf1"] >= 0.65
 
 
 def test_real_people_named_ranked_and_turned_away(data, model, tmp_path):
     """Six are enrolled from two outdoor passes, and three are strangers."""
-    enrolled, strangers = (
-        [f"person{n:02}" for n in (1, 4, 6, 9, 11, 13)],
-        ["person02", "person05", "person12"],
-    )
+    enrolled = [f"person{n:02}" for n in (1, 4, 6, 9, 11, 13)]
+    strangers = ["person02", "person05", "person12"]
     with (data / "kth/passes.csv").open() as file:
         rows = [
             row
@@ -49,9 +44,8 @@ def test_real_people_named_ranked_and_turned_away(data, model, tmp_path):
 
     def probe(people, condition):
         clips = {str(data / f"kth/{person}-{condition}-walk.mp4"): person for person in people}
-        said = gaitwatch(
-            "identify", "--json", "--gallery", tmp_path / "g", "--candidates", 1, *clips
-        ).stdout
+        options = "--json", "--gallery", tmp_path / "g", "--candidates", 1
+        said = gaitwatch("identify", *options, *clips).stdout
         for event in map(json.loads, said.splitlines()):
             assert event["person"] in (None, clips[event["source"]])
         return [(clips[event["source"]], event) for event in passes_in(said) if event["candidates"]]

@@ -35,14 +35,13 @@ PEOPLE = ["<img src=x>", "$Zoë$", "../up", "d"]
 @pytest.fixture(scope="module")
 def listed(tmp_path_factory):
     """A list of folders of masks. The last pass is labelled as the wrong person."""
-    folder, rows = tmp_path_factory.mktemp("passes"), [["file", "person", "take", "view", "role"]]
+    folder = tmp_path_factory.mktemp("passes")
+    rows = [["file", "person", "take", "view", "role"]]
     for (number, person), take in itertools.product(enumerate(PEOPLE), range(4)):
-        (clip := folder / f"{number}-{take}").mkdir()
-        walk = crossing(
-            Walker.random(0 if (number, take) == (3, 3) else number),
-            take % 2 == 1,
-            seed=9 * number + take,
-        )
+        clip = folder / f"{number}-{take}"
+        clip.mkdir()
+        walker = Walker.random(0 if (number, take) == (3, 3) else number)
+        walk = crossing(walker, take % 2 == 1, seed=9 * number + take)
         for n, frame in enumerate(Scene([walk], (256, 144), fps=10).silhouettes()):
             cv2.imwrite(str(clip / f"{n}.png"), frame.image[..., 0])
         rows.append(
@@ -54,18 +53,9 @@ def listed(tmp_path_factory):
 
 
 def compare(listed, out, *more, status=0):
-    words = [
-        "--silhouettes",
-        "--fps",
-        10,
-        "--cache",
-        listed.parent / "cache",
-        "--method",
-        "gei",
-        "--method",
-        "stride",
-    ]
-    return lab("compare", listed, "--out", out, *words, *more, status=status)
+    reading = "--silhouettes", "--fps", 10, "--cache", listed.parent / "cache"
+    methods = "--method", "gei", "--method", "stride"
+    return lab("compare", listed, "--out", out, *reading, *methods, *more, status=status)
 
 
 def without_costs(out):
@@ -91,12 +81,8 @@ def test_the_report_in_a_browser_and_the_same_figures_from_a_spreadsheets_list(l
         assert asked == [address]
     sequences = sorted((tmp_path / "a/opengait").glob("*/*/*/*.pkl"))
     frames = pickle.loads(sequences[0].read_bytes())
-    assert (len(sequences), frames.shape[1:], frames.dtype, frames.max()) == (
-        16,
-        (64, 64),
-        np.uint8,
-        255,
-    )
+    assert len(sequences) == 16
+    assert (frames.shape[1:], frames.dtype, frames.max()) == ((64, 64), np.uint8, 255)
 
     cached = {path: path.stat().st_mtime_ns for path in (listed.parent / "cache").iterdir()}
     saved = listed.with_name("saved.csv")
@@ -148,10 +134,8 @@ def test_a_copy_of_an_enrolled_clip_cannot_be_probed(listed, tmp_path):
     (tmp_path / "list.csv").write_text(
         f"file,person,role\n{listed.parent}/0-0,a,enrol\ncopy,a,probe\n"
     )
-    assert (
-        "copy is both enrolled, as "
-        in compare(tmp_path / "list.csv", tmp_path / "out", "--jobs", 1, status=2).stderr
-    )
+    refusal = compare(tmp_path / "list.csv", tmp_path / "out", "--jobs", 1, status=2).stderr
+    assert "copy is both enrolled, as " in refusal
 
 
 @pytest.mark.parametrize(
@@ -296,20 +280,12 @@ def test_the_network_is_fitted_to_a_site_and_then_used(tmp_path):
     gallery = Gallery(tmp_path / "g")
     for person in range(3):
         gallery.add(str(person), [observation(person)])
-    lab(
-        "train",
-        "cnn",
-        tmp_path / "site.onnx",
-        "--gallery",
-        gallery.folder,
-        "--walkers",
-        2,
-        "--steps",
-        60,
-    )
+    options = "--gallery", gallery.folder, "--walkers", 2, "--steps", 60
+    lab("train", "cnn", tmp_path / "site.onnx", *options)
 
     def margins(weights):
-        index = Index.load([gallery], method := method_named("cnn", weights))
+        method = method_named("cnn", weights)
+        index = Index.load([gallery], method)
         described = [
             describe_all(method, cycles_of(observation(person, 1).bodies)) for person in range(3)
         ]

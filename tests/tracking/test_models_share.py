@@ -27,7 +27,8 @@ def origins(walk, estimator, index=None, **model):
 @pytest.mark.parametrize("rate", [8, 15])
 def test_a_walker_is_followed_densely_with_a_few_runs_of_blazepose(model, rate):
     walk = crossing(ANA, start_s=1)
-    seen = origins(walk, counting := Counting(model), max_rate=rate, small="always")
+    counting = Counting(model)
+    seen = origins(walk, counting, max_rate=rate, small="always")
     assert seen["foreground"] > 45
     assert seen["model"] <= 1
     assert counting.runs <= 4 + 5  # the first are the sweep of the empty scene
@@ -47,52 +48,45 @@ def test_what_the_segmenter_has_not_learnt_goes_to_blazepose(model, walk):
 
 def test_blazepose_takes_over_where_the_segmenter_is_unsure(model, monkeypatch):
     monkeypatch.setattr(type(shared_segmenter()), "segment", lambda *_: None)
-    events, _ = watch(
-        Scene([crossing(ANA, start_s=1)], SMALL).frames(), model, model={"small": "always"}
-    )
+    frames = Scene([crossing(ANA, start_s=1)], SMALL).frames()
+    events, _ = watch(frames, model, model={"small": "always"})
     assert [event.cycles >= 2 for event in passes(events)] == [True]
 
 
 @pytest.fixture(scope="module")
 def small_gallery(clips):
-    folder, walks = clips / "small", (clips / "ana1.mp4", clips / "ana2.mp4")
-    gaitwatch(
-        "enrol", "--gallery", folder, "--person", "Ana", *walks, "--set", "model.small=always"
-    )
+    folder = clips / "small"
+    options = "--gallery", folder, "--person", "Ana", "--set", "model.small=always"
+    gaitwatch("enrol", *options, clips / "ana1.mp4", clips / "ana2.mp4")
     return folder
 
 
 def test_a_gallery_is_matched_and_grows_with_the_model_that_it_began_with(
     model, gallery, small_gallery, clips, tmp_path
 ):
-    quick, walk = shutil.copytree(small_gallery, tmp_path / "quick"), crossing(ANA, seed=3)
+    quick = shutil.copytree(small_gallery, tmp_path / "quick")
+    walk = crossing(ANA, seed=3)
     for folder, wanted, origin in (
         (gallery, MANIFEST.id, "model"),
         (quick, SEGMENTER_ID, "foreground"),
     ):
         index = Index.load([Gallery(folder)], STRIPS)
         assert origins(walk, model, index).most_common()[0][0] == origin
-        assert (
-            watch(Scene([walk], SMALL).frames(), model, index, keep_passes=False)[0][-1].person
-            == "Ana"
-        )
+        events, _ = watch(Scene([walk], SMALL).frames(), model, index, keep_passes=False)
+        assert events[-1].person == "Ana"
         gaitwatch("enrol", "--gallery", folder, "--person", "Bo", clips / "stranger.mp4")
         assert [each.model for each in Gallery(folder).read().people["Bo"].passes] == [wanted]
 
 
 def test_blazepose_stays_on_a_close_call_and_leaves_a_plain_stranger(model, gallery):
     def runs(**matching):
-        frames, index = (
-            Scene([crossing(Walker.random(2), seed=4)], SMALL).frames(),
-            Index.load([Gallery(gallery)], STRIPS),
-        )
-        events, _ = watch(
-            frames, counting := Counting(model), index, keep_passes=False, matching=matching
-        )
+        frames = Scene([crossing(Walker.random(2), seed=4)], SMALL).frames()
+        index = Index.load([Gallery(gallery)], STRIPS)
+        counting = Counting(model)
+        events, _ = watch(frames, counting, index, keep_passes=False, matching=matching)
         scores = [event.score for event in events if event.type == "cycle"]
-        assert (
-            len(set(scores)) == len(scores) > 1
-        )  # each cycle adds evidence, whichever model saw it
+        # Each cycle adds evidence, whichever model saw it.
+        assert len(set(scores)) == len(scores) > 1
         return counting.runs
 
     assert runs() < 0.65 * runs(unknown_score=-50)
@@ -103,9 +97,8 @@ def test_a_clip_is_enrolled_from_every_frame_by_both_models_whatever_the_budget(
 
     def enrolled(**settings):
         settings = PipelineSettings(model=settings)
-        _, (ended,) = Pipeline(settings, model).watch(
-            scene.frames(), Controls.for_enrolment(settings)
-        )
+        controls = Controls.for_enrolment(settings)
+        _, (ended,) = Pipeline(settings, model).watch(scene.frames(), controls)
         return {body.time_s: body for body in ended.walk.bodies}
 
     both, blazepose = enrolled(max_rate=8), enrolled(small="never")
@@ -116,10 +109,10 @@ def test_a_clip_is_enrolled_from_every_frame_by_both_models_whatever_the_budget(
         (truth,) = scene.masks(body.time_s)
         return iou(mask_in_frame(body, truth.shape) > 127, truth)
 
-    errors = [
-        1 - np.mean([overlap(body) for body in bodies.values()]) for bodies in (both, blazepose)
-    ]
-    assert errors[0] < 0.97 * errors[1]
+    def error(bodies):
+        return 1 - np.mean([overlap(body) for body in bodies.values()])
+
+    assert error(both) < 0.97 * error(blazepose)
 
 
 def test_no_picture_or_silhouette_stays_in_a_models_buffers(model):

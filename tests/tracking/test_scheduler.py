@@ -15,7 +15,8 @@ WALKER, CHEAP_WALKER = (Need.GAIT, 1), (Need.GAIT, SEGMENTER_COST)
 
 def served(rate, fps, claims, seconds):
     """For each need and cost, the times at which it got a run."""
-    scheduler, times = Scheduler(SchedulerParams()), [[] for _ in claims]
+    scheduler = Scheduler(SchedulerParams())
+    times = [[] for _ in claims]
     for now_s in (frame / fps for frame in range(seconds * fps)):
         demands = [
             Demand(need, Job(Task.OUTLINE, BOX, n, cost), max(times[n], default=-math.inf))
@@ -57,7 +58,8 @@ def test_cheap_runs_reach_a_whole_crowd_and_do_not_starve_a_dear_one():
 
 
 def test_a_job_that_took_more_than_was_set_aside_is_paid_for():
-    scheduler, runs = Scheduler(SchedulerParams()), 0
+    scheduler = Scheduler(SchedulerParams())
+    runs = 0
     walker = Demand(Need.GAIT, Job(Task.SEGMENT, BOX, cost=SEGMENTER_COST))
     for frame in range(250):
         if scheduler.plan([walker], frame / 25, 8):
