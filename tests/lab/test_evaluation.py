@@ -19,7 +19,7 @@ from gaitwatch.gallery.store import Gallery
 from gaitwatch.pipeline import PipelineSettings
 from gaitwatch.recognition.index import Index, Roll
 from gaitwatch.signatures import method_named
-from gaitwatch.signatures.method import describe_all
+from gaitwatch.signatures.method import describe_all, under
 from gaitwatch.synthetic import Scene, Walker, crossing
 from gaitwatch.types import GaitwatchError
 from gaitwatch_lab.evaluation import figures, portraits, tracks
@@ -289,12 +289,8 @@ def test_the_network_is_fitted_to_a_site_and_then_used(tmp_path):
         described = [
             describe_all(method, cycles_of(observation(person, 1).bodies)) for person in range(3)
         ]
-        found = np.array(
-            [
-                method.parts[0].summaries({k[2:]: v for k, v in each.items()})[0]
-                for each in described
-            ]
-        )
+        (network,) = method.parts
+        found = np.array([network._summaries(under(0, each))[0] for each in described])
         assert [index.rank(each)[0].person for each in described] == ["0", "1", "2"]
         return (found @ found.T)[np.triu_indices(3, 1)].mean()
 
