@@ -58,17 +58,20 @@ def synthetic_errors(people: int, model: Estimator | None) -> Iterator[dict[str,
 
 
 class _Diary(Trends):
-    """Trends whose days are given, and which remember whether they gave a notice."""
+    """One person's trends, on days that are given."""
 
-    has_noticed = False
-    _day = 0
+    def __init__(self) -> None:
+        super().__init__(None)
+        self.has_noticed = False
+        self._day = 0
+        self._record = PersonRecord(display_name="", gait_notices=True)
 
     def today(self) -> int:
         return self._day
 
     def note(self, day: int, event: Event) -> None:
         self._day = day
-        if self.add(event, PersonRecord(display_name="", gait_notices=True)):
+        if self.add(event, self._record):
             self.has_noticed = True
 
 
@@ -81,7 +84,7 @@ def limps(people: int, limp: float, model: Estimator | None) -> dict[str, float]
     named: dict[float, list[bool]] = {0.0: [], limp: []}
     noticed = Counter[float]()
     for person in range(people):
-        diaries = {size: _Diary(None) for size in named}
+        diaries = {size: _Diary() for size in named}
         for day, walk in _daily_walks(person, limp):
             event = watched_walk(walk, SIZE, model, index)[0].event
             is_named = event.person == str(person)
