@@ -22,7 +22,7 @@ def report_speed(settings: Config, camera: str | None) -> bool:
     started_s = time.monotonic()
     model = open_estimator(settings.model)
     print(
-        f"The model loads in {time.monotonic() - started_s:.1f} s. "
+        f"The models load in {time.monotonic() - started_s:.1f} s. "
         f"Timing drawn scenes at {size[0]}×{size[1]}.",
         flush=True,
     )
@@ -40,7 +40,7 @@ def _show(timings: timing.Timings) -> None:
     common.show_table(columns, rows)
     print(f"Peak memory, without a decoder: {timings.peak_mb:.0f} MB.")
     print(
-        f"A run of the model takes {timings.blazepose_ms:.1f} ms. "
+        f"A run of BlazePose takes {timings.blazepose_ms:.1f} ms. "
         f"Under [model], set max_rate = {timings.max_rate}"
     )
     if timings.max_rate < MIN_GAIT_RATE:
