@@ -6,14 +6,14 @@ import numpy as np
 import pytest
 
 import props
-from gaitwatch.foreground.params import DEFAULTS
+from gaitwatch.foreground.params import TamperParams
 from gaitwatch.foreground.tampering import TamperDetector
 from gaitwatch.synthetic import Scene, Walk, Walker
 from gaitwatch.types import Frame
 from support import SMALL
 
 SPELL = 14  # seconds, at one check a second
-PATIENCE_S = DEFAULTS.tamper.patience_s
+PATIENCE_S = TamperParams.patience_s
 
 
 @cache

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from gaitwatch.gait.falls import FallWatch
-from gaitwatch.gait.params import DEFAULTS
+from gaitwatch.gait.params import FallParams
 from gaitwatch.synthetic import Scene, Walk, Walker
 from gaitwatch.types import Box, Foreground, Track
 from riders import toppling
@@ -38,7 +38,7 @@ def test_a_lost_track_that_drifts_away_does_not_put_the_fall_off():
         sunk, drift = np.interp(time_s, (1, 1.3), (0, 25)), max(0, 100 * (time_s - 1.3))
         track = Track(1, Box(50 + drift, 50 + sunk, 70 + drift, 150), not drift, False, None, None)
         told_s += [time_s for _ in watch.update(time_s, [track], Foreground(floor, 1))]
-    assert told_s == [pytest.approx(1.4 + DEFAULTS.falls.stays_down_s, abs=0.15)]
+    assert told_s == [pytest.approx(1.4 + FallParams.stays_down_s, abs=0.15)]
 
 
 @pytest.mark.parametrize(

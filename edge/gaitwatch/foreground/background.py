@@ -6,10 +6,11 @@ import cv2
 import numpy as np
 from pydantic import Field
 
-from gaitwatch.foreground.params import DEFAULTS, BackgroundParams
+from gaitwatch.foreground.params import BackgroundParams
 from gaitwatch.system.settings import Settings
 from gaitwatch.types import Array, Box
 
+PARAMS = BackgroundParams()
 FOREGROUND = 255
 SHADOW = 80
 OUTLINE_PX = 2  # around a blob, so that a 3×3 gradient sees its whole outline
@@ -41,8 +42,7 @@ class Subtractor(Protocol):
 class RunningMedian:
     """Sigma-delta: distance from the median picture, against each pixel's median noise."""
 
-    def __init__(self, scene: Array, min_contrast: int, params: BackgroundParams) -> None:
-        self._params = params
+    def __init__(self, scene: Array, min_contrast: int) -> None:
         self._min_contrast = min_contrast
         self._noise = np.zeros(scene.shape[:2], np.float32)
         self._threshold: Array = np.full(scene.shape[:2], min_contrast, np.uint8)
@@ -51,9 +51,9 @@ class RunningMedian:
         return cv2.compare(_distance(image, scene), self._threshold, cv2.CMP_GT)
 
     def learn(self, image: Array, scene: Array, elapsed_s: float) -> None:
-        step = np.float32(self._params.noise_levels_per_s * elapsed_s)
+        step = np.float32(PARAMS.noise_levels_per_s * elapsed_s)
         self._noise += np.sign(_distance(image, scene) - self._noise) * step
-        threshold = self._params.noise_factor * self._noise
+        threshold = PARAMS.noise_factor * self._noise
         self._threshold = np.clip(threshold, self._min_contrast, 255).astype(np.uint8)
 
     def replace(self, scene: Array) -> None:
@@ -63,26 +63,25 @@ class RunningMedian:
 class GaussianMixture:
     """Several Gaussians a pixel (Zivkovic's MOG2), for scenes with moving leaves or water."""
 
-    def __init__(self, scene: Array, min_contrast: int, params: BackgroundParams) -> None:
-        self._params = params
+    def __init__(self, scene: Array, min_contrast: int) -> None:
         self._mixture = cv2.createBackgroundSubtractorMOG2(
-            varThreshold=params.mixture_threshold, detectShadows=False
+            varThreshold=PARAMS.mixture_threshold, detectShadows=False
         )
         # At this variance, `min_contrast` in all three channels just reaches the threshold.
-        variance = 3 * min_contrast**2 / params.mixture_threshold
+        variance = 3 * min_contrast**2 / PARAMS.mixture_threshold
         self._mixture.setVarMin(variance)
         self._mixture.setVarInit(variance)
-        self._mixture.setVarMax(params.mixture_variance_ratio * variance)
+        self._mixture.setVarMax(PARAMS.mixture_variance_ratio * variance)
         self._mixture.apply(scene, learningRate=1)
 
     def differs(self, image: Array, scene: Array) -> Array:
         return self._mixture.apply(image, learningRate=0)
 
     def learn(self, image: Array, scene: Array, elapsed_s: float) -> None:
-        self._mixture.apply(image, learningRate=elapsed_s / self._params.mixture_memory_s)
+        self._mixture.apply(image, learningRate=elapsed_s / PARAMS.mixture_memory_s)
 
     def replace(self, scene: Array) -> None:
-        self._mixture.apply(scene, learningRate=self._params.mixture_redraw_rate)
+        self._mixture.apply(scene, learningRate=PARAMS.mixture_redraw_rate)
 
 
 class Background:
@@ -95,35 +94,27 @@ class Background:
     scene: Array
     image: Array  # the latest frame, at the scene's exposure
 
-    def __init__(
-        self,
-        settings: BackgroundSettings,
-        image: Array,
-        time_s: float,
-        params: BackgroundParams = DEFAULTS.background,
-    ) -> None:
+    def __init__(self, settings: BackgroundSettings, image: Array, time_s: float) -> None:
         self._settings = settings
-        self._params = params
         self.started_s = time_s
         self._learnt_s = time_s
         self._reset(cv2.blur(image, (3, 3)))
 
     def subtract(self, image: Array, time_s: float, people: Array) -> Array:
         """FOREGROUND, SHADOW or 0 for each pixel. What the mask `people` covers is not learnt."""
-        params = self._params
         image = cv2.blur(image, (3, 3))
         nothing = np.zeros(image.shape[:2], np.uint8)
-        if sum(cv2.mean(image[SPARSE])) < 3 * params.black_level:
+        if sum(cv2.mean(image[SPARSE])) < 3 * PARAMS.black_level:
             return nothing
         self._match_exposure(image, people)
         changed = self._subtractor.differs(self.image, self.scene)
-        if cv2.countNonZero(cv2.subtract(changed, people)) > params.new_scene_share * changed.size:
+        if cv2.countNonZero(cv2.subtract(changed, people)) > PARAMS.new_scene_share * changed.size:
             self._reset(image)
             self.started_s = self._learnt_s = time_s
             return nothing
         elapsed_s = time_s - self._learnt_s
-        if elapsed_s >= params.learn_every_s:
-            self._learn(people, min(elapsed_s, params.max_learning_s))
+        if elapsed_s >= PARAMS.learn_every_s:
+            self._learn(people, min(elapsed_s, PARAMS.max_learning_s))
             self._learnt_s = time_s
         return self._mark_shadows(cv2.medianBlur(changed, 3))
 
@@ -133,9 +124,9 @@ class Background:
 
     def paint_out(self, person: Array) -> None:
         """Inpaints someone who stood in the first picture, until they move and reveal the scene."""
-        side = 2 * self._params.inpaint_margin_px + 1
+        side = 2 * PARAMS.inpaint_margin_px + 1
         hole = cv2.dilate(person, np.ones((side, side), np.uint8))
-        radius = self._params.inpaint_radius_px
+        radius = PARAMS.inpaint_radius_px
         self.scene = cv2.inpaint(self.scene, hole, radius, cv2.INPAINT_TELEA)
         self._inpainted |= hole
         self._subtractor.replace(self.scene)
@@ -148,7 +139,7 @@ class Background:
         outline = _gradient(blob)
         in_frame = sum(cv2.mean(_gradient(self.image[region]), outline))
         in_scene = sum(cv2.mean(_gradient(self.scene[region]), outline))
-        if in_scene <= self._params.ghost_edge_ratio * in_frame:
+        if in_scene <= PARAMS.ghost_edge_ratio * in_frame:
             return False
         ghost = cv2.dilate(blob, _3X3)[..., None] > 0
         np.copyto(self.scene[region], self.image[region], where=ghost)
@@ -159,9 +150,9 @@ class Background:
         """Whether a change is a pool of light or shade, which fades in where a thing has edges."""
         region = box.padded(OUTLINE_PX, OUTLINE_PX).region()
         change = _distance(self.image[region], self.scene[region])
-        steepness = np.percentile(_gradient(change), self._params.edge_percentile)
-        depth = np.percentile(change, self._params.edge_percentile)
-        return bool(steepness < self._params.soft_edge_share * depth)
+        steepness = np.percentile(_gradient(change), PARAMS.edge_percentile)
+        depth = np.percentile(change, PARAMS.edge_percentile)
+        return bool(steepness < PARAMS.soft_edge_share * depth)
 
     def _reset(self, scene: Array) -> None:
         self.image = scene
@@ -169,7 +160,7 @@ class Background:
         self._gain = 1.0
         self._inpainted: Array = np.zeros(scene.shape[:2], np.uint8)
         method = RunningMedian if self._settings.method == "median" else GaussianMixture
-        self._subtractor: Subtractor = method(self.scene, self._settings.min_contrast, self._params)
+        self._subtractor: Subtractor = method(self.scene, self._settings.min_contrast)
 
     def _match_exposure(self, image: Array, people: Array) -> None:
         """Gain compensation, by the median ratio of the green channels."""
@@ -179,7 +170,7 @@ class Background:
             usual = self.scene[SPARSE, SPARSE, 1][free] + 1.0
             ratios = np.sort(usual / (image[SPARSE, SPARSE, 1][free] + 1.0))
             self._gain = float(ratios[len(ratios) // 2])
-        if not 1 / self._params.max_gain < self._gain < self._params.max_gain:
+        if not 1 / PARAMS.max_gain < self._gain < PARAMS.max_gain:
             self._reset(self.as_exposed())
         self.image = cv2.convertScaleAbs(image, alpha=self._gain)
 
@@ -191,7 +182,7 @@ class Background:
             self._subtractor.replace(self.scene)
         empty = cv2.copyTo(self.scene, people, self.image.copy())
         self._subtractor.learn(empty, self.scene, elapsed_s)
-        step = np.full_like(empty, round(self._params.scene_levels_per_s * elapsed_s))
+        step = np.full_like(empty, round(PARAMS.scene_levels_per_s * elapsed_s))
         lowest = cv2.subtract(self.scene, step)
         highest = cv2.add(self.scene, step)
         self.scene = cv2.min(cv2.max(empty, lowest), highest)
@@ -204,8 +195,8 @@ class Background:
         now = self.image.reshape(-1, 3).take(where, 0) + np.float32(1)
         lit = self.scene.reshape(-1, 3).take(where, 0) + np.float32(1)
         blue, green, red = (now / lit).T
-        tint = self._params.max_shadow_tint
-        dimmed = (green > self._params.min_shadow_ratio) & (green < 1)
+        tint = PARAMS.max_shadow_tint
+        dimmed = (green > PARAMS.min_shadow_ratio) & (green < 1)
         untinted = (abs(blue - green) < tint) & (abs(red - green) < tint)
         changed.flat[where[dimmed & untinted]] = SHADOW
         return changed

@@ -7,25 +7,17 @@ import numpy as np
 
 from gaitwatch.foreground.background import FOREGROUND, Background, BackgroundSettings
 from gaitwatch.foreground.blobs import Blob, find_blobs
-from gaitwatch.foreground.params import DEFAULTS, ForegroundParams
+from gaitwatch.foreground.params import BackgroundParams, BlobParams
 from gaitwatch.types import Array, Box, Foreground, Frame
 
 
 class ForegroundExtractor:
     """Finds the foreground in a small copy of each frame. Boxes are in the frame's own pixels."""
 
-    def __init__(
-        self,
-        settings: BackgroundSettings,
-        view: Box,
-        *,
-        is_given: bool,
-        params: ForegroundParams = DEFAULTS,
-    ) -> None:
+    def __init__(self, settings: BackgroundSettings, view: Box, *, is_given: bool) -> None:
         """`is_given` says that the frames are masks already."""
         self.view = view
         self._settings = settings
-        self._params = params
         self._is_given = is_given
         self._shrink = min(1, settings.size / max(view.width, view.height))
         self._background: Background | None = None
@@ -42,7 +34,7 @@ class ForegroundExtractor:
             _, mask = cv2.threshold(small[..., 1], 255 // 2, FOREGROUND, cv2.THRESH_BINARY)
             return Foreground(mask, self._shrink)
         if not self._background:
-            self._background = Background(self._settings, small, now_s, self._params.background)
+            self._background = Background(self._settings, small, now_s)
         mask = self._background.subtract(small, now_s, self._covered(people, small.shape))
         return Foreground(mask, self._shrink)
 
@@ -51,7 +43,7 @@ class ForegroundExtractor:
         mask = cv2.subtract(foreground.mask, self._covered(explained, foreground.mask.shape))
         is_ghost = self._background.absorb_if_ghost if self._background else lambda *_: False
         blobs = []
-        for blob in find_blobs(mask, is_ghost, self._params.blobs):
+        for blob in find_blobs(mask, is_ghost):
             is_figure = blob.is_figure and self._is_in_plain_view(blob.box, mask)
             blobs.append(Blob(blob.box.scaled(1 / self._shrink), blob.area, is_figure))
         return blobs
@@ -66,13 +58,13 @@ class ForegroundExtractor:
 
     def paint_out(self, foreground: Foreground, person: Array) -> None:
         """Takes someone out of the background, if the foreground hardly shows their soft mask."""
-        _, mask = cv2.threshold(person, self._params.background.body_level, 255, cv2.THRESH_BINARY)
+        _, mask = cv2.threshold(person, BackgroundParams.body_level, 255, cv2.THRESH_BINARY)
         if self._background and cv2.mean(foreground.mask, mask)[0] < FOREGROUND / 2:
             self._background.paint_out(mask)
 
     def _is_in_plain_view(self, box: Box, mask: Array) -> bool:
         """Of a box in the small frame: it has come in far enough, and is not mere light."""
-        if min(box.x, mask.shape[1] - box.x) <= self._params.blobs.side_margin * box.height:
+        if min(box.x, mask.shape[1] - box.x) <= BlobParams.side_margin * box.height:
             return False
         return not (self._background and self._background.is_light(box))
 

@@ -2,16 +2,17 @@
 
 import cv2
 
-from gaitwatch.foreground.params import DEFAULTS, MotionGateParams
+from gaitwatch.foreground.params import MotionGateParams
 from gaitwatch.types import Array
+
+PARAMS = MotionGateParams()
 
 
 class MotionGate:
     """Frame differencing on a thumbnail, against the last frame that it let through."""
 
-    def __init__(self, min_contrast: int, params: MotionGateParams = DEFAULTS.gate) -> None:
-        self._params = params
-        self._contrast = params.contrast_share * min_contrast
+    def __init__(self, min_contrast: int) -> None:
+        self._contrast = PARAMS.contrast_share * min_contrast
         self._reference: Array | None = None
         self._opened_s = 0.0
 
@@ -22,10 +23,10 @@ class MotionGate:
     def is_still(self, image: Array, time_s: float) -> bool:
         """Whether the frame can be skipped."""
         rows, columns = image.shape[:2]
-        width = self._params.width_px
+        width = PARAMS.width_px
         size = width, max(1, width * rows // columns)
         thumbnail = cv2.blur(cv2.resize(image, size, interpolation=cv2.INTER_NEAREST), (2, 2))
-        is_recent = 0 <= time_s - self._opened_s < self._params.open_every_s
+        is_recent = 0 <= time_s - self._opened_s < PARAMS.open_every_s
         if is_recent and self._is_unchanged(thumbnail):
             return True
         self._reference = thumbnail
@@ -37,4 +38,4 @@ class MotionGate:
             return False
         difference = cv2.absdiff(thumbnail, self._reference).reshape(len(thumbnail), -1)
         _, changed = cv2.threshold(difference, self._contrast, 1, cv2.THRESH_BINARY)
-        return cv2.countNonZero(changed) < self._params.min_changed
+        return cv2.countNonZero(changed) < PARAMS.min_changed

@@ -82,16 +82,3 @@ class TamperParams:
     min_landmarks_if_occupied: int = 12  # people who stand still pass for some
     lost_share: float = 0.25  # of the landmarks, in place
     found_share: float = 0.4
-
-
-@dataclass(frozen=True)
-class ForegroundParams:
-    """All of them, for the lab to sweep."""
-
-    background: BackgroundParams = BackgroundParams()
-    blobs: BlobParams = BlobParams()
-    gate: MotionGateParams = MotionGateParams()
-    tamper: TamperParams = TamperParams()
-
-
-DEFAULTS = ForegroundParams()

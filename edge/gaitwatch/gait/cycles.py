@@ -9,10 +9,11 @@ from typing import NamedTuple
 import numpy as np
 
 from gaitwatch.gait.locomotion import gait_of
-from gaitwatch.gait.params import DEFAULTS, CycleParams, GaitParams
+from gaitwatch.gait.params import CycleParams
 from gaitwatch.gait.rhythm import STEPS_PER_S, Rhythm, fit_rhythm, spread, sway
 from gaitwatch.types import Array, Body, Cycle, Facing
 
+PARAMS = CycleParams()
 SOONEST_S = 1.5 / STEPS_PER_S[-1]  # no cycle can end before, so no fit is needed
 
 
@@ -36,28 +37,26 @@ class _Fit(NamedTuple):
 class CycleFinder:
     """Fits a beat to a sliding window of bodies, and cuts it at the heel strikes."""
 
-    def __init__(self, params: GaitParams = DEFAULTS) -> None:
-        self._params = params
+    def __init__(self) -> None:
         self._samples: list[_Sample] = []
         self._used_s = -math.inf  # the last body that went into a cycle
         self._strike_s = -math.inf  # and the last strike
 
     def add(self, body: Body) -> Cycle | None:
         """Gives the cycle that this body completes, or what was left before a gap."""
-        params = self._params.cycles
         now_s = body.time_s
         remainder = None
-        if self._samples and now_s - self._samples[-1].time_s > params.max_gap_s:
+        if self._samples and now_s - self._samples[-1].time_s > PARAMS.max_gap_s:
             remainder = self.finish()
-        start_s = max(now_s - params.window_s, self._strike_s - params.context_s)
+        start_s = max(now_s - PARAMS.window_s, self._strike_s - PARAMS.context_s)
         self._samples = [each for each in self._samples if each.time_s >= start_s]
         self._samples.append(_Sample(now_s, body, spread(body), sway(body)))
         if now_s - max(self._strike_s, self._samples[0].time_s) < SOONEST_S:
             return remainder
-        fit = _fit(self._samples, self._params)
+        fit = _fit(self._samples)
         if not fit:
-            if now_s - self._samples[0].time_s > params.give_up_s:
-                self._samples = [s for s in self._samples if now_s - s.time_s <= params.give_up_s]
+            if now_s - self._samples[0].time_s > PARAMS.give_up_s:
+                self._samples = [s for s in self._samples if now_s - s.time_s <= PARAMS.give_up_s]
             return None
         first = self._first_strike(fit)
         if fit.rhythm.time_of(first + 2) <= now_s:
@@ -69,9 +68,9 @@ class CycleFinder:
         samples = self._samples
         self._samples = []
         # The first and last bodies, at the edge of the picture or of a post, are often wrong.
-        trimmed = self._params.cycles.trimmed_samples
+        trimmed = PARAMS.trimmed_samples
         for window in (samples, samples[1:-1], samples[trimmed:], samples[:-trimmed]):
-            if fit := _fit(window, self._params):
+            if fit := _fit(window):
                 return self._take_rest(fit)
         return None
 
@@ -79,7 +78,7 @@ class CycleFinder:
         start_s = fit.bodies[0].time_s
         if start_s <= self._strike_s:
             return round(fit.rhythm.phase(self._strike_s))
-        return math.ceil(fit.rhythm.phase(start_s) - self._params.cycles.strike_slack)
+        return math.ceil(fit.rhythm.phase(start_s) - PARAMS.strike_slack)
 
     def _take_rest(self, fit: _Fit) -> Cycle | None:
         start_s = fit.bodies[0].time_s
@@ -95,21 +94,20 @@ class CycleFinder:
         bodies = tuple(body for body in fit.bodies if body.time_s > self._used_s)
         if not bodies:
             return None
-        params = self._params.cycles
         rhythm = fit.rhythm
         strikes_s = tuple(rhythm.time_of(first + step) for step in range(steps + 1))
         self._used_s = bodies[-1].time_s
         self._strike_s = strikes_s[-1]
         height = float(np.median([body.box.height for body in bodies]))
-        sampled = min(1, len(bodies) / params.full_samples)
-        sharp = min(1, height / params.full_height_px)
-        complete = params.base_quality + params.quality_per_step * steps
+        sampled = min(1, len(bodies) / PARAMS.full_samples)
+        sharp = min(1, height / PARAMS.full_height_px)
+        complete = PARAMS.base_quality + PARAMS.quality_per_step * steps
         return Cycle(
             bodies=bodies,
             phases=np.array([rhythm.phase(body.time_s) - first for body in bodies]),
             strikes_s=strikes_s,
             facing=fit.facing,
-            gait=gait_of(fit.bodies, rhythm, fit.facing, abs(fit.velocity), self._params),
+            gait=gait_of(fit.bodies, rhythm, fit.facing, abs(fit.velocity)),
             leftwards=fit.velocity < 0,
             step_s=rhythm.step_s,
             speed=abs(fit.velocity),
@@ -118,21 +116,20 @@ class CycleFinder:
         )
 
 
-def cycles_of(bodies: Iterable[Body], params: GaitParams = DEFAULTS) -> list[Cycle]:
+def cycles_of(bodies: Iterable[Body]) -> list[Cycle]:
     """All the cycles of a recorded pass."""
-    finder = CycleFinder(params)
+    finder = CycleFinder()
     return [cycle for cycle in (*map(finder.add, bodies), finder.finish()) if cycle]
 
 
-def _fit(samples: list[_Sample], gait_params: GaitParams) -> _Fit | None:
+def _fit(samples: list[_Sample]) -> _Fit | None:
     """None unless they travel steadily and to a clear beat: across the image, or else in depth."""
-    params = gait_params.cycles
-    if len(samples) < params.min_samples:
+    if len(samples) < PARAMS.min_samples:
         return None
     times, log_heights = np.array([(s.time_s, math.log(s.body.box.height)) for s in samples]).T
     _, errors = _trend(times, log_heights)
-    whole = abs(errors - statistics.median(errors.tolist())) < params.max_height_error
-    if whole.sum() < max(params.min_samples, params.min_whole_share * len(samples)):
+    whole = abs(errors - statistics.median(errors.tolist())) < PARAMS.max_height_error
+    if whole.sum() < max(PARAMS.min_samples, PARAMS.min_whole_share * len(samples)):
         return None
     samples = list(compress(samples, whole))
     times = times[whole]
@@ -145,34 +142,32 @@ def _fit(samples: list[_Sample], gait_params: GaitParams) -> _Fit | None:
     travel = np.concatenate([[0], np.cumsum(np.diff(places) / heights)])
     velocity, wander = _trend(times, travel)
     speed = abs(velocity)
-    if np.ptp(wander) > params.max_wander + params.max_wander_per_speed * speed:
+    if np.ptp(wander) > PARAMS.max_wander + PARAMS.max_wander_per_speed * speed:
         return None
 
     bodies = [sample.body for sample in samples]
-    rhythm = fit_rhythm(times, spreads, steps_per_wave=1, params=gait_params.rhythm)
-    is_crossing = speed * rhythm.step_s > params.min_step and speed > abs(growth)
-    if is_crossing and rhythm.is_clear and rhythm.amplitude > params.min_spread:
+    rhythm = fit_rhythm(times, spreads, steps_per_wave=1)
+    is_crossing = speed * rhythm.step_s > PARAMS.min_step and speed > abs(growth)
+    if is_crossing and rhythm.is_clear and rhythm.amplitude > PARAMS.min_spread:
         return _Fit(bodies, rhythm, "side", velocity, growth)
 
-    is_long = times[-1] - times[0] > params.min_frontal_s
-    is_frontal = np.ptp(spreads) < params.max_frontal_spread
-    if is_long and is_frontal and _moves_in_depth(times, bodies, speed, growth, params):
-        rhythm = fit_rhythm(times, sways, steps_per_wave=2, params=gait_params.rhythm)
-        if rhythm.is_clear and rhythm.amplitude > params.min_sway:
+    is_long = times[-1] - times[0] > PARAMS.min_frontal_s
+    is_frontal = np.ptp(spreads) < PARAMS.max_frontal_spread
+    if is_long and is_frontal and _moves_in_depth(times, bodies, speed, growth):
+        rhythm = fit_rhythm(times, sways, steps_per_wave=2)
+        if rhythm.is_clear and rhythm.amplitude > PARAMS.min_sway:
             return _Fit(bodies, rhythm, "front" if growth > 0 else "back", velocity, growth)
     return None
 
 
-def _moves_in_depth(
-    times: Array, bodies: list[Body], speed: float, growth: float, params: CycleParams
-) -> bool:
+def _moves_in_depth(times: Array, bodies: list[Body], speed: float, growth: float) -> bool:
     """Coming nearer makes a body larger all round. Raising the arms makes it only taller."""
-    least = max(params.min_growth, params.min_growth_per_speed * speed)
-    if not least < abs(growth) < params.max_growth:
+    least = max(PARAMS.min_growth, PARAMS.min_growth_per_speed * speed)
+    if not least < abs(growth) < PARAMS.max_growth:
         return False
     areas = [body.silhouette.sum() * body.scale**2 for body in bodies]
     swelling, _ = _trend(times, np.log(areas) / 2)
-    return params.min_swelling < swelling / growth < params.max_swelling
+    return PARAMS.min_swelling < swelling / growth < PARAMS.max_swelling
 
 
 def _trend(times: Array, values: Array) -> tuple[float, Array]:

@@ -4,43 +4,42 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from gaitwatch.gait.params import GaitParams
+from gaitwatch.gait.params import LocomotionParams
 from gaitwatch.gait.posture import Posture
 from gaitwatch.gait.rhythm import Rhythm, fit_rhythm
 from gaitwatch.types import Array, Body, Facing, Gait
 
+PARAMS = LocomotionParams()
 
-def gait_of(
-    bodies: Sequence[Body], rhythm: Rhythm, facing: Facing, speed: float, gait_params: GaitParams
-) -> Gait:
+
+def gait_of(bodies: Sequence[Body], rhythm: Rhythm, facing: Facing, speed: float) -> Gait:
     """How someone in steady travel gets along. `speed` is in body heights a second."""
-    params = gait_params.locomotion
-    if Posture(bodies, gait_params.posture).is_wheeled:
+    if Posture(bodies).is_wheeled:
         return "other"
     if facing != "side":
-        return "run" if _runs_head_on(bodies, rhythm, gait_params) else "walk"
+        return "run" if _runs_head_on(bodies, rhythm) else "walk"
     rise = _rise_at_full_stride(bodies, rhythm)
-    least = params.min_fast_scissoring
-    if speed < params.max_walking_speed:
-        least = params.min_scissoring
+    least = PARAMS.min_fast_scissoring
+    if speed < PARAMS.max_walking_speed:
+        least = PARAMS.min_scissoring
     has_legs_together = rhythm.amplitude < least * speed * rhythm.step_s
-    if speed > params.min_other_speed and (rise < -params.max_dip or has_legs_together):
+    if speed > PARAMS.min_other_speed and (rise < -PARAMS.max_dip or has_legs_together):
         return "other"  # a side-step, a hop or a jump
-    if speed > params.max_walking_speed or (speed > params.min_running_speed and rise > 0):
+    if speed > PARAMS.max_walking_speed or (speed > PARAMS.min_running_speed and rise > 0):
         return "run"
     return "walk"
 
 
-def _runs_head_on(bodies: Sequence[Body], rhythm: Rhythm, params: GaitParams) -> bool:
+def _runs_head_on(bodies: Sequence[Body], rhythm: Rhythm) -> bool:
     """The feet alone often give too quick a beat, so the head must bounce in time with them."""
-    longest_s = params.locomotion.max_running_step_s
+    longest_s = PARAMS.max_running_step_s
     if rhythm.step_s >= longest_s:
         return False
     times, tops, heights = _heads(bodies)
     times -= times[0]
     detrended = tops - np.polyval(np.polyfit(times, tops, 1), times)
-    bounce = fit_rhythm(times, detrended / heights, steps_per_wave=1, params=params.rhythm)
-    is_in_time = abs(bounce.step_s / rhythm.step_s - 1) < params.locomotion.max_bounce_error
+    bounce = fit_rhythm(times, detrended / heights, steps_per_wave=1)
+    is_in_time = abs(bounce.step_s / rhythm.step_s - 1) < PARAMS.max_bounce_error
     return bounce.is_clear and bounce.step_s < longest_s and is_in_time
 
 

@@ -5,12 +5,13 @@ import math
 import numpy as np
 
 from gaitwatch.events import Measures
-from gaitwatch.gait.params import DEFAULTS, GaitParams, MeasureParams
+from gaitwatch.gait.params import MeasureParams
 from gaitwatch.gait.rhythm import fit_rhythm
 from gaitwatch.gait.trace import Trace
 from gaitwatch.geometry.floor import Ground
 from gaitwatch.types import Array
 
+PARAMS = MeasureParams()
 SHORTEST_M, TALLEST_M = 0.6, 2.5  # beyond these, their feet are not on the marked floor
 TEMPOS = np.geomspace(0.93, 1.07, 29)  # tried around the cycles' own
 STRIDE = np.linspace(-0.5, 1.5, 401)  # phases, in steps
@@ -18,35 +19,32 @@ STRIDE_HARMONICS = 0.5, 1, 1.5, 2  # waves a step; the halves are where left and
 PHASE_DELTA = 0.01  # of a central difference
 
 
-def measures_of(
-    trace: Trace, ground: Ground | None, gait_params: GaitParams = DEFAULTS
-) -> Measures:
+def measures_of(trace: Trace, ground: Ground | None) -> Measures:
     """All the measures that this walk and view allow. Those in metres need `ground`."""
-    params = gait_params.measures
     times = trace["time_s"] - trace["time_s"][0]
-    heights = upright_heights(trace, params)
-    step_s, phases = _beat(trace, gait_params)
+    heights = upright_heights(trace)
+    step_s, phases = _beat(trace)
     travel = np.append(0, np.cumsum(np.diff(trace["x"]) / heights[1:]))
     speed = stride = symmetry = variability = height_m = speed_m_s = stride_m = None
     if trace.facing == "side":  # head-on, neither the travel nor the strikes show well
-        if abs(np.log(heights[-1] / heights[0])) <= params.max_side_on_growth * max(times[-1], 1):
+        if abs(np.log(heights[-1] / heights[0])) <= PARAMS.max_side_on_growth * max(times[-1], 1):
             speed = abs(_slope(times, travel))
             stride = 2 * step_s * speed
         signal = trace["beat"] - trace["beat"].mean()
-        if trace.steps >= params.steps_for_symmetry:
-            symmetry = _symmetry(signal, phases, params)
-        if trace.steps >= params.steps_for_variability:
-            variability = _variability(signal, phases, params)
+        if trace.steps >= PARAMS.steps_for_symmetry:
+            symmetry = _symmetry(signal, phases)
+        if trace.steps >= PARAMS.steps_for_variability:
+            variability = _variability(signal, phases)
     if ground:
         places = ground.places(np.column_stack([trace["x"], trace["bottom"]]))
-        found_m = float(np.quantile(ground.heights(places, trace["top"]), params.upright_quantile))
+        found_m = float(np.quantile(ground.heights(places, trace["top"]), PARAMS.upright_quantile))
         if SHORTEST_M < found_m < TALLEST_M:
             height_m = found_m
             speed = math.hypot(*(_slope(times, each) for each in places.T)) / height_m
             stride = 2 * step_s * speed
             speed_m_s = speed * height_m
             stride_m = stride * height_m
-    degree = 2 if trace.steps > params.steps_for_curve else 1
+    degree = 2 if trace.steps > PARAMS.steps_for_curve else 1
     return Measures(
         cadence=60 / step_s,
         speed=speed,
@@ -60,13 +58,13 @@ def measures_of(
     )
 
 
-def upright_heights(trace: Trace, params: MeasureParams = DEFAULTS.measures) -> Array:
+def upright_heights(trace: Trace) -> Array:
     """The height in pixels at each observation, without the rise and fall of the step."""
     logs = np.log(trace["bottom"] - trace["top"])
-    degree = 1 if trace.steps > params.steps_for_growth else 0
+    degree = 1 if trace.steps > PARAMS.steps_for_growth else 0
     errors = _residuals(trace["time_s"] - trace["time_s"][0], logs, degree)
-    heights: Array = np.exp(logs - errors + np.quantile(errors, params.upright_quantile))
-    return heights / params.running_crouch if trace.gait == "run" else heights
+    heights: Array = np.exp(logs - errors + np.quantile(errors, PARAMS.upright_quantile))
+    return heights / PARAMS.running_crouch if trace.gait == "run" else heights
 
 
 def _slope(times: Array, values: Array) -> float:
@@ -87,43 +85,42 @@ def _fourier(phases: Array, harmonics: tuple[float, ...] = STRIDE_HARMONICS) -> 
     return np.hstack([np.ones((len(phases), 1)), np.cos(angles), np.sin(angles)])
 
 
-def _ridge(terms: Array, values: Array, params: MeasureParams) -> Array:
+def _ridge(terms: Array, values: Array) -> Array:
     """The weights of a ridge regression."""
-    penalty = params.ridge * len(terms) * np.eye(terms.shape[1])
+    penalty = PARAMS.ridge * len(terms) * np.eye(terms.shape[1])
     return np.linalg.solve(terms.T @ terms + penalty, terms.T @ values)
 
 
-def _beat(trace: Trace, gait_params: GaitParams) -> tuple[float, Array]:
+def _beat(trace: Trace) -> tuple[float, Array]:
     """The step time of the whole walk, finer than one cycle gives it, and the phases at it."""
-    params = gait_params.measures
-    if trace.steps < params.steps_for_tempo:
+    if trace.steps < PARAMS.steps_for_tempo:
         return trace.step_s, trace["phase"]
     times = trace["time_s"] - trace["time_s"].mean()
     rough_rate = _slope(times, trace["phase"])
     # At a slant, one step can hide in the legs' beat. The head rises with every one.
     head = _residuals(times, trace["top"], degree=2)
-    bounce = fit_rhythm(times, head, steps_per_wave=1, params=gait_params.rhythm)
-    is_quicker = bounce.step_s * rough_rate < params.max_bounce_ratio
-    if is_quicker and bounce.regularity > params.min_bounce_regularity:
+    bounce = fit_rhythm(times, head, steps_per_wave=1)
+    is_quicker = bounce.step_s * rough_rate < PARAMS.max_bounce_ratio
+    if is_quicker and bounce.regularity > PARAMS.min_bounce_regularity:
         return bounce.step_s, (times - bounce.strike_s) / bounce.step_s
     signal = trace["beat"] - trace["beat"].mean()
     harmonics = (1, 2) if trace.facing == "side" else (0.5,)
 
     def misfit(rate: float) -> float:
         terms = _fourier(rate * times, harmonics)
-        return float(((signal - terms @ _ridge(terms, signal, params)) ** 2).sum())
+        return float(((signal - terms @ _ridge(terms, signal)) ** 2).sum())
 
     rate = min(rough_rate * TEMPOS, key=misfit)
     return float(1 / rate), rate * times + trace["phase"].mean()
 
 
-def _symmetry(signal: Array, phases: Array, params: MeasureParams) -> float:
+def _symmetry(signal: Array, phases: Array) -> float:
     """The shorter step's time over the longer's. A strike is the centroid of a sharpened peak."""
-    wave = _fourier(STRIDE) @ _ridge(_fourier(phases), signal, params)
+    wave = _fourier(STRIDE) @ _ridge(_fourier(phases), signal)
 
     def strike_near(phase: int) -> float:
         peak = np.where(abs(STRIDE - phase) < 0.5, np.maximum(wave, 0), 0) + 1e-9
-        peak = (peak / peak.max()) ** params.peak_power
+        peak = (peak / peak.max()) ** PARAMS.peak_power
         return float(peak @ STRIDE / peak.sum())
 
     step = strike_near(1) - strike_near(0)
@@ -131,18 +128,18 @@ def _symmetry(signal: Array, phases: Array, params: MeasureParams) -> float:
     return shorter / longer
 
 
-def _variability(signal: Array, phases: Array, params: MeasureParams) -> float | None:
+def _variability(signal: Array, phases: Array) -> float | None:
     """The coefficient of variation of the stride time.
 
     How early each step is comes from one Gauss-Newton shift of the mean wave onto it.
     """
     terms = _fourier(phases)
-    weights = _ridge(terms, signal, params)
+    weights = _ridge(terms, signal)
     differences = _fourier(phases + PHASE_DELTA) - _fourier(phases - PHASE_DELTA)
     slopes = differences @ weights / (2 * PHASE_DELTA)
     steps = np.round(phases - round(phases[0])).astype(int)
     seen = np.bincount(steps, slopes**2)
     early = np.bincount(steps, slopes * (signal - terms @ weights)) / (seen + 1e-12)
-    whole = seen > params.min_step_weight * np.median(seen)
+    whole = seen > PARAMS.min_step_weight * np.median(seen)
     strides = (early[2:] - early[:-2])[whole[2:] & whole[:-2]]
     return float(strides.std(ddof=1) / 2) if len(strides) > 1 else None

@@ -181,18 +181,9 @@ class TriangulationParams:
 
 @dataclass(frozen=True)
 class GaitParams:
-    """All of them, for the lab to sweep."""
+    """Those that a caller may replace."""
 
-    rhythm: RhythmParams = RhythmParams()
-    cycles: CycleParams = CycleParams()
-    locomotion: LocomotionParams = LocomotionParams()
-    posture: PostureParams = PostureParams()
     segments: SegmentParams = SegmentParams()
-    passes: PassParams = PassParams()
-    measures: MeasureParams = MeasureParams()
-    types: GaitTypeParams = GaitTypeParams()
-    falls: FallParams = FallParams()
-    triangulation: TriangulationParams = TriangulationParams()
 
 
 DEFAULTS = GaitParams()

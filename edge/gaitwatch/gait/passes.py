@@ -6,7 +6,7 @@ import uuid
 
 from gaitwatch.events import Reason
 from gaitwatch.gait.cycles import CycleFinder
-from gaitwatch.gait.params import DEFAULTS, GaitParams
+from gaitwatch.gait.params import PassParams
 from gaitwatch.gait.posture import Posture
 from gaitwatch.gait.segments import Segment, add_to
 from gaitwatch.gait.space import Pose
@@ -14,20 +14,14 @@ from gaitwatch.gait.trace import Trace, extend, longest
 from gaitwatch.tracking.params import MIN_GAIT_RATE
 from gaitwatch.types import EDGE_PX, Body, Box, Cycle, Gait, Track
 
+PARAMS = PassParams()
 MIN_HEIGHT = 48  # pixels
 
 
 class Pass:
     """Turns one track into gait cycles, and keeps what they add up to."""
 
-    def __init__(
-        self,
-        time_s: float,
-        frame_size: tuple[int, int],
-        *,
-        keep_bodies: bool,
-        params: GaitParams = DEFAULTS,
-    ) -> None:
+    def __init__(self, time_s: float, frame_size: tuple[int, int], *, keep_bodies: bool) -> None:
         self.id = str(uuid.uuid4())
         self.start_s = self.end_s = time_s
         self.frame_size = frame_size
@@ -37,10 +31,9 @@ class Pass:
         self.latest: Trace | None = None  # of the latest cycle
         self.joints: list[Pose] = []
         self.had_company = False
-        self._params = params
         self._keep_bodies = keep_bodies
-        self._finder = CycleFinder(params)
-        self._posture = Posture(params=params.posture)
+        self._finder = CycleFinder()
+        self._posture = Posture()
         self._traces: dict[str, list[Trace]] = {}  # by manner
         self._heights: list[float] = []  # of every body
         self._covered: Box | None = None
@@ -86,9 +79,8 @@ class Pass:
 
     @property
     def is_person(self) -> bool:
-        params = self._params.passes
-        is_observed = len(self._heights) >= params.min_bodies
-        return is_observed or self._occluded_frames >= params.min_occluded_frames
+        is_observed = len(self._heights) >= PARAMS.min_bodies
+        return is_observed or self._occluded_frames >= PARAMS.min_occluded_frames
 
     @property
     def cycles(self) -> int:
@@ -154,20 +146,19 @@ class Pass:
 
     @property
     def _travels_without_steps(self) -> bool:
-        params = self._params.passes
-        is_well_seen = self._whole_bodies >= max(params.gliding_bodies, self._bodies_needed)
+        is_well_seen = self._whole_bodies >= max(PARAMS.gliding_bodies, self._bodies_needed)
         if not (is_well_seen and self._covered):
             return False
-        return self._covered.width > params.gliding_travel * self.height
+        return self._covered.width > PARAMS.gliding_travel * self.height
 
     def _is_whole(self, box: Box) -> bool:
         width, height = self.frame_size
-        margin = self._params.passes.side_margin_px
+        margin = PARAMS.side_margin_px
         return box.left > margin and box.right < width - margin and box.has_head_and_feet(height)
 
     def _record(self, cycle: Cycle | None) -> Cycle | None:
         if cycle:
-            add_to(self.segments, cycle, self._params.segments)
+            add_to(self.segments, cycle)
             self.latest = Trace.of(cycle)
             extend(self._traces.setdefault(cycle.manner, []), self.latest)
             # Two cycles share a strike, and each has its own estimate of it.

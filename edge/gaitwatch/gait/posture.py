@@ -4,9 +4,10 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from gaitwatch.gait.params import DEFAULTS, PostureParams
+from gaitwatch.gait.params import PostureParams
 from gaitwatch.types import JOINTS, Body
 
+PARAMS = PostureParams()
 _PAIRS = [
     [JOINTS.index(f"{side}_{part}") for side in ("left", "right")]
     for part in ("hip", "knee", "wrist", "elbow")
@@ -19,10 +20,7 @@ class Posture:
     It sees nothing in given masks, which have no joints, or in someone who comes head-on.
     """
 
-    def __init__(
-        self, bodies: Iterable[Body] = (), params: PostureParams = DEFAULTS.posture
-    ) -> None:
-        self._params = params
+    def __init__(self, bodies: Iterable[Body] = ()) -> None:
         self._x: float | None = None
         self._leads: list[tuple[float, float, float]] = []
         for body in bodies:
@@ -33,7 +31,7 @@ class Posture:
         if self._x is None:
             self._x = body.x
         travel = body.x - self._x
-        if body.joints is None or abs(travel) < self._params.sample_every * body.box.height:
+        if body.joints is None or abs(travel) < PARAMS.sample_every * body.box.height:
             return
         forwards = body.joints[_PAIRS, 0].mean(1) * np.sign(travel)
         hips, knees, hands, elbows = forwards / body.box.height
@@ -43,9 +41,8 @@ class Posture:
     @property
     def is_wheeled(self) -> bool:
         """Whether they ride or push something."""
-        params = self._params
-        if len(self._leads) < params.min_samples:
+        if len(self._leads) < PARAMS.min_samples:
             return False
         knees, hands, elbows = np.median(self._leads, 0)
-        is_pushing = hands > params.hands_ahead and elbows > params.elbows_ahead
-        return bool(knees > params.knees_ahead or is_pushing)
+        is_pushing = hands > PARAMS.hands_ahead and elbows > PARAMS.elbows_ahead
+        return bool(knees > PARAMS.knees_ahead or is_pushing)

@@ -4,9 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gaitwatch.gait.params import DEFAULTS, RhythmParams
+from gaitwatch.gait.params import RhythmParams
 from gaitwatch.types import Array, Body
 
+PARAMS = RhythmParams()
 STEPS_PER_S = np.geomspace(0.9, 3.8, 97)  # from the slowest walk to a sprint
 # Bands of a body, in its heights down from the crown.
 LEGS = 0.55, 0.8
@@ -53,17 +54,15 @@ class Rhythm:
         return self.strike_s + phase * self.step_s
 
 
-def fit_rhythm(
-    times: Array, signal: Array, steps_per_wave: int, params: RhythmParams = DEFAULTS.rhythm
-) -> Rhythm:
+def fit_rhythm(times: Array, signal: Array, steps_per_wave: int) -> Rhythm:
     """The sine wave that fits best: the peak of a floating-mean Lomb-Scargle periodogram.
 
     Unlike picking peaks in the signal, this holds at three uneven samples a step.
     """
     elapsed = times - times[0]
     interval_s = elapsed[-1] / (len(times) - 1)
-    slow_enough = STEPS_PER_S * interval_s < params.max_steps_per_sample
-    fast_enough = STEPS_PER_S * elapsed[-1] > params.min_steps
+    slow_enough = STEPS_PER_S * interval_s < PARAMS.max_steps_per_sample
+    fast_enough = STEPS_PER_S * elapsed[-1] > PARAMS.min_steps
     rates = STEPS_PER_S[slow_enough & fast_enough]
     centred = signal - signal.mean()
     if not len(rates) or not centred.any():
@@ -75,7 +74,7 @@ def fit_rhythm(
     waves -= waves.sum(2, keepdims=True) / len(times)
     # The normal equations at every rate, solved by Cramer's rule.
     on_cos, on_sin = waves @ centred
-    cos_cos, sin_sin = np.einsum("wrt,wrt->wr", waves, waves) + params.ridge
+    cos_cos, sin_sin = np.einsum("wrt,wrt->wr", waves, waves) + PARAMS.ridge
     cos_sin = np.einsum("rt,rt->r", *waves)
     weights = np.array([sin_sin * on_cos - cos_sin * on_sin, cos_cos * on_sin - cos_sin * on_cos])
     weights /= cos_cos * sin_sin - cos_sin**2
@@ -85,11 +84,11 @@ def fit_rhythm(
     cosine, sine = weights[:, best]
     peak_s = times[0] + np.arctan2(sine, cosine) / (2 * np.pi) * steps_per_wave / rates[best]
     regularity = float(explained[best])
-    easing = (len(times) - params.sparse_samples) / params.easing_samples
+    easing = (len(times) - PARAMS.sparse_samples) / PARAMS.easing_samples
     return Rhythm(
         step_s=float(1 / rates[best]),
         strike_s=float(peak_s),
         amplitude=float(np.hypot(cosine, sine)),
         regularity=regularity,
-        is_clear=regularity > max(params.clear_regularity, params.sparse_regularity - easing),
+        is_clear=regularity > max(PARAMS.clear_regularity, PARAMS.sparse_regularity - easing),
     )

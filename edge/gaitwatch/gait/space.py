@@ -6,10 +6,11 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from gaitwatch.gait.params import DEFAULTS, TriangulationParams
+from gaitwatch.gait.params import TriangulationParams
 from gaitwatch.geometry.floor import Ground
 from gaitwatch.types import JOINTS, Array
 
+PARAMS = TriangulationParams()
 SIDES = "left", "right"
 ANGLES = tuple(f"{side}_{joint}" for joint in ("hip", "knee") for side in SIDES)
 MIN_POSES = 10  # fewer say nothing of a walk
@@ -77,16 +78,14 @@ def _triangulate(views: Sequence[Seen], pixels: Sequence[Array]) -> tuple[Array,
     return (found[:3] / found[3]).T, errors
 
 
-def triangulated(
-    one: Seen, other: Seen, params: TriangulationParams = DEFAULTS.triangulation
-) -> tuple[Array, Array]:
+def triangulated(one: Seen, other: Seen) -> tuple[Array, Array]:
     """The times of the first's poses that both saw, and the joints in metres.
 
     Left and right are the first's.
     """
     times, points = [], []
     for time_s, joints in one.poses:
-        theirs = _interpolated(other, time_s + one.offset_s, params.max_gap_s)
+        theirs = _interpolated(other, time_s + one.offset_s, PARAMS.max_gap_s)
         if theirs is None:
             continue
         options = [theirs, _swapped(theirs, _LOWER)]
@@ -96,20 +95,18 @@ def triangulated(
         first, second = (found.mean(0) - each.ground.eye for each in (one, other))
         area = np.linalg.norm(np.cross(first, second))
         parallax = area / np.linalg.norm(first) / np.linalg.norm(second)
-        if errors[_LOWER].mean() < params.max_reprojection_error and parallax > params.min_parallax:
+        if errors[_LOWER].mean() < PARAMS.max_reprojection_error and parallax > PARAMS.min_parallax:
             times.append(time_s)
             points.append(found)
     return np.array(times), np.reshape(points, (-1, len(JOINTS), 3))
 
 
-def ranges_of_motion(
-    points: Array, params: TriangulationParams = DEFAULTS.triangulation
-) -> dict[str, float]:
+def ranges_of_motion(points: Array) -> dict[str, float]:
     """The hips' and knees' ranges in degrees. The legs are pooled, so a swap does not matter."""
     if len(points) < MIN_POSES:
         return {}
     hip, knee = (
-        float(np.ptp(np.quantile(pair, params.range_quantiles)))
+        float(np.ptp(np.quantile(pair, PARAMS.range_quantiles)))
         for pair in np.hsplit(angles_in_space(points), 2)
     )
     return {"hip_range": round(hip, 1), "knee_range": round(knee, 1)}

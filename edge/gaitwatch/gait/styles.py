@@ -7,11 +7,12 @@ import numpy as np
 from pydantic import BaseModel, ValidationError, model_validator
 
 from gaitwatch.events import Measures
-from gaitwatch.gait.params import DEFAULTS, GaitTypeParams
+from gaitwatch.gait.params import GaitTypeParams
 from gaitwatch.gait.trace import Trace
 from gaitwatch.system.files import read_text
 from gaitwatch.types import GaitType, GaitwatchError
 
+PARAMS = GaitTypeParams()
 GRAVITY = 9.81
 LEG = 0.53  # of the body's height
 CLEARANCE_QUANTILE = 0.9  # of the foot's lift: the top of its swing
@@ -49,24 +50,24 @@ def traits_of(trace: Trace, found: Measures) -> Traits:
     )
 
 
-def _type_of_run(traits: Traits, params: GaitTypeParams) -> GaitType:
-    if traits.froude < params.max_jog_froude:
+def _type_of_run(traits: Traits) -> GaitType:
+    if traits.froude < PARAMS.max_jog_froude:
         return "jog"
-    return "sprint" if traits.froude > params.min_sprint_froude else "run"
+    return "sprint" if traits.froude > PARAMS.min_sprint_froude else "run"
 
 
-def _type_of_walk(traits: Traits, params: GaitTypeParams, *, has_speed: bool) -> GaitType:
-    if traits.froude < params.max_slow_froude:
-        if traits.sway > params.min_totter_sway:
+def _type_of_walk(traits: Traits, *, has_speed: bool) -> GaitType:
+    if traits.froude < PARAMS.max_slow_froude:
+        if traits.sway > PARAMS.min_totter_sway:
             return "totter"
-        if traits.side_on and traits.sole < params.max_tiptoe_sole:
+        if traits.side_on and traits.sole < PARAMS.max_tiptoe_sole:
             return "tiptoe"
-        is_short = traits.stride < params.max_shuffle_stride
-        if traits.side_on and is_short and traits.clearance < params.max_shuffle_clearance:
+        is_short = traits.stride < PARAMS.max_shuffle_stride
+        if traits.side_on and is_short and traits.clearance < PARAMS.max_shuffle_clearance:
             return "shuffle"
-    if has_speed and traits.froude < params.max_stroll_froude:
+    if has_speed and traits.froude < PARAMS.max_stroll_froude:
         return "stroll"
-    if has_speed and traits.froude > params.min_hurry_froude:
+    if has_speed and traits.froude > PARAMS.min_hurry_froude:
         return "hurry"
     return "walk"
 
@@ -102,9 +103,7 @@ class Tree(BaseModel):
         return onward.type_of(traits) if isinstance(onward, Tree) else onward
 
 
-def type_of(
-    trace: Trace, found: Measures, tree: Tree | None, params: GaitTypeParams = DEFAULTS.types
-) -> GaitType:
+def type_of(trace: Trace, found: Measures, tree: Tree | None) -> GaitType:
     """The type of a gait: by the user's tree if there is one, or else by definition."""
     if trace.gait == "other":
         return "other"
@@ -113,5 +112,5 @@ def type_of(
         return tree.type_of(traits)
     has_speed = found.speed is not None
     if trace.gait == "run":
-        return _type_of_run(traits, params) if has_speed else "run"
-    return _type_of_walk(traits, params, has_speed=has_speed)
+        return _type_of_run(traits) if has_speed else "run"
+    return _type_of_walk(traits, has_speed=has_speed)

@@ -48,16 +48,13 @@ class BlazePoseParams:
     doubted_presence: float = 0.25  # the most, with less
 
 
-DEFAULTS = BlazePoseParams()
+PARAMS = BlazePoseParams()
 
 
 class BlazePose:
     """The `Estimator` for camera pictures. Cameras may share one."""
 
-    def __init__(
-        self, cache: Path, provider: Provider = "cpu", params: BlazePoseParams = DEFAULTS
-    ) -> None:
-        self._params = params
+    def __init__(self, cache: Path, provider: Provider = "cpu") -> None:
         self._graphs = {
             part: Graph(model, _wanted(provider)) for part, model in load_parts(cache).items()
         }
@@ -112,8 +109,8 @@ class BlazePose:
         head.input[:] = deepest
         presence = head.run()[0].item()
         joints = peaks(heatmaps[0], HEATMAP_STRIDE)  # its regressed joints swap the legs
-        if joints[MAIN_JOINTS, 2].mean() < self._params.min_confidence:
-            presence = min(presence, self._params.doubted_presence)
+        if joints[MAIN_JOINTS, 2].mean() < PARAMS.min_confidence:
+            presence = min(presence, PARAMS.doubted_presence)
         return crop, half_size, joints, presence
 
     def _trunk(self, frame: Frame, crops: Sequence[Crop], batch: int) -> list[Array]:

@@ -24,14 +24,11 @@ class GivenMaskParams:
     min_foot_length: float = 0.17
 
 
-DEFAULTS = GivenMaskParams()
+PARAMS = GivenMaskParams()
 
 
 class GivenMasks:
     """Stands in for BlazePose when the frames are silhouettes already."""
-
-    def __init__(self, params: GivenMaskParams = DEFAULTS) -> None:
-        self._params = params
 
     def presence(self, frame: Frame, box: Box) -> float:
         return self.find(frame, box)[1]
@@ -41,8 +38,7 @@ class GivenMasks:
         return [body if presence >= PRESENCE_TO_STAY else None for body, presence in found]
 
     def find(self, frame: Frame, box: Box) -> tuple[Body | None, float]:
-        params = self._params
-        rows, columns = box.with_margins(params.margin, params.margin).region()
+        rows, columns = box.with_margins(PARAMS.margin, PARAMS.margin).region()
         crop = frame.image[rows, columns, 1]
         if not crop.size:
             return None, 0
@@ -50,13 +46,13 @@ class GivenMasks:
         expected = Box(box.left - left, box.top - top, box.right - left, box.bottom - top)
         # Masks from background subtraction have specks and holes where the model's have none.
         mask = without_specks(cv2.medianBlur(crop, 3), expected)
-        mask = pieces_of_one_person(mask, expected, params.max_gap)
+        mask = pieces_of_one_person(mask, expected, PARAMS.max_gap)
         body = body_from_mask(frame.time_s, mask, (left, top), 1, "given")
-        least = params.min_height_share * len(frame.image)
+        least = PARAMS.min_height_share * len(frame.image)
         if not body or body.box.height <= max(body.box.width, least):
             return body, 0
         girth = body.silhouette.sum() / 255 / body.outline.height**2
-        has_feet = body.box.width > params.min_foot_length * body.box.height
-        if has_feet and girth > params.min_slim_girth:
+        has_feet = body.box.width > PARAMS.min_foot_length * body.box.height
+        if has_feet and girth > PARAMS.min_slim_girth:
             return body, 1.0
-        return body, float(np.interp(girth, params.girths, (0, 1)))
+        return body, float(np.interp(girth, PARAMS.girths, (0, 1)))

@@ -34,14 +34,13 @@ class SegmenterParams:
     max_peak_ratio: float = 3  # of the first peak's confidence to the second's
 
 
-DEFAULTS = SegmenterParams()
+PARAMS = SegmenterParams()
 
 
 class Segmenter:
     """Cheaper than BlazePose, for people on foot in front of a known background."""
 
-    def __init__(self, params: SegmenterParams = DEFAULTS) -> None:
-        self._params = params
+    def __init__(self) -> None:
         self._graph = Graph(Path(str(files("gaitwatch_models") / "small.onnx")))
 
     def segment(self, frame: Frame, box: Box, background: Array) -> Body | None:
@@ -55,18 +54,18 @@ class Segmenter:
         fill(bound.input[0, 3:], behind)
         logits, (heatmaps,) = bound.run()
         first = peaks(heatmaps, STRIDE)
-        if first[MAIN_MAPS, 2].mean() < self._params.min_confidence:
+        if first[MAIN_MAPS, 2].mean() < PARAMS.min_confidence:
             return None
         joints = np.concatenate([first[:1], self._both_of_each_pair(heatmaps[1:], first[1:])])
         body = crop.body(frame, box, logits[0, 0], joints, "foreground")
-        return body if body and _crispness(body.silhouette) > self._params.min_crispness else None
+        return body if body and _crispness(body.silhouette) > PARAMS.min_crispness else None
 
     def _both_of_each_pair(self, heatmaps: Array, first: Array) -> Array:
         """By non-maximum suppression. The stronger peak is the left joint; a lone one is both."""
         x, y = (first[:, axis, None, None] / STRIDE for axis in (0, 1))
-        near = (_COLUMNS - x) ** 2 + (_ROWS - y) ** 2 < self._params.suppression_cells**2
+        near = (_COLUMNS - x) ** 2 + (_ROWS - y) ** 2 < PARAMS.suppression_cells**2
         second = peaks(np.where(near, SUPPRESSED, heatmaps), STRIDE)
-        is_real = second[:, 2:] > first[:, 2:] / self._params.max_peak_ratio
+        is_real = second[:, 2:] > first[:, 2:] / PARAMS.max_peak_ratio
         return np.stack([first, np.where(is_real, second, first)], 1).reshape(-1, 3)
 
 
