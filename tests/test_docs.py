@@ -9,8 +9,8 @@ import typer
 from pydantic import BaseModel
 
 from gaitwatch.cli.main import app
-from gaitwatch.config import Config
 from gaitwatch.events import Fault, Reason
+from gaitwatch.service.settings import ServiceSettings
 from gaitwatch.system.settings import Secret
 from gaitwatch_lab.main import app as lab_app
 
@@ -87,7 +87,7 @@ def test_each_fault_of_a_camera_has_a_remedy(fault):
 
 def test_each_setting_is_documented():
     own_pages = {"cameras": "cameras.md", "alerts": "alerts.md", "fusion": "fusion.md"}
-    for setting in settings_of(Config):
+    for setting in settings_of(ServiceSettings):
         table, _, key = setting.rpartition(".")
         if table in own_pages:
             assert re.search(rf"`{key}[`.]", (DOCS / own_pages[table]).read_text()), setting

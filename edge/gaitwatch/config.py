@@ -14,7 +14,6 @@ from gaitwatch.system.files import read_text
 from gaitwatch.system.settings import Typed
 from gaitwatch.types import GaitwatchError
 
-Config = ServiceSettings
 Key = tuple[str | int, ...]
 LONGEST_VALUE = 100  # lines; past that an error's line may be the value's last
 CLOSE = 0.6  # how alike a key must be to a misspelt one, to be suggested
@@ -22,15 +21,15 @@ VERY_CLOSE = 0.8  # if that spelling is right in another table
 
 
 def load_config(
-    path: Path | None, overrides: Sequence[str] = (), source: str | None = None
-) -> Config:
+    path: Path | None, overrides: Sequence[str] | None = None, source: str | None = None
+) -> ServiceSettings:
     """Reads and checks the settings. `source` replaces the only camera's, or adds a camera."""
     text = read_text(path, "the config file") if path else ""
     try:
         tables = tomli.loads(text)
     except tomli.TOMLDecodeError as error:
         raise GaitwatchError(f"{path}, line {error.lineno}: not valid TOML: {error.msg}") from None
-    typed = [_override(tables, override) for override in overrides]
+    typed = [_override(tables, override) for override in overrides or ()]
     if source is not None:
         cameras = tables.get("cameras", {})
         if not isinstance(cameras, dict) or len(cameras) > 1:
@@ -40,7 +39,7 @@ def load_config(
         typed.append(_put(tables, ("cameras", next(iter(cameras), "camera"), "source"), source))
     folder = path.absolute().parent if path else Path()
     try:
-        return Config.model_validate(tables, context={"folder": folder})
+        return ServiceSettings.model_validate(tables, context={"folder": folder})
     except ValidationError as error:
         key, cause = _explain(error)
         was_typed = any(each[: len(key)] == key for each in typed)
@@ -87,7 +86,7 @@ def _explain(error: ValidationError) -> tuple[Key, str]:
 def _right_key(wrong: Key) -> str:
     """A key may be misspelt, or written under the wrong heading."""
     *parents, name = map(str, wrong)
-    known = list(_keys(Config, wrong))
+    known = list(_keys(ServiceSettings, wrong))
     siblings = {key[-1]: ".".join(key) for key in known if list(key[:-1]) == parents}
     elsewhere = next((key for key in known if key[-1] == name), None)
     cutoff = VERY_CLOSE if elsewhere else CLOSE

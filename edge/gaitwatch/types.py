@@ -76,6 +76,10 @@ class Box(NamedTuple):
         """The same box in an image that is `factor` times as large."""
         return Box(*(edge * factor for edge in self))
 
+    def relative_to(self, left: float, top: float) -> "Box":
+        """The same box in a crop whose corner is there."""
+        return Box(self.left - left, self.top - top, self.right - left, self.bottom - top)
+
     def padded(self, across: float, down: float) -> "Box":
         """Grown on each side, by pixels."""
         return Box(self.left - across, self.top - down, self.right + across, self.bottom + down)

@@ -121,18 +121,18 @@ def ana_crossing():
 
 
 @cache
-def undisturbed_looks(model, rate):
+def undisturbed_observations(model, rate):
     return len(watch(ana_crossing(), model, model={"max_rate": rate})[1][0].bodies)
 
 
 @pytest.mark.parametrize("rate", [8, 15])
 @pytest.mark.parametrize("distraction", props.DISTRACTIONS)
-def test_a_distraction_is_no_pass_and_takes_no_looks_from_a_walker(model, index, distraction, rate):
+def test_a_distraction_is_no_pass_and_takes_no_runs_from_a_walker(model, index, distraction, rate):
     events, walks = watch(
         map(props.DISTRACTIONS[distraction], ana_crossing()), model, index, model={"max_rate": rate}
     )
     assert verdicts(events) == NAMED
-    assert len(walks[0].bodies) >= int(0.95 * undisturbed_looks(model, rate))
+    assert len(walks[0].bodies) >= int(0.95 * undisturbed_observations(model, rate))
 
 
 @pytest.mark.parametrize("distraction", props.DISTRACTIONS)

@@ -8,7 +8,8 @@ from typing import get_args
 import pytest
 from pydantic import BaseModel
 
-from gaitwatch.config import Config, load_config
+from gaitwatch.config import load_config
+from gaitwatch.service.settings import ServiceSettings
 from gaitwatch.system.settings import Secret
 
 FOLDER = Path(__file__).parents[2] / "systemd"
@@ -60,7 +61,9 @@ def test_as_shipped_it_has_one_camera_and_talks_to_no_one(load):
 
 
 def test_uncommented_it_loads_and_sets_every_key(load):
-    assert {key for key, _, _ in given(load(COMMENTED_OUT.sub("", EXAMPLE)))} == keys_of(Config)
+    assert {key for key, _, _ in given(load(COMMENTED_OUT.sub("", EXAMPLE)))} == keys_of(
+        ServiceSettings
+    )
 
 
 def test_it_shows_the_real_defaults(load):

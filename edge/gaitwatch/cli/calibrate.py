@@ -43,7 +43,7 @@ def calibrate(
     overrides: common.Overrides = None,
 ) -> None:
     """Set a camera's thresholds for a rate of wrong names, and say what to expect."""
-    settings = load_config(config, overrides or [])
+    settings = load_config(config, overrides)
     camera = clean_text(camera, "camera", 200)
     gallery = opening.open_gallery(folder, config)
     found = None

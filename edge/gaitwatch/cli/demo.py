@@ -9,7 +9,7 @@ import typer
 from gaitwatch.cli import common
 from gaitwatch.cli.enrol import enrol_and_report
 from gaitwatch.cli.run import run_until_stopped
-from gaitwatch.config import Config, load_config
+from gaitwatch.config import load_config
 from gaitwatch.diagnostics.demo import ENROLLED_TAKES, EVERYONE, NEW_TAKE, RESIDENTS, parade, render
 from gaitwatch.diagnostics.replay import Replay
 from gaitwatch.enrolment.enroller import Enroller
@@ -18,6 +18,7 @@ from gaitwatch.events import Event, Fall
 from gaitwatch.gallery.store import Gallery
 from gaitwatch.inference.loading import fetch_model
 from gaitwatch.service.daemon import Daemon
+from gaitwatch.service.settings import ServiceSettings
 
 
 def demo(
@@ -30,7 +31,7 @@ def demo(
     overrides: common.Overrides = None,
 ) -> None:
     """Try gaitwatch on drawn walkers, with no camera, broker or gallery."""
-    settings = load_config(None, overrides or [])
+    settings = load_config(None, overrides)
     print("These walkers are synthetic: drawn figures, far easier to tell apart than real people.")
     common.say("The pipeline and the models are the real ones.")
     fetch_model(settings.model.cache)
@@ -47,7 +48,7 @@ def demo(
             _play(settings, gallery, out)
 
 
-def _identify(settings: Config, gallery: Path, out: Path) -> None:
+def _identify(settings: ServiceSettings, gallery: Path, out: Path) -> None:
     common.say("\nA new walk of each, and of a stranger. The events:")
     truth = {render(out, name, NEW_TAKE): name for name in EVERYONE}
     rows = []
@@ -65,7 +66,7 @@ def _identify(settings: Config, gallery: Path, out: Path) -> None:
     common.say(f"\nThe annotated video is {video}")
 
 
-def _play(settings: Config, gallery: Path, out: Path) -> None:
+def _play(settings: ServiceSettings, gallery: Path, out: Path) -> None:
     with TemporaryDirectory() as state:
         box = parade(settings, gallery, Path(state), out / "parade.mp4")
         address = f"http://{box.web.bind}:{box.web.port}/"

@@ -114,7 +114,7 @@ def check(
 
     Exits with 1 if there are any.
     """
-    settings = load_config(config, overrides or [])
+    settings = load_config(config, overrides)
     gallery = gallery_to_read(folder, config)
     index = Index.load([gallery], settings.method)
     with gallery.reading() as manifest:

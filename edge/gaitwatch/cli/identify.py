@@ -42,7 +42,7 @@ def identify(
     overrides: common.Overrides = None,
 ) -> None:
     """Say who walks in each clip."""
-    settings = load_config(config, overrides or [])
+    settings = load_config(config, overrides)
     if annotate and annotate.exists() and any(map(annotate.samefile, _existing(clips))):
         raise GaitwatchError(
             f"{annotate}: the annotated video would overwrite a clip that is being read"

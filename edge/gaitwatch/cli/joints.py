@@ -31,7 +31,7 @@ def joints(
     settings = load_config(config, [*(overrides or []), "model.small=never"])
     common.require_new(out, ".csv")
     names = cameras or []
-    marked = {name: each.floor for name, each in settings.cameras.items() if each.floor}
+    marked = settings.floors
     if (len(clips), len(names)) not in ((1, 0), (2, 2)) or not set(names) <= marked.keys():
         raise GaitwatchError(
             "give one clip; or two, each with a --camera whose floor is marked in the config file"

@@ -24,7 +24,7 @@ def fetch(
     overrides: Overrides = None,
 ) -> None:
     """Download and convert BlazePose now, not on first use."""
-    cache = load_config(config, overrides or []).model.cache
+    cache = load_config(config, overrides).model.cache
     fetch_model(cache, copy)
     path = original_path(cache)
     print(f"BlazePose is ready. For a box with no network, copy {path} and give it to --from.")

@@ -8,10 +8,11 @@ from typing import Annotated
 import typer
 
 from gaitwatch.cli import common
-from gaitwatch.config import Config, load_config
+from gaitwatch.config import load_config
 from gaitwatch.inference.loading import ready_model
 from gaitwatch.service.control import status_of
 from gaitwatch.service.daemon import Daemon
+from gaitwatch.service.settings import ServiceSettings
 from gaitwatch.service.status import ReportsStatus, Status
 from gaitwatch.system.text import counted, printable
 from gaitwatch.types import GaitwatchError
@@ -29,7 +30,7 @@ def run(
     signal.signal(signal.SIGHUP, signal.SIG_IGN)  # until there is something to reload
     options = common.with_options(overrides, gallery=folder, broker=broker)
 
-    def load() -> Config:
+    def load() -> ServiceSettings:
         settings = load_config(config, options, source)
         if not settings.cameras:
             raise GaitwatchError(
@@ -73,10 +74,10 @@ def status(
     Exits with 0 if it is healthy, 1 if not, and 2 if it is not running.
     """
     try:
-        state = load_config(config, overrides or []).state
+        state = load_config(config, overrides).state
     except GaitwatchError as error:  # the daemon may be running on its old settings
         common.complain(error)
-        state = load_config(None, overrides or []).state
+        state = load_config(None, overrides).state
     found = status_of(state)
     if as_json:
         print(json.dumps(found.model_dump(), ensure_ascii=False))

@@ -34,10 +34,9 @@ def search(
     overrides: common.Overrides = None,
 ) -> None:
     """Rank the enrolled by witnesses' accounts. With none, list everyone's attributes."""
-    settings = load_config(config, overrides or [])
+    settings = load_config(config, overrides)
     gallery = gallery_to_read(folder, config)
-    floors = {name: each.floor for name, each in settings.cameras.items() if each.floor}
-    people, attributes = attributes_of(gallery, floors)
+    people, attributes = attributes_of(gallery, settings.floors)
     if not people:
         raise GaitwatchError("no one is enrolled with a side-on walk")
     cells = [["" if np.isnan(each) else f"{each:.2f}" for each in row] for row in attributes]

@@ -3,16 +3,16 @@
 import time
 
 from gaitwatch.cli import common
-from gaitwatch.config import Config
 from gaitwatch.diagnostics import timing
 from gaitwatch.inference.loading import open_estimator
+from gaitwatch.service.settings import ServiceSettings
 from gaitwatch.tracking.params import MIN_GAIT_RATE
 
 USUAL_SIZE = 640, 360
 USUAL_FPS = 25
 
 
-def report_speed(settings: Config, camera: str | None) -> bool:
+def report_speed(settings: ServiceSettings, camera: str | None) -> bool:
     """Times this box at a camera's size and rate, and says whether it is quick enough."""
     first = settings.cameras.get(camera or "") or next(iter(settings.cameras.values()), None)
     size = USUAL_SIZE

@@ -8,7 +8,6 @@ from collections.abc import Callable, Iterator
 from contextlib import closing
 from pathlib import Path
 
-from gaitwatch.config import Config
 from gaitwatch.diagnostics.placement import Finding, judge
 from gaitwatch.gallery.records import PersonRecord
 from gaitwatch.gallery.store import Gallery
@@ -17,6 +16,7 @@ from gaitwatch.inference.loading import ready_model
 from gaitwatch.service import onsite
 from gaitwatch.service.control import walks_at
 from gaitwatch.service.mqtt.broker import Broker
+from gaitwatch.service.settings import ServiceSettings
 from gaitwatch.service.state import LOW_DISK_BYTES
 from gaitwatch.service.status import Status, temperature_c
 from gaitwatch.service.worker import VIEW_FAULTS
@@ -37,7 +37,7 @@ Findings = Iterator[Finding]
 
 
 def check_box(
-    settings: Config,
+    settings: ServiceSettings,
     daemon: Status | None,
     camera: str | None,
     walk_s: float,
@@ -60,7 +60,7 @@ def check_box(
             yield Finding("fault", subject, str(error).removeprefix(f"{subject} "))
 
 
-def _model(settings: Config, daemon: Status | None) -> Findings:
+def _model(settings: ServiceSettings, daemon: Status | None) -> Findings:
     ready_model(settings.model)
     model = BlazePose(settings.model.cache, settings.model.provider)
     model.warm_up()
@@ -81,7 +81,7 @@ def _model(settings: Config, daemon: Status | None) -> Findings:
         yield Finding("ok", "provider", provider)
 
 
-def _broker(settings: Config, daemon: Status | None) -> Findings:
+def _broker(settings: ServiceSettings, daemon: Status | None) -> Findings:
     if not settings.mqtt.broker:
         text = "none is set, so events go to stdout only; set mqtt.broker"
         yield Finding("warning", "broker", text)
@@ -91,7 +91,7 @@ def _broker(settings: Config, daemon: Status | None) -> Findings:
     else:
         with closing(Broker(settings.mqtt).connect()) as session:
             session.deliver_surely(f"gaitwatch/{settings.mqtt.box}/sync", "{}")
-            session.subscribe([each.topic for each in settings.fusion.values()])
+            session.subscribe(settings.fusion_topics)
         yield Finding("ok", "broker", "it takes this box's login and messages")
     if not daemon:
         return
@@ -101,7 +101,7 @@ def _broker(settings: Config, daemon: Status | None) -> Findings:
             yield Finding("warning", f"fusion {source}", text)
 
 
-def _gallery(settings: Config, daemon: Status | None) -> Findings:
+def _gallery(settings: ServiceSettings, daemon: Status | None) -> Findings:
     people: dict[str, PersonRecord] = {}
     for gallery in map(Gallery, settings.galleries()):
         with gallery.reading() as manifest:
@@ -141,7 +141,7 @@ def _is_unsynchronised() -> bool:
     return subprocess.run(ASK_IF_SYNCHRONISED, capture_output=True).stdout.strip() == b"no"
 
 
-def _machine(settings: Config, problems: dict[str, str]) -> Findings:
+def _machine(settings: ServiceSettings, problems: dict[str, str]) -> Findings:
     yield _disk(settings.state, problems.get("disk"))
     heat_c = temperature_c()
     if heat_c is not None and heat_c >= HOT_C:
@@ -169,7 +169,7 @@ def _disk(state: Path, problem: str | None) -> Finding:
 
 
 def _cameras(
-    settings: Config, only: str | None, walk_s: float, say: Callable[[str], None]
+    settings: ServiceSettings, only: str | None, walk_s: float, say: Callable[[str], None]
 ) -> Findings:
     with onsite.running(settings) as state:
         status = onsite.settled_status(state)

@@ -2,8 +2,7 @@
 
 from pathlib import Path
 
-from gaitwatch.config import Config
-from gaitwatch.service.settings import CameraSettings
+from gaitwatch.service.settings import CameraSettings, ServiceSettings
 from gaitwatch.synthetic import Scene, Walker, crossing
 
 RESIDENTS = {"walker-a": 1, "walker-b": 2, "walker-c": 3}  # with the seed of each one's body
@@ -26,7 +25,7 @@ def render(folder: Path, name: str, take: int) -> str:
     return str(clip)
 
 
-def parade(settings: Config, gallery: Path, state: Path, clip: Path) -> Config:
+def parade(settings: ServiceSettings, gallery: Path, state: Path, clip: Path) -> ServiceSettings:
     """Writes a clip of everyone in turn, and gives the settings of a box that loops it."""
     walks = []
     start_s = 1.0

@@ -8,7 +8,6 @@ from pathlib import Path
 import numpy as np
 
 from gaitwatch.capture import CaptureError, ClipReader
-from gaitwatch.config import Config
 from gaitwatch.diagnostics.annotate import Annotator
 from gaitwatch.enrolment.clips import CLIP_CAMERA
 from gaitwatch.events import Event, Fall
@@ -19,6 +18,7 @@ from gaitwatch.inference.loading import open_estimator
 from gaitwatch.pipeline import Controls, Pipeline
 from gaitwatch.recognition.fusion import Report
 from gaitwatch.recognition.index import Index
+from gaitwatch.service.settings import ServiceSettings
 from gaitwatch.system.settings import suggestion
 from gaitwatch.types import Array, GaitwatchError
 
@@ -27,7 +27,7 @@ from gaitwatch.types import Array, GaitwatchError
 class Replay:
     """How to read clips and judge the passes in them."""
 
-    settings: Config
+    settings: ServiceSettings
     fps: float = 25  # of image folders
     silhouettes: bool = False  # the images are masks already
     camera: str = CLIP_CAMERA  # whose thresholds and floor apply
@@ -49,7 +49,6 @@ class Replay:
         if galleries:  # on a box that syncs, the last is the host's
             Gallery(galleries[-1]).require_begun(index.version)
         claims = self._claims(index)
-        camera = settings.cameras.get(self.camera)
         estimator = open_estimator(settings.model, silhouettes=self.silhouettes)
         controls = Controls(index, settings.model.max_rate, decides_early=self.decides_early)
         done = 0
@@ -61,7 +60,7 @@ class Replay:
                     estimator,
                     camera=self.camera,
                     source=clip,
-                    places=Places(floor=camera.floor if camera else None),
+                    places=Places(floor=settings.floors.get(self.camera)),
                     candidates=self.candidates,
                     reports=lambda *_: claims,
                 )

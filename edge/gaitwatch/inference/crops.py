@@ -42,9 +42,7 @@ class Crop(NamedTuple):
         return body_from_mask(frame.time_s, mask, self.corner, self.scale, origin, joints)
 
     def _inside(self, box: Box) -> Box:
-        left, top = self.corner
-        moved = Box(box.left - left, box.top - top, box.right - left, box.bottom - top)
-        return moved.scaled(1 / self.scale)
+        return box.relative_to(*self.corner).scaled(1 / self.scale)
 
 
 def fill(planes: Array, image: Array) -> None:

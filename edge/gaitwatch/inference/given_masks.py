@@ -43,7 +43,7 @@ class GivenMasks:
         if not crop.size:
             return None, 0
         left, top = columns.start, rows.start
-        expected = Box(box.left - left, box.top - top, box.right - left, box.bottom - top)
+        expected = box.relative_to(left, top)
         # Masks from background subtraction have specks and holes where the model's have none.
         mask = without_specks(cv2.medianBlur(crop, 3), expected)
         mask = pieces_of_one_person(mask, expected, PARAMS.max_gap)

@@ -114,7 +114,7 @@ class Daemon:
         """What the box says about itself."""
         index = self.index()
         watcher = self._watcher
-        syncer = watcher.syncer if watcher else None
+        syncer = self._syncer
         problems = self.health.problems
         by_camera = {name: worker.status() for name, worker in self.workers.items()}
         cameras_work = all(camera.state == "ok" for camera in by_camera.values())

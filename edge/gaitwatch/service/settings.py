@@ -10,7 +10,8 @@ from platformdirs import user_state_path
 from pydantic import BeforeValidator, Field, ValidationInfo, model_validator
 
 from gaitwatch.capture import Mode, address
-from gaitwatch.geometry.places import Places
+from gaitwatch.geometry.floor import Floor
+from gaitwatch.geometry.places import Name, Places
 from gaitwatch.pipeline import PipelineSettings
 from gaitwatch.service.alerts import Rule
 from gaitwatch.service.mqtt_settings import HomeAssistantSettings, MqttSettings, is_loopback
@@ -30,8 +31,6 @@ MAX_CAMERAS = 8
 MAX_FPS = 240
 MIN_TOKEN_LENGTH = 16
 NO_CAMERA = "there is no camera"
-
-TableName = Annotated[str, Field(min_length=1, max_length=64)]
 
 
 def _source(source: Any, info: ValidationInfo) -> Any:
@@ -121,12 +120,12 @@ class ServiceSettings(PipelineSettings):
     state: UserPath = Field(default_factory=_usual_state)
     timezone: Annotated[ZoneInfo, BeforeValidator(_time_zone)] | None = None
     cameras: dict[TopicLevel, CameraSettings] = Field(default={}, max_length=MAX_CAMERAS)
-    alerts: dict[TableName, Rule] = Field(default={}, max_length=1000)
+    alerts: dict[Name, Rule] = Field(default={}, max_length=1000)
     mqtt: MqttSettings = Field(default_factory=MqttSettings)
     home_assistant: HomeAssistantSettings = HomeAssistantSettings()
     web: WebSettings = WebSettings()
     sync: SyncSettings | None = None
-    fusion: dict[TableName, FusionSettings] = Field(default={}, max_length=16)
+    fusion: dict[Name, FusionSettings] = Field(default={}, max_length=16)
 
     @model_validator(mode="after")
     def _can_fuse(self) -> "ServiceSettings":
@@ -164,6 +163,16 @@ class ServiceSettings(PipelineSettings):
         if self.sync and not self.gallery:
             return self.state / "gallery"
         return self.gallery
+
+    @property
+    def floors(self) -> dict[str, Floor]:
+        """The marked floors, by camera."""
+        return {name: each.floor for name, each in self.cameras.items() if each.floor}
+
+    @property
+    def fusion_topics(self) -> list[str]:
+        """Where the other recognisers report."""
+        return [source.topic for source in self.fusion.values()]
 
     def galleries(self) -> list[Path]:
         """The folders to read. On a box that syncs, those that the daemon has made so far."""

@@ -27,15 +27,14 @@ def coverage(shape: tuple[int, ...], outlines: Array) -> tuple[Box, Array] | Non
     return box, alpha > 127
 
 
-def paint(image: Array, outlines: Array, colours: Array, *, rounded: bool = True) -> None:
+def paint(image: Array, outlines: Array, colours: Array) -> None:
     """Draw the polygons on the image, in order."""
     if drawn := _draw(image.shape, outlines, [[*colour, 255] for colour in colours.tolist()]):
         box, sprite = drawn
         alpha = cv2.extractChannel(sprite, 3)
         softness = 1 + 2 * (len(alpha) // _ROUNDING_SPAN)
         inside = cv2.blur(alpha, (softness, softness))
-        edge_light = _EDGE_LIGHT if rounded else 255
-        light = cv2.convertScaleAbs(inside, alpha=_LIGHT_RANGE, beta=edge_light)
+        light = cv2.convertScaleAbs(inside, alpha=_LIGHT_RANGE, beta=_EDGE_LIGHT)
         lit = _scaled(cv2.cvtColor(sprite, cv2.COLOR_BGRA2BGR), light)
         image[box] = cv2.add(_scaled(image[box], 255 - alpha), lit)
 

@@ -11,17 +11,18 @@ from tempfile import NamedTemporaryFile
 
 from gaitwatch.types import GaitwatchError
 
+MAX_TEXT_KIB = 256
 PARTIAL_SUFFIX = ".partial"
 SERVICE_RUNTIME = Path("/run/gaitwatch")
 
 
-def read_text(path: Path, what: str, max_kib: int = 256) -> str:
+def read_text(path: Path, what: str) -> str:
     """A small file that a person wrote."""
     try:
         with path.open("rb") as file:
-            content = file.read(1024 * max_kib + 1)
-        if len(content) > 1024 * max_kib:
-            raise GaitwatchError(f"{path}: {what} may be {max_kib} KiB at most")
+            content = file.read(1024 * MAX_TEXT_KIB + 1)
+        if len(content) > 1024 * MAX_TEXT_KIB:
+            raise GaitwatchError(f"{path}: {what} may be {MAX_TEXT_KIB} KiB at most")
         return content.decode("utf-8-sig")
     except UnicodeDecodeError:
         raise GaitwatchError(f"{path}: not UTF-8 text; save it as UTF-8") from None

@@ -7,14 +7,12 @@ from pathlib import Path
 
 from paho.mqtt.client import topic_matches_sub
 
-from gaitwatch.gallery.records import PersonRecord
+from gaitwatch.gallery.records import KEY_PATTERN, PersonRecord
 from gaitwatch.service.mqtt import home_assistant
 from gaitwatch.service.mqtt.session import RefusedError, Session
 from gaitwatch.service.settings import ServiceSettings
 from gaitwatch.service.status import LastSeen
 from gaitwatch.system.files import write_atomically
-
-KEY = re.compile("[0-9a-f]{32}")
 
 
 class Announcer:
@@ -41,7 +39,7 @@ class Announcer:
         """Read the note that an earlier run left."""
         with suppress(OSError):
             if self._path:
-                self._keys = set(KEY.findall(self._path.read_text("latin-1")))
+                self._keys = set(re.findall(KEY_PATTERN, self._path.read_text("latin-1")))
                 self._saved_keys = self._keys
 
     def repeat(self) -> None:

@@ -186,7 +186,7 @@ class MqttPublisher(threading.Thread):
     def _subscriptions(self) -> list[str]:
         """The topics that the box needs to hear."""
         settings = self._settings
-        topics = [source.topic for source in settings.fusion.values()]
+        topics = settings.fusion_topics
         if settings.sync:
             topics += [f"{self._root}/sync", f"{self._root}/collect"]
         if settings.home_assistant.enabled:
@@ -294,5 +294,4 @@ class MqttPublisher(threading.Thread):
 
 def _link(broker: Broker, settings: ServiceSettings) -> object:
     """What a connection depends on."""
-    topics = [source.topic for source in settings.fusion.values()]
-    return broker.settings, broker.password, settings.home_assistant.prefix, topics
+    return broker.settings, broker.password, settings.home_assistant.prefix, settings.fusion_topics
