@@ -1,5 +1,6 @@
-"""Makes the files of a release from drawn walkers. Run it with that release's Python, in an empty /srv.
+"""Makes the files of a release from drawn walkers.
 
+Run it with that release's Python, in an empty /srv.
 Usage: make.py OUT
 """
 
