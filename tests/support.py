@@ -86,7 +86,7 @@ def true_bodies(walk, fps=15):
 
 
 @cache
-def observation(person, take=0, gait="walk"):
+def drawn_pass(person, take=0, gait="walk"):
     walk = crossing(
         Walker.random(person), leftwards=take % 2 == 1, seed=10 * person + take, gait=gait
     )

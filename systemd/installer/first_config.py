@@ -1,4 +1,7 @@
-"""Prints the example config with a camera and a broker filled in. Usage: first_config.py SOURCE BROKER"""
+"""Prints the example config with a camera and a broker filled in.
+
+Usage: first_config.py SOURCE BROKER
+"""
 
 import json
 import re

@@ -1,7 +1,7 @@
 """Judges a new release by the old one.
 
-With no argument, prints the daemon's status, or null. With a number of seconds, reads such a status from stdin, and
-fails unless the daemon settles in that time with no fault that the status lacks.
+With no argument, prints the daemon's status, or null. With a number of seconds, reads such a status
+from stdin, and fails unless the daemon settles in that time with no fault that the status lacks.
 """
 
 import json

@@ -18,7 +18,7 @@ from gaitwatch.synthetic import Scene, Walker, crossing
 from gaitwatch.system import clock
 from gaitwatch.types import GaitwatchError
 from sites import Site, held
-from support import GAITWATCH, SMALL, bytes_in, observation
+from support import GAITWATCH, SMALL, bytes_in, drawn_pass
 
 MASKS = ["--silhouettes", "--fps", "10"]
 WRITTEN_S = 1_750_000_000
@@ -134,7 +134,7 @@ def test_a_pass_keeps_its_source_and_its_own_time(enrol, masks, tmp_path):
     ("typed", "people"), [(b"y\n", {"Ana": 2}), (b"n\n", {"Ana": 1, "ANA": 1}), (b"\4", {"Ana": 1})]
 )
 def test_a_terminal_is_asked_about_case(masks, tmp_path, typed, people):
-    Gallery(tmp_path / "g").add("Ana", [observation(1)])
+    Gallery(tmp_path / "g").add("Ana", [drawn_pass(1)])
     keyboard, terminal = pty.openpty()
     os.write(keyboard, typed)
     words = ["enrol", "--gallery", tmp_path / "g", "--person", "ANA", masks / "bo", *MASKS]
@@ -148,7 +148,7 @@ def test_a_terminal_is_asked_about_case(masks, tmp_path, typed, people):
 
 
 def test_a_script_is_not_asked_about_case(enrol, masks, tmp_path):
-    Gallery(tmp_path / "g").add("Ana", [observation(1)])
+    Gallery(tmp_path / "g").add("Ana", [drawn_pass(1)])
     enrol("--person", "ANA", masks / "bo", *MASKS)
     assert counts(tmp_path / "g") == {"Ana": 1, "ANA": 1}
 
@@ -185,11 +185,11 @@ def test_with_its_output_closed_the_daemon_stops(clips):
 def synced(tmp_path):
     """A host that has Ana, a box that has synced and has enrolled Bo, and the box's config file."""
     site = Site(tmp_path.resolve())
-    site.gallery.add("Ana", [observation(1, 0), observation(1, 1)])
+    site.gallery.add("Ana", [drawn_pass(1, 0), drawn_pass(1, 1)])
     box = site.add_box("home")
     box.sync()
     box.local.add(
-        "Bo", [replace(observation(2), source="bo.mp4", recorded="2025-03-04T05:06:07.000Z")]
+        "Bo", [replace(drawn_pass(2), source="bo.mp4", recorded="2025-03-04T05:06:07.000Z")]
     )
     sync = (
         f"url = '{site.out}'\nhost_key = '{box.settings.host_key}'\nkey = {{ file = 'home.key' }}"
@@ -202,7 +202,7 @@ def synced(tmp_path):
 
 def test_a_synced_box_shows_everyone_whom_it_names(synced, masks):
     _, box, config = synced
-    box.local.add("Ana", [observation(1, 2)])
+    box.local.add("Ana", [drawn_pass(1, 2)])
     copy = bytes_in(box.gallery.folder)
     listed = run("gallery", "list", "--config", config).splitlines()
     assert [line.split()[:2] for line in listed[1:]] == [["Ana", "3"], ["Bo", "1"]]
@@ -225,7 +225,7 @@ def test_a_synced_box_shows_everyone_whom_it_names(synced, masks):
 def test_collect_shows_the_source_and_doubts_a_mixed_recording(synced, broker, monkeypatch):
     site, box, _ = synced
     minute = Gallery(box.local.folder, lambda: WRITTEN_S)
-    minute.add("Cy", [replace(observation(person, 2), source="hall.mp4") for person in (3, 4)])
+    minute.add("Cy", [replace(drawn_pass(person, 2), source="hall.mp4") for person in (3, 4)])
 
     def ask(_broker, _box, collection):
         for message in answer(box, collection.request):

@@ -20,7 +20,7 @@ from gaitwatch.gallery.records import Manifest, person_id
 from gaitwatch.gallery.store import Gallery
 from gaitwatch.types import GaitwatchError
 from sites import held
-from support import bytes_in, observation
+from support import bytes_in, drawn_pass
 
 
 def day(offset):
@@ -31,7 +31,7 @@ def day(offset):
 def people(tmp_path):
     gallery = Gallery(tmp_path / "g")
     for name, number in (("Anastasia", 1), ("Bo", 2), ("Cy", 3)):
-        gallery.add(name, [observation(number, take) for take in (0, 1)])
+        gallery.add(name, [drawn_pass(number, take) for take in (0, 1)])
     return gallery
 
 
@@ -146,7 +146,7 @@ def test_an_old_list_or_backup_brings_no_one_back(people, manage, tmp_path, clip
     shutil.copytree(backup, people.folder, dirs_exist_ok=True)
     assert "Anastasia" not in manage("list")
     assert b"Anastasia" not in bytes_in(people.folder)
-    people.add("Anastasia", [observation(1)])
+    people.add("Anastasia", [drawn_pass(1)])
     assert len(held(people)["Anastasia"]) == 1
 
 
@@ -219,11 +219,11 @@ def test_check_finds_a_wrong_pass_twins_and_thin_or_old_enrolments(people, manag
     for person in held(people):
         manage("set", person, "--consent", "yes")
     assert "Nothing needs attention" in manage("check")
-    people.add("Anastasia", [observation(2, 2)])
-    people.add("Twin", [observation(3, 2), observation(3, 3)])
-    people.add("Thin", [observation(4)])
+    people.add("Anastasia", [drawn_pass(2, 2)])
+    people.add("Twin", [drawn_pass(3, 2), drawn_pass(3, 3)])
+    people.add("Thin", [drawn_pass(4)])
     Gallery(people.folder, lambda: time.time() - 400 * 86_400).add(
-        "Old", [observation(5), observation(5, 1)]
+        "Old", [drawn_pass(5), drawn_pass(5, 1)]
     )
     said = manage("check", status=1)
     wrong, twins = (line for line in said.splitlines() if "look" in line or "alike" in line)
@@ -239,6 +239,6 @@ def test_the_limit_on_people(people, monkeypatch):
     monkeypatch.setattr(store, "MAX_PEOPLE", 3)
     before = held(people)
     with pytest.raises(GaitwatchError, match="3 people at most"):
-        people.add("Di", [observation(4)])
+        people.add("Di", [drawn_pass(4)])
     assert held(people) == before
     assert len(list(people.folder.rglob("*.npz"))) == 6

@@ -9,7 +9,7 @@ from gaitwatch.events import Candidate
 from gaitwatch.gallery.store import Gallery
 from gaitwatch.recognition.decision import MatchingSettings
 from gaitwatch.recognition.index import Index
-from support import STRIPS, observation
+from support import STRIPS, drawn_pass
 
 
 @pytest.mark.parametrize(
@@ -30,7 +30,7 @@ def test_who_a_pass_of_bos_is_mistaken_for(scores, view, other):
 
 
 def test_passes_disagree_only_with_the_same_gait():
-    ana, bo, running = Take(observation(1)), Take(observation(3)), Take(observation(1, gait="run"))
+    ana, bo, running = Take(drawn_pass(1)), Take(drawn_pass(3)), Take(drawn_pass(1, gait="run"))
     assert disagreements([ana, bo, running]) == [([ana], [bo])]
 
 
@@ -38,8 +38,8 @@ def test_newcomers_in_earlier_blocks_are_still_found(monkeypatch):
     monkeypatch.setattr(vetting, "BLOCK", 2)
     lookalikes = Lookalikes(Index(STRIPS), MatchingSettings())
     for person in (1, 2, 3):
-        lookalikes.add(f"p{person}", [Take(observation(person, take)) for take in (0, 1)])
-    assert [lookalikes.of("new", Take(observation(person, 2))) for person in (1, 3, 4)] == [
+        lookalikes.add(f"p{person}", [Take(drawn_pass(person, take)) for take in (0, 1)])
+    assert [lookalikes.of("new", Take(drawn_pass(person, 2))) for person in (1, 3, 4)] == [
         "p1",
         "p3",
         None,
@@ -48,7 +48,7 @@ def test_newcomers_in_earlier_blocks_are_still_found(monkeypatch):
 
 def test_a_sitting_counts_the_cycles_that_the_gallery_will(tmp_path):
     """Two odd steps in different passes are no cycle."""
-    whole, sitting = observation(1), Sitting(MatchingSettings())
+    whole, sitting = drawn_pass(1), Sitting(MatchingSettings())
     shortened = (Take(replace(whole, bodies=whole.bodies[:-cut])) for cut in range(1, 30))
     odd = (take for take in shortened if take.segment.steps % 2)
     for take in (next(odd), next(odd)):

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from gaitwatch.gait.cycles import CycleFinder, cycles_of
 from gaitwatch.gait.rhythm import fit_rhythm
 from gaitwatch.synthetic import Walk, Walker, crossing
-from support import observation, true_bodies
+from support import drawn_pass, true_bodies
 
 
 @settings(max_examples=15)
@@ -53,7 +53,7 @@ def test_a_cycle_is_given_as_it_completes():
     finder = CycleFinder()
     delays = [
         body.time_s - cycle.strikes_s[-1]
-        for body in observation(1).bodies
+        for body in drawn_pass(1).bodies
         if (cycle := finder.add(body))
     ]
     assert len(delays) >= 2
@@ -61,14 +61,14 @@ def test_a_cycle_is_given_as_it_completes():
 
 
 def test_one_step_gives_a_weaker_cycle():
-    bodies = observation(1).bodies
+    bodies = drawn_pass(1).bodies
     (step,) = cycles_of(bodies[:12])
     assert step.steps == 1
     assert 0 < step.quality < 0.85 * cycles_of(bodies)[0].quality
 
 
 def test_cadence_follows_the_timestamps():
-    bodies = observation(1).bodies
+    bodies = drawn_pass(1).bodies
     slowed = [replace(body, time_s=1.3 * body.time_s) for body in bodies]
     assert cycles_of(slowed)[0].step_s == pytest.approx(1.3 * cycles_of(bodies)[0].step_s, rel=0.04)
 
@@ -76,14 +76,14 @@ def test_cadence_follows_the_timestamps():
 def test_marching_on_the_spot_gives_no_cycle():
     marching = [
         replace(body, corner=(100 - body.axis * body.scale, body.corner[1]))
-        for body in observation(1).bodies
+        for body in drawn_pass(1).bodies
     ]
     assert cycles_of(marching) == []
 
 
 @given(st.lists(st.booleans(), min_size=80, max_size=80))
 def test_whatever_is_dropped_no_body_is_used_twice_or_across_a_gap(keep):
-    bodies = [body for body, kept in zip(observation(1).bodies, keep, strict=False) if kept]
+    bodies = [body for body, kept in zip(drawn_pass(1).bodies, keep, strict=False) if kept]
     cycles = cycles_of(bodies)
     times = [body.time_s for cycle in cycles for body in cycle.bodies]
     assert times == sorted(set(times))

@@ -16,7 +16,7 @@ from gaitwatch.gallery.records import pack_bodies, person_id, unpack_bodies
 from gaitwatch.gallery.store import Gallery, NewPass
 from gaitwatch.recognition.index import Index
 from gaitwatch.types import JOINTS, SILHOUETTE_SHAPE, Body, GaitwatchError
-from support import STRIPS, files_of, observation
+from support import STRIPS, drawn_pass, files_of
 
 
 def seen(number):
@@ -35,13 +35,13 @@ def contents(gallery):
 @pytest.fixture
 def store(tmp_path):
     gallery = Gallery(tmp_path / "gallery")
-    gallery.add("ana", [observation(1)])
-    gallery.add("bo", [observation(2)])
+    gallery.add("ana", [drawn_pass(1)])
+    gallery.add("bo", [drawn_pass(2)])
     return gallery
 
 
 def test_bodies_come_back_as_they_were():
-    bare = observation(1).bodies[0]
+    bare = drawn_pass(1).bodies[0]
     jointed = replace(bare, joints=np.ones((len(JOINTS), 3), np.float32), origin="model")
     for before, after in zip(
         (bare, jointed), unpack_bodies(pack_bodies([bare, jointed])), strict=True
@@ -132,7 +132,7 @@ def test_only_the_owner_can_read_anything(store):
 @pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
 def test_what_root_writes_stays_the_owners(tmp_path):
     os.chown(tmp_path, 1234, 1234)
-    Gallery(tmp_path).add("ana", [observation(1)])
+    Gallery(tmp_path).add("ana", [drawn_pass(1)])
     Index.load([Gallery(tmp_path)], STRIPS)
     assert {path.stat().st_uid for path in tmp_path.rglob("*")} == {1234}
 
@@ -148,9 +148,9 @@ def test_removal_erases_what_was_derived_too(store):
 
 def test_the_same_walk_is_stored_once_and_never_under_two_names(store):
     before = files_of(store.folder)
-    assert store.add("ana", [observation(1)]) == 0
+    assert store.add("ana", [drawn_pass(1)]) == 0
     with pytest.raises(GaitwatchError, match="already enrolled as 'ana'"):
-        store.add("cy", [observation(3), observation(1)])
+        store.add("cy", [drawn_pass(3), drawn_pass(1)])
     assert files_of(store.folder) == before
 
 

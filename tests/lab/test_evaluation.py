@@ -27,7 +27,7 @@ from gaitwatch_lab.evaluation.passes import read_source
 from gaitwatch_lab.evaluation.protocol import protocol_of
 from gaitwatch_lab.evaluation.trials import Trial
 from servers import program
-from support import lab, observation
+from support import drawn_pass, lab
 
 PEOPLE = ["<img src=x>", "$Zoë$", "../up", "d"]
 
@@ -279,7 +279,7 @@ def test_the_markov_model_tells_three_people_apart_from_five_cycles_each(casia, 
 def test_the_network_is_fitted_to_a_site_and_then_used(tmp_path):
     gallery = Gallery(tmp_path / "g")
     for person in range(3):
-        gallery.add(str(person), [observation(person)])
+        gallery.add(str(person), [drawn_pass(person)])
     options = "--gallery", gallery.folder, "--walkers", 2, "--steps", 60
     lab("train", "cnn", tmp_path / "site.onnx", *options)
 
@@ -287,7 +287,7 @@ def test_the_network_is_fitted_to_a_site_and_then_used(tmp_path):
         method = method_named("cnn", weights)
         index = Index.load([gallery], method)
         described = [
-            describe_all(method, cycles_of(observation(person, 1).bodies)) for person in range(3)
+            describe_all(method, cycles_of(drawn_pass(person, 1).bodies)) for person in range(3)
         ]
         (network,) = method.parts
         found = np.array([network._summaries(under(0, each))[0] for each in described])

@@ -15,7 +15,7 @@ from gaitwatch.recognition.probe import Probe
 from gaitwatch.synthetic import Walk, Walker
 from gaitwatch.types import SLANTS, GaitwatchError
 from sites import Site
-from support import SMALL, STRIPS, bytes_in, gaitwatch, observation, passes_in, true_bodies
+from support import SMALL, STRIPS, bytes_in, drawn_pass, gaitwatch, passes_in, true_bodies
 
 
 @pytest.mark.parametrize(("hits", "trials"), [(0, 1), (0, 228), (3, 40), (40, 40), (900, 20_000)])
@@ -90,7 +90,7 @@ def test_which_thresholds_apply(cameras, changes, expected):
 def test_twins_raise_the_bar_and_it_travels_to_a_box(tmp_path):
     box = (site := Site(tmp_path.resolve())).add_box("home")
     for name, number, takes in (("a", 1, (0, 1)), ("twin", 1, (2, 3)), ("b", 2, (0, 1))):
-        site.gallery.add(name, [observation(number, take) for take in takes])
+        site.gallery.add(name, [drawn_pass(number, take) for take in takes])
 
     def run(*words):
         return (
@@ -118,7 +118,7 @@ def test_twins_raise_the_bar_and_it_travels_to_a_box(tmp_path):
 
 def test_a_slanting_pass_is_scored_as_recognition_scores_it(tmp_path):
     slanting = NewPass(true_bodies(Walk(Walker.random(2), [(-3, 9), (2, 5)])), "porch", SMALL)
-    (gallery := Gallery(tmp_path / "g")).add("a", [observation(1, 0), observation(1, 1)])
+    (gallery := Gallery(tmp_path / "g")).add("a", [drawn_pass(1, 0), drawn_pass(1, 1)])
     index, evidence, scores = Index.load([gallery], STRIPS), Probe(), []
     gallery.add("b", [slanting])
     for cycle in cycles_of(gallery.bodies(gallery.read().people["b"].passes[0].sha256, "b")):

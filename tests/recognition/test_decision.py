@@ -7,14 +7,14 @@ from gaitwatch.gait.cycles import cycles_of
 from gaitwatch.gait.segments import add_to
 from gaitwatch.recognition.decision import MatchingSettings, decide
 from gaitwatch.recognition.index import Index
-from support import STRIPS, observation
+from support import STRIPS, drawn_pass
 
 SIDE = ("walk", "side")
 
 
 def decision(scores, enrolled=SIDE, available=True, **changes):
     segments = {}
-    for cycle in cycles_of(observation(1).bodies):
+    for cycle in cycles_of(drawn_pass(1).bodies):
         add_to(segments, replace(cycle, **changes))
     (segment,) = segments.values()
     ranking = [Candidate(person=f"p{n}", score=score) for n, score in enumerate(scores)]

@@ -9,14 +9,14 @@ from gaitwatch.recognition.decision import MatchingSettings, decide
 from gaitwatch.recognition.fusion import Report, weighed
 from gaitwatch.recognition.index import Index
 from gaitwatch.recognition.probe import Verdict
-from support import STRIPS, gaitwatch, observation, passes_in
+from support import STRIPS, drawn_pass, gaitwatch, passes_in
 
 INDEX = Index(STRIPS, people={person: {("walk", "side")} for person in "abc"})
 THRESHOLDS = MatchingSettings()
 
 
 def fused(scores, *reports):
-    segment = segments_of(cycles_of(observation(0).bodies))["walk-side"]
+    segment = segments_of(cycles_of(drawn_pass(0).bodies))["walk-side"]
     ranking = sorted(
         (Candidate(person=p, score=s) for p, s in zip("abc", scores, strict=True)),
         key=lambda c: -c.score,

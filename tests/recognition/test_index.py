@@ -3,25 +3,25 @@ import pytest
 from gaitwatch.gait.cycles import cycles_of
 from gaitwatch.gallery.store import Gallery
 from gaitwatch.recognition.index import Index, OvertakenError, Snapshot
-from support import STRIPS, observation
+from support import STRIPS, drawn_pass
 
 
 def best(index, person):
-    return index.rank(STRIPS.describe(cycles_of(observation(person, 1).bodies)[0]))[0].person
+    return index.rank(STRIPS.describe(cycles_of(drawn_pass(person, 1).bodies)[0]))[0].person
 
 
 @pytest.fixture
 def four(tmp_path):
     gallery = Gallery(tmp_path / "four")
     for person in range(4):
-        gallery.add(f"p{person}", [observation(person)])
+        gallery.add(f"p{person}", [drawn_pass(person)])
     return gallery
 
 
 def test_a_stopgap_knows_a_newcomer_and_the_full_fit_gives_way_to_the_next_change(four):
     earlier = Index.load([four], STRIPS)
     assert best(earlier.without({"p1"}), 1) != best(earlier, 1) == "p1"
-    four.add("p4", [observation(4)])
+    four.add("p4", [drawn_pass(4)])
     snapshot = Snapshot([four], STRIPS)
     assert best(snapshot.stopgap(earlier), 4) == "p4"
     four.remove("p0")
@@ -41,8 +41,8 @@ def test_a_fit_that_ends_after_a_removal_is_not_cached(four):
 
 
 def test_two_galleries_are_one_index_and_neither_keeps_a_fit_of_the_other(four, tmp_path):
-    (local := Gallery(tmp_path / "local")).add("here", [observation(4)])
-    local.add("p1", [observation(1, 2)])
+    (local := Gallery(tmp_path / "local")).add("here", [drawn_pass(4)])
+    local.add("p1", [drawn_pass(1, 2)])
     index = Index.load([local, four], STRIPS)
     assert (best(index, 4), best(index, 1), len(index.people), index.version) == (
         "here",

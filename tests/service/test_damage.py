@@ -27,7 +27,7 @@ from gaitwatch.service.mqtt.outbox import Outbox
 from gaitwatch.service.trends import Trends
 from gaitwatch.sync.fetching import Fetcher
 from sites import Site
-from support import event, free_port, observation, wait_for
+from support import drawn_pass, event, free_port, wait_for
 
 RESIDENTS = {"Ana": 1, "Bo": 3}  # on a box that syncs, Bo is enrolled at the box
 WALKED = Measures(**dict.fromkeys(Measures.model_fields) | {"cadence": 110, "sway": 0.005})
@@ -85,7 +85,7 @@ def _log_as_a_new_process_would(monkeypatch):
 
 @cache
 def new_walk(person):
-    return cycles_of(observation(RESIDENTS[person], 2).bodies)
+    return cycles_of(drawn_pass(RESIDENTS[person], 2).bodies)
 
 
 def decisions(daemon):
@@ -131,7 +131,7 @@ def running(folder, model, *overrides, check=True):
 
 
 def enrol(gallery, person):
-    gallery.add(person, [observation(RESIDENTS[person], take) for take in (0, 1)])
+    gallery.add(person, [drawn_pass(RESIDENTS[person], take) for take in (0, 1)])
     with gallery.changing() as manifest:
         manifest.people[person].gait_notices = True
     return manifest.people[person]
@@ -149,7 +149,7 @@ def used_boxes(tmp_path_factory, model):
         text += "cameras.porch.source = 'usb:7'\n"
         site = Site(folder) if kind == "synced" else None
         records = {"Ana": enrol(site.gallery if site else own, "Ana"), "Bo": enrol(own, "Bo")}
-        own.add("Gone", [observation(5)])
+        own.add("Gone", [drawn_pass(5)])
         own.remove("Gone")
         if site:
             site.add_box("porch")

@@ -16,7 +16,7 @@ from gaitwatch.signatures import NAMES, method_named
 from gaitwatch.signatures.classic.common.samples import MAX_SAMPLES
 from gaitwatch.signatures.method import MATCH_SCORE, describe_all
 from gaitwatch.types import GaitwatchError
-from support import error_of, gaitwatch, observation, passes_in
+from support import drawn_pass, error_of, gaitwatch, passes_in
 
 COMBINED = ["gei/knn", "gei/svm", "stride/forest", "widths+oscillator/feature", "strips+gei"]
 COMBINED += [f"widths+hmm/{rule}" for rule in ("sum", "product", "rank", "likelihood")]
@@ -24,7 +24,7 @@ COMBINED += [f"widths+hmm/{rule}" for rule in ("sum", "product", "rank", "likeli
 
 @cache
 def cycles(person, take):
-    return cycles_of(observation(person, take).bodies)
+    return cycles_of(drawn_pass(person, take).bodies)
 
 
 def fit(method, people, takes=(0, 1)):
@@ -69,7 +69,7 @@ def test_a_long_pass_keeps_a_bounded_description():
 
 def test_one_gallery_serves_any_method_in_identify_and_run(gallery, clips):
     for person in range(10, 15):
-        Gallery(gallery).add(f"p{person}", [observation(person, take) for take in (0, 1)])
+        Gallery(gallery).add(f"p{person}", [drawn_pass(person, take) for take in (0, 1)])
     for command, signature in (
         (["identify", "--json"], "gei"),
         (["run", "--source"], " Ellipses + dtw / rank"),
@@ -110,7 +110,7 @@ def test_caches_and_calibrations_keep_their_names(signature, version):
 def test_an_svm_fitted_in_the_lab_is_used_without_scikit_learn(tmp_path, monkeypatch):
     gallery, method = Gallery(tmp_path / "g"), method_named("gei/svm")
     for person in range(3):
-        gallery.add(str(person), [observation(person)])
+        gallery.add(str(person), [drawn_pass(person)])
     Index.load([gallery], method)
     monkeypatch.setitem(sys.modules, "sklearn.svm", None)
     assert Index.load([gallery], method).rank(describe_all(method, cycles(1, 1)))[0].person == "1"

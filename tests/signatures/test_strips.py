@@ -9,7 +9,7 @@ from gaitwatch.signatures.method import Enrolled, describe_all
 from gaitwatch.signatures.params import DEFAULTS, StripsParams, TemplateParams
 from gaitwatch.signatures.strips import Strips
 from gaitwatch.synthetic import Walk, Walker
-from support import STRIPS, observation, true_bodies
+from support import STRIPS, drawn_pass, true_bodies
 
 
 def described(bodies):
@@ -19,7 +19,7 @@ def described(bodies):
 @pytest.fixture(scope="module")
 def fitted():
     """Everyone is enrolled walking to the right."""
-    walks = [observation(person).bodies for person in range(4)]
+    walks = [drawn_pass(person).bodies for person in range(4)]
     return STRIPS.fit(
         [Enrolled(n, n, described(b), lambda b=b: cycles_of(b)) for n, b in enumerate(walks)]
     )
@@ -40,10 +40,10 @@ def with_backpack(body):
 @pytest.mark.parametrize(
     "probe",
     [
-        pytest.param(lambda person: observation(person, 1).bodies, id="the other way"),
-        pytest.param(lambda person: observation(person, 2).bodies[:13], id="one step"),
+        pytest.param(lambda person: drawn_pass(person, 1).bodies, id="the other way"),
+        pytest.param(lambda person: drawn_pass(person, 2).bodies[:13], id="one step"),
         pytest.param(
-            lambda person: list(map(with_backpack, observation(person, 2).bodies)),
+            lambda person: list(map(with_backpack, drawn_pass(person, 2).bodies)),
             id="with a backpack",
         ),
     ],
@@ -53,19 +53,19 @@ def test_the_right_person_ranks_first(fitted, person, probe):
 
 
 def test_evidence_adds_up_over_a_pass(fitted):
-    bodies = observation(0, 2).bodies
+    bodies = drawn_pass(0, 2).bodies
     assert score(fitted, bodies)[0] > score(fitted, bodies[:13])[0] + 1
 
 
 def test_someone_hidden_is_neither_ranked_nor_a_rival(fitted):
-    scores = score(fitted, observation(0, 2).bodies, hidden=[0])
+    scores = score(fitted, drawn_pass(0, 2).bodies, hidden=[0])
     assert scores[0] == -np.inf
     assert np.isfinite(scores[1:]).all()
     assert scores.max() < 3
 
 
 def test_a_shortlist_gives_the_best_the_score_that_a_full_search_does():
-    walks = [observation(person).bodies for person in range(12)]
+    walks = [drawn_pass(person).bodies for person in range(12)]
     method = Strips(StripsParams(templates=TemplateParams(compare_all_up_to=0, shortlists=(7, 2))))
     quick = method.fit(
         [Enrolled(n, n, described(b), lambda b=b: cycles_of(b)) for n, b in enumerate(walks)]
@@ -73,7 +73,7 @@ def test_a_shortlist_gives_the_best_the_score_that_a_full_search_does():
     assert "body.basis" in quick
     full = {name: array for name, array in quick.items() if not name.endswith("basis")}
     for person in range(4):
-        bodies = observation(person, 1).bodies
+        bodies = drawn_pass(person, 1).bodies
         short, whole = (score(each, bodies, method=method) for each in (quick, full))
         assert short.argmax() == whole.argmax() == person
         assert short.max() == pytest.approx(whole.max(), abs=0.1)
@@ -95,7 +95,7 @@ def test_a_high_cosine_names_someone_unless_the_gallery_gives_a_doubt(
 
 def test_cosines_are_about_the_mean_of_like_views_only():
     """About the mean of side and front views together, all side views would seem alike."""
-    sides = [observation(person).bodies for person in range(6)]
+    sides = [drawn_pass(person).bodies for person in range(6)]
     fronts = [
         true_bodies(Walk(Walker.random(person), [(0.3, 9), (0.3, 5.5)])) for person in range(6)
     ]
@@ -107,7 +107,7 @@ def test_cosines_are_about_the_mean_of_like_views_only():
     mixed = STRIPS.fit(enrolled) | {"caution": np.array(0)}
     alone = STRIPS.fit([replace(each, group=each.person) for each in enrolled[::2]], mixed)
     for person in (0, 7, 8):
-        bodies = observation(person, 1).bodies
+        bodies = drawn_pass(person, 1).bodies
         assert score(mixed, bodies).argmax() == score(alone, bodies).argmax()
     assert mixed["spreads"][0] == pytest.approx(alone["spreads"][0], abs=0.005)
 

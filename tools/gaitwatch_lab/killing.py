@@ -154,10 +154,12 @@ class _Trial:
             event["type"] == "alert" and event["when"] == "stranger"
             for event in self._events().values()
         )
-        unknown = outcomes["unknown"]
-        if unknown or alerts:
+        # With no score, no one was there to compare with. With one, the recogniser erred.
+        scores = [each["score"] for each in self._passes() if each["outcome"] == "unknown"]
+        if scores or alerts:
             failures.append(
-                f"the resident was unknown in {unknown} passes and {alerts} stranger alerts"
+                f"the resident was unknown in {len(scores)} passes, with the scores {scores}, "
+                f"and {alerts} stranger alerts"
             )
         if crashes := self._site.log.read_text().count("Traceback"):
             failures.append(f"{crashes} processes ended in a traceback")
@@ -325,9 +327,11 @@ class _Trial:
     def _lost(self) -> set[str]:
         return self._owed - self._events().keys()
 
+    def _passes(self) -> list[dict[str, Any]]:
+        return [event for event in self._events().values() if event["type"] == "pass"]
+
     def _outcomes(self) -> Counter[str]:
-        passes = (event for event in self._events().values() if event["type"] == "pass")
-        return Counter(event["reason"] or event["outcome"] for event in passes)
+        return Counter(event["reason"] or event["outcome"] for event in self._passes())
 
 
 def _people(gallery: Gallery) -> People:

@@ -177,13 +177,3 @@ class TriangulationParams:
     max_reprojection_error: float = 0.04
     min_parallax: float = 0.25  # the sine of the rays' angle; with less, depth is a guess
     range_quantiles: tuple[float, float] = 0.03, 0.97
-
-
-@dataclass(frozen=True)
-class GaitParams:
-    """Those that a caller may replace."""
-
-    segments: SegmentParams = SegmentParams()
-
-
-DEFAULTS = GaitParams()

@@ -2,8 +2,10 @@
 
 from dataclasses import dataclass, field
 
-from gaitwatch.gait.params import DEFAULTS, SegmentParams
+from gaitwatch.gait.params import SegmentParams
 from gaitwatch.types import Cycle, Facing, Gait, View
+
+PARAMS = SegmentParams()
 
 
 @dataclass
@@ -18,7 +20,6 @@ class Segment:
     directions: set[str] = field(default_factory=set)
     _step_length: float = 0
     _growth: float = 0
-    params: SegmentParams = field(default=DEFAULTS.segments, repr=False)
 
     def add(self, cycle: Cycle) -> None:
         """Adds a cycle to the totals."""
@@ -33,30 +34,25 @@ class Segment:
     @property
     def view(self) -> View:
         """The facing, with a slanting path told from one straight across."""
-        params = self.params
         step = self._step_length / self.quality
         growth = abs(self._growth) / self.quality
-        is_short = step < params.max_oblique_step + params.oblique_step_per_growth * growth
-        if self.facing == "side" and is_short and growth > params.min_oblique_growth:
+        is_short = step < PARAMS.max_oblique_step + PARAMS.oblique_step_per_growth * growth
+        if self.facing == "side" and is_short and growth > PARAMS.min_oblique_growth:
             return "oblique_front" if self._growth > 0 else "oblique_back"
         return self.facing
 
 
-def add_to(
-    segments: dict[str, Segment], cycle: Cycle, params: SegmentParams = DEFAULTS.segments
-) -> None:
+def add_to(segments: dict[str, Segment], cycle: Cycle) -> None:
     """Adds a cycle to the segment of its manner."""
-    segments.setdefault(cycle.manner, Segment(cycle.facing, cycle.gait, params=params)).add(cycle)
+    segments.setdefault(cycle.manner, Segment(cycle.facing, cycle.gait)).add(cycle)
 
 
-def segments_of(
-    cycles: list[Cycle], params: SegmentParams = DEFAULTS.segments
-) -> dict[str, Segment]:
+def segments_of(cycles: list[Cycle]) -> dict[str, Segment]:
     """The walks and runs by manner, without the scraps that a stumble or a poor mask leaves."""
     segments: dict[str, Segment] = {}
     for cycle in cycles:
         if cycle.gait != "other":
-            add_to(segments, cycle, params)
+            add_to(segments, cycle)
     best = max((segment.quality for segment in segments.values()), default=0)
-    least = min(params.min_quality, best)
+    least = min(PARAMS.min_quality, best)
     return {manner: segment for manner, segment in segments.items() if segment.quality >= least}
