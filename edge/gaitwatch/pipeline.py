@@ -20,6 +20,7 @@ from gaitwatch.inference.segmenter import SEGMENTER_ID
 from gaitwatch.recognition.decision import MatchingSettings
 from gaitwatch.recognition.index import Index
 from gaitwatch.recognition.open_pass import Context, EndedPass, OpenPass, PassView, Reports
+from gaitwatch.recognition.stature import Mounting
 from gaitwatch.signatures import method_named
 from gaitwatch.signatures.method import Method
 from gaitwatch.system.settings import KeyFault, Settings, UserPath
@@ -112,6 +113,7 @@ class Pipeline:
         places: Places = Places(),
         candidates: int = 0,
         reports: Reports = lambda *_: (),
+        mounting: Mounting | None = None,
         params: TrackerParams = TrackerParams(),
         timer: Timer = UNTIMED,
     ) -> None:
@@ -126,6 +128,7 @@ class Pipeline:
             candidates,
             reports,
             timer,
+            mounting or Mounting(),
         )
         self._segmenter_use = settings.model.small
         self._tracker = Tracker(

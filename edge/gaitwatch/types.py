@@ -175,7 +175,7 @@ class Foreground(NamedTuple):
 
 Facing = Literal["side", "front", "back"]
 View = Literal[Facing, "oblique_front", "oblique_back"]
-SLANTS = "oblique_front", "oblique_back"
+VIEWS: tuple[View, ...] = "front", "oblique_front", "side", "oblique_back", "back"  # in turn
 Gait = Literal["walk", "run", "other"]
 GaitType = Literal[
     "stroll", "walk", "hurry", "jog", "run", "sprint", "shuffle", "totter", "tiptoe", "other"

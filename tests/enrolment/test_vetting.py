@@ -13,20 +13,12 @@ from support import STRIPS, drawn_pass
 
 
 @pytest.mark.parametrize(
-    ("scores", "view", "other"),
-    [
-        ({}, "side", None),
-        ({"Ana": 3.1}, "side", "Ana"),
-        ({"Ana": 2.9}, "side", None),
-        ({"Ana": 3.1}, "front", None),
-        ({"Ana": 6, "Ana again": 6}, "side", "Ana"),
-        ({"Ana": 6, "Bo": 5.8}, "side", None),
-        ({"Bo": 9, "Ana": 6}, "side", None),
-    ],
+    ("scores", "other"),
+    [({}, None), ({"Ana": 3.1}, "Ana"), ({"Ana": 2.9}, None), ({"Ana": 6, "Bo": 9}, None)],
 )
-def test_who_a_pass_of_bos_is_mistaken_for(scores, view, other):
+def test_who_a_pass_of_bos_is_mistaken_for(scores, other):
     ranking = [Candidate(person=person, score=score) for person, score in scores.items()]
-    assert mistaken_for("Bo", ranking, view, 3) == other
+    assert mistaken_for("Bo", ranking, 3) == other
 
 
 def test_passes_disagree_only_with_the_same_gait():

@@ -264,7 +264,7 @@ def test_the_markov_model_tells_three_people_apart_from_five_cycles_each(casia, 
             )
             probes[person] = reduce(method.combine, probe)
             for cycle in list(filter(None, itertools.chain(*itertools.zip_longest(*others))))[:5]:
-                roll.add(person, "walk", "side", cycle, list)
+                roll.add(person, "walk", "side", cycle)
         index = Index(
             method,
             people=roll.people,

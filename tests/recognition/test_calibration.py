@@ -13,7 +13,7 @@ from gaitwatch.recognition.decision import MatchingSettings, thresholds_for
 from gaitwatch.recognition.index import Index, recogniser
 from gaitwatch.recognition.probe import Probe
 from gaitwatch.synthetic import Walk, Walker
-from gaitwatch.types import SLANTS, GaitwatchError
+from gaitwatch.types import GaitwatchError
 from sites import Site
 from support import SMALL, STRIPS, bytes_in, drawn_pass, gaitwatch, passes_in, true_bodies
 
@@ -124,7 +124,7 @@ def test_a_slanting_pass_is_scored_as_recognition_scores_it(tmp_path):
     for cycle in cycles_of(gallery.bodies(gallery.read().people["b"].passes[0].sha256, "b")):
         evidence.add(index, cycle)
         scores.append(evidence.verdict(index, MatchingSettings(), None).ranking[0].score)
-    assert evidence.segments["walk-side"].view in SLANTS
+    assert evidence.segments["walk-side"].view == "oblique_front"
     trials = held_out(gallery, STRIPS, lambda stored: stored.camera == "porch")
     assert trials.strangers == pytest.approx([max(scores)])
 

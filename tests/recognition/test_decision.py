@@ -7,18 +7,19 @@ from gaitwatch.gait.cycles import cycles_of
 from gaitwatch.gait.segments import add_to
 from gaitwatch.recognition.decision import MatchingSettings, decide
 from gaitwatch.recognition.index import Index
+from gaitwatch.signatures import method_named
 from support import STRIPS, drawn_pass
 
 SIDE = ("walk", "side")
 
 
-def decision(scores, enrolled=SIDE, available=True, **changes):
+def decision(scores, enrolled=SIDE, available=True, method=STRIPS, **changes):
     segments = {}
     for cycle in cycles_of(drawn_pass(1).bodies):
         add_to(segments, replace(cycle, **changes))
     (segment,) = segments.values()
     ranking = [Candidate(person=f"p{n}", score=score) for n, score in enumerate(scores)]
-    index = Index(STRIPS, available=available, people={each.person: {enrolled} for each in ranking})
+    index = Index(method, available=available, people={each.person: {enrolled} for each in ranking})
     outcome, reason, person = decide(MatchingSettings(), index, segment, ranking)
     assert (person is not None) == (outcome == "match")
     return person or reason or outcome
@@ -28,6 +29,25 @@ def decision(scores, enrolled=SIDE, available=True, **changes):
     ("scores", "options", "expected"),
     [
         ([], {}, "unknown"),
+        ([3], {}, "p0"),
+        ([2.9], {}, "uncertain"),
+        ([1.5], {}, "uncertain"),
+        ([1.4, -1, -1], {}, "unknown"),
+        ([1.4], {"enrolled": ("walk", "oblique_front")}, "unknown"),
+        ([2], {"enrolled": ("walk", "oblique_front")}, "uncertain"),
+        ([0], {"enrolled": ("walk", "front")}, "view_not_enrolled"),
+        ([2], {"gait": "run"}, "gait_not_enrolled"),
+        ([9], {"gait": "other"}, "not_walking"),
+        ([], {"available": False}, "gallery_unavailable"),
+    ],
+)
+def test_the_default_score_meets_two_thresholds(scores, options, expected):
+    assert decision(scores, **options) == expected
+
+
+@pytest.mark.parametrize(
+    ("scores", "options", "expected"),
+    [
         ([3.1], {}, "p0"),
         ([2.9], {}, "uncertain"),
         ([0], {}, "unknown"),
@@ -41,9 +61,7 @@ def decision(scores, enrolled=SIDE, available=True, **changes):
         ([9], {"facing": "front"}, "view_not_enrolled"),
         ([9], {"quality": 0.05}, "uncertain"),
         ([9], {"gait": "run"}, "gait_not_enrolled"),
-        ([9], {"gait": "other"}, "not_walking"),
-        ([], {"available": False}, "gallery_unavailable"),
     ],
 )
-def test_decisions(scores, options, expected):
-    assert decision(scores, **options) == expected
+def test_a_classic_method_has_margins(scores, options, expected):
+    assert decision(scores, method=method_named("gei"), **options) == expected

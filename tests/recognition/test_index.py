@@ -18,15 +18,17 @@ def four(tmp_path):
     return gallery
 
 
-def test_a_stopgap_knows_a_newcomer_and_the_full_fit_gives_way_to_the_next_change(four):
+def test_a_stopgap_knows_a_newcomer(four):
     earlier = Index.load([four], STRIPS)
     assert best(earlier.without({"p1"}), 1) != best(earlier, 1) == "p1"
     four.add("p4", [drawn_pass(4)])
     snapshot = Snapshot([four], STRIPS)
     assert best(snapshot.stopgap(earlier), 4) == "p4"
-    four.remove("p0")
+
+
+def test_a_snapshot_that_is_not_wanted_gives_up(four):
     with pytest.raises(OvertakenError):
-        snapshot.index()
+        Snapshot([four], STRIPS, is_wanted=lambda: False)
 
 
 def test_a_fit_that_ends_after_a_removal_is_not_cached(four):

@@ -15,6 +15,7 @@ from gaitwatch.inference.estimator import Estimator
 from gaitwatch.inference.loading import open_estimator
 from gaitwatch.recognition.index import Index
 from gaitwatch.signatures import NAMES
+from gaitwatch.signatures.population import SHIPPED
 from gaitwatch.system.text import counted
 from gaitwatch.types import GaitwatchError
 from gaitwatch_lab.schemas import schemas as payload_schemas
@@ -34,6 +35,8 @@ try:
     from gaitwatch_lab.evaluation import run as evaluation
     from gaitwatch_lab.evaluation.figures import Figures
     from gaitwatch_lab.evaluation.report import HEADINGS
+    from gaitwatch_lab.evaluation.work import workers
+    from gaitwatch_lab.modelling.plan import Plan
     from gaitwatch_lab.training import gait_types
     from gaitwatch_lab.training import run as training
     from gaitwatch_lab.victims import Fault
@@ -52,6 +55,16 @@ app = typer.Typer(
 )
 train = typer.Typer(no_args_is_help=True, help="Fit the parts that learn.")
 app.add_typer(train, name="train")
+population = typer.Typer(no_args_is_help=True, help="Make the model of the population.")
+app.add_typer(population, name="population")
+
+MotionFile = Annotated[Path, typer.Argument(metavar="MOTION.tar.xz", help="Motion-captured walks.")]
+PlanFile = Annotated[Path, typer.Argument(metavar="SITES.toml", help="Lists real recordings.")]
+ModelFolder = Annotated[Path, typer.Option(metavar="DIR", help="By default, the shipped model.")]
+Parameters = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="The generator's; by default the shipped ones.")
+]
+Cache = Annotated[Path, typer.Option(metavar="DIR", help="For work that need not be done twice.")]
 
 
 def _show(figures: dict[str, float]) -> None:
@@ -362,6 +375,68 @@ def matcher(
     index = Index.load([Gallery(folder)], settings.method)
     people = counted(len(index.people), "person")
     print(f"Fitted {settings.signature} to {people}. Do so again after each change.")
+
+
+@population.command()
+def realism(
+    motion: MotionFile,
+    plan: PlanFile,
+    out: Annotated[Path, typer.Argument(metavar="OUT.json")],
+    parameters: Parameters = None,
+    model: ModelFolder = SHIPPED,
+    cache: Cache = Path("population-cache"),
+) -> None:
+    """Fit the generator of walkers to real people's average silhouette and spread."""
+    common.require_new(out, ".json")
+    sites = Plan.read(plan)
+    training.require("torch", "anny")
+    from gaitwatch_lab.modelling import run  # torch takes seconds to load
+
+    with workers(None, None):
+        walkers = run.generator(motion, parameters or run.REALISM)
+        fitted = run.fit_generator(walkers, sites, model, cache.absolute(), print)
+    common.save_new(out, fitted.model_dump_json(indent=1).encode(), ".json")
+
+
+@population.command("learn")
+def learn_population(
+    motion: MotionFile,
+    out: Annotated[Path, typer.Argument(metavar="DIR")],
+    parameters: Parameters = None,
+    blocks: Annotated[int, typer.Option(min=1, help="Of 200 people each.")] = 32,
+    steps: Annotated[int, typer.Option(min=20)] = 5000,
+    cache: Cache = Path("population-cache"),
+) -> None:
+    """Train population.onnx and population.npz, on synthetic walkers alone."""
+    training.require("torch", "anny")
+    from gaitwatch_lab.modelling import run
+
+    out.mkdir(parents=True, exist_ok=True)
+    with workers(None, None):
+        walkers = run.generator(motion, parameters or run.REALISM)
+        run.learn(walkers, blocks, steps, out.absolute(), cache.absolute())
+    print(f"Saved the model in {out}. Calibrate it before it is used.")
+
+
+@population.command("calibrate")
+def calibrate_population(
+    plan: PlanFile,
+    out: Annotated[Path, typer.Argument(metavar="OUT.json")],
+    model: ModelFolder = SHIPPED,
+    cache: Cache = Path("population-cache"),
+) -> None:
+    """Fit the score's scale and thresholds, and give households' figures with people left out."""
+    common.require_new(out, ".json")
+    sites = Plan.read(plan)
+    training.require("torch")
+    from gaitwatch_lab.modelling import run
+
+    with workers(None, None):
+        trials, scale = run.calibration_trials(sites, model, cache.absolute())
+    common.save_new(out, scale.model_dump_json(indent=1).encode(), ".json")
+    for left_out, by_site in run.left_out(trials, scale):
+        for site, figures in by_site.items():
+            print(json.dumps({"left_out": left_out, "site": site, **figures}), flush=True)
 
 
 def main() -> None:

@@ -9,10 +9,12 @@ from gaitwatch.cli import common, opening
 from gaitwatch.config import load_config
 from gaitwatch.diagnostics.replay import Replay
 from gaitwatch.events import Event, Fall
-from gaitwatch.gallery.records import ANY_CAMERA, Calibration, clean_text
+from gaitwatch.gallery.records import ANY_CAMERA, Calibration, StrangersSum, clean_text
 from gaitwatch.gallery.store import Gallery
 from gaitwatch.recognition import calibrating, calibration, rates
 from gaitwatch.recognition.decision import MatchingSettings
+from gaitwatch.recognition.open_pass import EndedPass
+from gaitwatch.recognition.strangers import sums_of
 from gaitwatch.types import GaitwatchError
 
 
@@ -48,9 +50,9 @@ def calibrate(
     gallery = opening.open_gallery(folder, config)
     found = None
     if not reset:
-        replay = Replay(settings, fps, silhouettes, decides_early=False)
-        trials = _trials(gallery, replay, camera, clips or [])
-        found = calibrating.calibration_of(gallery, trials, one_in)
+        replay = Replay(settings, fps, silhouettes, camera, decides_early=False)
+        trials, sums = _trials(gallery, replay, clips or [])
+        found = calibrating.calibration_of(gallery, trials, one_in, sums)
         _report(trials, found, strangers_a_day)
     if save:
         calibrating.save(gallery, settings.method, camera, found)
@@ -59,13 +61,19 @@ def calibrate(
         opening.publish_again(gallery)
 
 
-def _trials(gallery: Gallery, replay: Replay, camera: str, clips: list[str]) -> calibration.Trials:
+def _trials(
+    gallery: Gallery, replay: Replay, clips: list[str]
+) -> tuple[calibration.Trials, list[StrangersSum]]:
+    camera = replay.camera
     trials = calibration.held_out(
         gallery, replay.settings.method, lambda stored: camera in (ANY_CAMERA, stored.camera)
     )
     events: list[Event | Fall] = []
+    ended: list[EndedPass] = []
     if clips:
-        done = replay.identify([gallery.folder], clips, events.append, common.complain)
+        done = replay.identify(
+            [gallery.folder], clips, events.append, common.complain, on_end=ended.append
+        )
         if done < len(clips):
             raise GaitwatchError("a recording could not be read, so nothing is changed")
     recorded = calibrating.highest_scores(events)
@@ -78,7 +86,12 @@ def _trials(gallery: Gallery, replay: Replay, camera: str, clips: list[str]) -> 
         f"Strangers' passes: {len(recorded)} recorded, "
         f"and {len(trials.strangers)} of enrolled people left out in turn."
     )
-    return calibration.Trials(trials.strangers + recorded, trials.enrolled)
+    seen = (each.verdict.description for each in ended if each.verdict.description)
+    sums = sums_of(replay.settings.method, seen)
+    if sums:
+        summed = sum(each.passes for each in sums)
+        print(f"The sum of {summed} of them gives this camera its own average walker.")
+    return calibration.Trials(trials.strangers + recorded, trials.enrolled), sums
 
 
 def _report(trials: calibration.Trials, found: Calibration, strangers_a_day: int) -> None:

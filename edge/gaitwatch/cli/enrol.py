@@ -11,12 +11,12 @@ import typer
 from gaitwatch.cli import common
 from gaitwatch.cli.opening import open_gallery, publish_again
 from gaitwatch.config import load_config
-from gaitwatch.enrolment.clips import CLIP_CAMERA
+from gaitwatch.enrolment import views
 from gaitwatch.enrolment.enroller import Enroller
 from gaitwatch.enrolment.lists import Request, requests_in
 from gaitwatch.enrolment.summaries import advice, stored_passes
 from gaitwatch.enrolment.vetting import Sitting
-from gaitwatch.gallery.records import clean_text, person_id
+from gaitwatch.gallery.records import CLIP_CAMERA, clean_text, person_id
 from gaitwatch.gallery.store import Gallery
 from gaitwatch.service import live_enrolment
 from gaitwatch.system import clock
@@ -80,7 +80,7 @@ def enrol(
         )
         _confirm(person, sitting)
         gallery.add(person, [take.new_pass for take in sitting.takes])
-        _report_totals(gallery, [person])
+        _report_totals(gallery, [person], sitting.takes[0].new_pass.camera)
         publish_again(gallery)
         return
     if track and len(clips or []) != 1:
@@ -112,15 +112,18 @@ def enrol_and_report(
         common.say(f"{request}: {added}")
         people.append(request.person)
     if people:
-        _report_totals(enroller.gallery, people)
+        _report_totals(enroller.gallery, people, enroller.camera)
     return len(people)
 
 
-def _report_totals(gallery: Gallery, people: Sequence[str]) -> None:
+def _report_totals(gallery: Gallery, people: Sequence[str], camera: str) -> None:
     with gallery.reading() as manifest:
         kept = [person for person in dict.fromkeys(people) if person in manifest.people]
         totals = {person: advice(stored_passes(gallery, manifest, person)) for person in kept}
-    for person, total in totals.items():  # a slow reader must not hold the lock
+        seen = views.report(gallery, manifest, kept, camera)
+    for line in seen:  # a slow reader must not hold the lock
+        print(line)
+    for person, total in totals.items():
         print(f"{person} now has {total}")
 
 

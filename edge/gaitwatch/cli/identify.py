@@ -9,8 +9,8 @@ import typer
 from gaitwatch.cli import common
 from gaitwatch.config import load_config
 from gaitwatch.diagnostics.replay import Replay
-from gaitwatch.enrolment.clips import CLIP_CAMERA
 from gaitwatch.events import Event, Fall
+from gaitwatch.gallery.records import CLIP_CAMERA
 from gaitwatch.system.text import printable
 from gaitwatch.types import GaitwatchError
 

@@ -9,15 +9,16 @@ import numpy as np
 
 from gaitwatch.capture import CaptureError, ClipReader
 from gaitwatch.diagnostics.annotate import Annotator
-from gaitwatch.enrolment.clips import CLIP_CAMERA
 from gaitwatch.events import Event, Fall
-from gaitwatch.gallery.records import MAX_PEOPLE, person_id
+from gaitwatch.gallery.records import CLIP_CAMERA, MAX_PEOPLE, person_id
 from gaitwatch.gallery.store import Gallery
 from gaitwatch.geometry.places import Places
 from gaitwatch.inference.loading import open_estimator
-from gaitwatch.pipeline import Controls, Pipeline
+from gaitwatch.pipeline import Controls, FrameResult, Pipeline
 from gaitwatch.recognition.fusion import Report
 from gaitwatch.recognition.index import Index
+from gaitwatch.recognition.open_pass import EndedPass
+from gaitwatch.recognition.stature import Mounting
 from gaitwatch.service.settings import ServiceSettings
 from gaitwatch.system.settings import suggestion
 from gaitwatch.types import Array, GaitwatchError
@@ -42,6 +43,7 @@ class Replay:
         report: Callable[[Event | Fall], None],
         warn: Callable[[str], None],
         annotate: Path | None = None,
+        on_end: Callable[[EndedPass], None] = lambda _: None,
     ) -> int:
         """Reports each event as it comes. Returns how many clips were read to their end."""
         settings = self.settings
@@ -51,6 +53,14 @@ class Replay:
         claims = self._claims(index)
         estimator = open_estimator(settings.model, silhouettes=self.silhouettes)
         controls = Controls(index, settings.model.max_rate, decides_early=self.decides_early)
+        mounting = Mounting()  # one camera took them all
+
+        def hand_on(result: FrameResult) -> None:
+            for event in result.events:
+                report(event)
+            for each in result.ended:
+                on_end(each)
+
         done = 0
         with ClipReader(self.fps) as reader, ExitStack() as stack:
             annotator = stack.enter_context(closing(Annotator(annotate))) if annotate else None
@@ -63,20 +73,19 @@ class Replay:
                     places=Places(floor=settings.floors.get(self.camera)),
                     candidates=self.candidates,
                     reports=lambda *_: claims,
+                    mounting=mounting,
                 )
                 try:
                     for frame in reader.frames(clip):
                         result = pipeline.step(frame, controls)
-                        for event in result.events:
-                            report(event)
+                        hand_on(result)
                         if annotator:
                             annotator.add(frame, result)
                     done += 1
                 except CaptureError as error:
                     warn(str(error))
                 result = pipeline.finish(controls)
-                for event in result.events:
-                    report(event)
+                hand_on(result)
                 if annotator:
                     annotator.end_clip(result.ended)
         return done

@@ -21,7 +21,6 @@ from gaitwatch.system import clock
 from gaitwatch.system.text import printable
 from gaitwatch.types import Array, Frame, GaitwatchError, Track
 
-CLIP_CAMERA = "clip"  # the camera of events and enrolments that come from clips
 PREVIEW_SHAPE = (240, 150)
 PREVIEW_HEIGHTS = 1.3  # of the person, from its top to its bottom
 PREVIEWS_ACROSS = 8

@@ -10,7 +10,7 @@ from gaitwatch.enrolment.summaries import summary
 from gaitwatch.enrolment.vetting import Lookalikes
 from gaitwatch.gallery.combined import Combined
 from gaitwatch.gallery.folder import GalleryError
-from gaitwatch.gallery.records import Manifest, digest_of, pack_bodies, usual_model
+from gaitwatch.gallery.records import CLIP_CAMERA, Manifest, digest_of, pack_bodies, usual_model
 from gaitwatch.gallery.store import Gallery
 from gaitwatch.inference.loading import open_estimator
 from gaitwatch.pipeline import Controls, Pipeline, PipelineSettings
@@ -28,7 +28,7 @@ class Enroller:
     gallery: Gallery
     others: Sequence[Gallery] = ()  # whose people a box would tell the newcomers from
     box: str = ""
-    camera: str = clips.CLIP_CAMERA
+    camera: str = CLIP_CAMERA
     fps: float = 25  # of image folders
     silhouettes: bool = False  # the images are masks already
     force: bool = False  # skips the checks

@@ -3,7 +3,6 @@
 from collections import defaultdict
 from typing import NamedTuple
 
-from gaitwatch.enrolment.vetting import mistaken_for
 from gaitwatch.gait.cycles import cycles_of
 from gaitwatch.gallery.records import Manifest, PassRecord
 from gaitwatch.gallery.store import Gallery
@@ -34,8 +33,7 @@ def confusions(
         for stored in record.passes:
             cycles = cycles_of(gallery.bodies(stored.sha256, person))
             verdict = final_verdict(others, cycles, settings)
-            view = verdict.segment.view if verdict.segment else None
-            if other := mistaken_for(person, verdict.ranking, view, settings.match_score):
+            if other := verdict.decision.person:
                 found[person, other].append(Doubt(person, stored, other, verdict.ranking[0].score))
 
     def share(person: str, other: str) -> float:

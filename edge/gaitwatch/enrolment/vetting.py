@@ -11,17 +11,17 @@ from gaitwatch.gait.segments import Segment, segments_of
 from gaitwatch.gallery.store import NewPass
 from gaitwatch.recognition.decision import MatchingSettings
 from gaitwatch.recognition.index import Index, Roll
-from gaitwatch.recognition.params import DecisionParams
 from gaitwatch.recognition.probe import Verdict, final_verdict
 from gaitwatch.signatures import STRIPS
-from gaitwatch.signatures.method import MATCH_SCORE, Arrays
+from gaitwatch.signatures.method import MATCH_SCORE, UNKNOWN_SCORE, Arrays
 from gaitwatch.types import Cycle, View
 
 # Two passes of one recording that score under this against each other are of two people.
-APART_SAME_WAY = 0.5
-APART_OTHER_WAY = -2.5  # the camera sees their other side, and a bag may hang on it
-# A list tries everyone against all the rest, on a rough fit, so chance alone would reach a match.
-NEWCOMER_MARGIN = 2.0
+APART_SAME_WAY = 2.0  # the clothes and the view are the same
+APART_OTHER_WAY = UNKNOWN_SCORE  # the camera sees their other side, and a bag may hang on it
+WELL_SEEN = 0.5  # the quality of a pass that is worth comparing
+# A list tries everyone against all the rest, so chance alone would reach a match.
+NEWCOMER_MARGIN = 1.0
 BLOCK = 32  # passes of newcomers that are fitted together
 
 
@@ -63,23 +63,21 @@ class Take:
         return final_verdict(index, self.best_cycles, MatchingSettings(), self.descriptions).ranking
 
 
-def index_of(takes: Sequence[tuple[str, Take]], earlier: Arrays | None = None) -> Index:
-    """An index of passes that are in no gallery. It is quick with an `earlier` fit's metric."""
+def index_of(takes: Sequence[tuple[str, Take]]) -> Index:
+    """An index of passes that are in no gallery."""
     roll = Roll()
     for person, take in sorted(takes, key=lambda each: each[0]):
         description = reduce(STRIPS.combine, take.descriptions)
-        roll.add(person, take.segment.gait, take.segment.view, description, take.best_cycles.copy)
+        roll.add(person, take.segment.gait, take.segment.view, description)
     return Index(
         STRIPS,
         people=roll.people,
-        fitted=STRIPS.fit(roll.enrolled, earlier),
+        fitted=STRIPS.fit(roll.enrolled),
         numbered=tuple(roll.people),
     )
 
 
-def disagreements(
-    takes: Sequence[Take], params: DecisionParams = DecisionParams()
-) -> list[tuple[list[Take], list[Take]]]:
+def disagreements(takes: Sequence[Take]) -> list[tuple[list[Take], list[Take]]]:
     """Pairs of sets of passes from one recording, where none of one set is like any of the other.
 
     Only passes that are well seen, with the same gait and view, can be compared.
@@ -88,7 +86,7 @@ def disagreements(
         lambda: defaultdict(list)
     )
     for take in takes:
-        if take.segments and take.segment.quality >= params.min_quality_to_reject:
+        if take.segments and take.segment.quality >= WELL_SEEN:
             kinds[take.manner, take.segment.view][frozenset(take.segment.directions)].append(take)
     found = []
     for by_way in kinds.values():
@@ -117,23 +115,10 @@ def _are_linked(some: Sequence[Take], others: Sequence[Take], least: float) -> b
     return any(probe.ranking(enrolled.alone)[0].score >= least for enrolled, probe in pairs)
 
 
-def mistaken_for(
-    person: str,
-    ranking: Sequence[Candidate],
-    view: View | None,
-    match_score: float,
-    params: DecisionParams = DecisionParams(),
-) -> str | None:
-    """Who else a pass with this ranking would be named as, though it is offered as `person`."""
-    if not ranking:
-        return None
-    needed = match_score
-    if view in ("front", "back"):
-        needed += params.head_on_margin
-    for each in ranking:
-        if each.person == person:
-            needed = max(needed, each.score + params.min_lead)
-    return ranking[0].person if ranking[0].score >= needed else None
+def mistaken_for(person: str, ranking: Sequence[Candidate], match_score: float) -> str | None:
+    """Who else a pass with these scores would be named as, though it is offered as `person`."""
+    best = max(ranking, key=lambda each: each.score, default=None)
+    return best.person if best and best.person != person and best.score >= match_score else None
 
 
 class Lookalikes:
@@ -147,8 +132,6 @@ class Lookalikes:
         self._full: list[Index] = []
         self._latest: list[tuple[str, Take]] = []
         self._latest_index: Index | None = None
-        self._metric: Arrays | None = None
-        self._metric_passes = 0  # that it was learnt from
 
     def verdict(self, take: Take) -> Verdict:
         """Of recognition, by the gallery as it was."""
@@ -158,11 +141,8 @@ class Lookalikes:
     def of(self, person: str, take: Take) -> str | None:
         """Who else the pass would be named as, though it is offered as `person`."""
         verdict = self.verdict(take)
-        match_score = self._thresholds.match_score
-        if verdict.segment:
-            other = mistaken_for(person, verdict.ranking, verdict.segment.view, match_score)
-            if other:
-                return other
+        if verdict.decision.person not in (None, person):
+            return verdict.decision.person
         if not take.segments:
             return None
         blocks = self._full.copy()
@@ -170,9 +150,8 @@ class Lookalikes:
             blocks.append(self._fit_latest())
         ranking = [each for block in blocks for each in take.ranking(block)]
         ranking += [each for each in verdict.ranking if each.person == person]
-        ranking.sort(key=lambda each: each.score, reverse=True)
-        needed = max(match_score, MATCH_SCORE) + NEWCOMER_MARGIN
-        return mistaken_for(person, ranking, take.segment.view, needed)
+        needed = max(self._thresholds.match_score, MATCH_SCORE) + NEWCOMER_MARGIN
+        return mistaken_for(person, ranking, needed)
 
     def add(self, person: str, takes: Sequence[Take]) -> None:
         """Once they have been enrolled."""
@@ -184,10 +163,7 @@ class Lookalikes:
 
     def _fit_latest(self) -> Index:
         if not self._latest_index:
-            if len(self._latest) >= 2 * self._metric_passes:
-                self._metric, self._metric_passes = None, len(self._latest)
-            self._latest_index = index_of(self._latest, self._metric)
-            self._metric = self._latest_index.fitted
+            self._latest_index = index_of(self._latest)
         return self._latest_index
 
 

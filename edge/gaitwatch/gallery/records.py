@@ -22,7 +22,9 @@ FORMAT = 2
 MAX_NAME_LENGTH = 100
 MAX_PEOPLE = 10_000
 MAX_PASSES = 100  # of one person
+MIN_PASSES_IN_A_SUM = 20
 ANY_CAMERA = "*"
+CLIP_CAMERA = "clip"  # of clips that no one has said the camera of
 DIGEST_LENGTH = 64  # of a SHA-256, in hexadecimal
 DIGEST_PATTERN = "[0-9a-f]{64}"
 KEY_PATTERN = "[0-9a-f]{32}"
@@ -132,8 +134,16 @@ class Removal(Record):
         return _id_hash(self.key, person) in self.id_hashes
 
 
+class StrangersSum(Record):
+    """The signatures of many strangers' passes in one view, added up so that none can be told."""
+
+    passes: int = Field(ge=MIN_PASSES_IN_A_SUM)
+    view: tuple[float, float]  # their mean azimuth and pitch, in radians
+    levels: list[int]
+
+
 class Calibration(Record):
-    """The thresholds that `calibrate` found for one camera."""
+    """What `calibrate` found for one camera."""
 
     match_score: float
     unknown_score: float
@@ -141,6 +151,7 @@ class Calibration(Record):
     strangers: int  # passes that it rests on
     people: int  # enrolled at the time
     date: Timestamp
+    sums: list[StrangersSum] = Field(default=[], exclude_if=lambda sums: not sums)
 
 
 # By the recogniser's version, and then by camera.

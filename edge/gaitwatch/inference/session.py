@@ -46,6 +46,11 @@ def _session_options() -> Any:
     return options
 
 
+def shared_session(path: Path) -> Any:
+    """For a small graph on the processor, which any number of threads may run at once."""
+    return onnx_runtime().InferenceSession(path, _session_options(), providers=[CPU])
+
+
 class Bound:
     """A graph's buffers at one size, by ONNX Runtime's I/O binding. Fill `input`, and run."""
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from gaitwatch.events import Event, Fall
 from gaitwatch.gallery.history import LogEntry
-from gaitwatch.gallery.records import Calibration
+from gaitwatch.gallery.records import Calibration, StrangersSum
 from gaitwatch.gallery.store import Gallery
 from gaitwatch.recognition.calibration import Trials, thresholds
 from gaitwatch.recognition.index import recogniser
@@ -21,7 +21,9 @@ def highest_scores(events: Iterable[Event | Fall]) -> list[float]:
     return list(highest.values())
 
 
-def calibration_of(gallery: Gallery, trials: Trials, one_in: int) -> Calibration:
+def calibration_of(
+    gallery: Gallery, trials: Trials, one_in: int, sums: list[StrangersSum]
+) -> Calibration:
     """The thresholds that name at most one stranger in `one_in`, with what they rest on."""
     chosen = thresholds(trials, 1 / one_in)
     return Calibration(
@@ -31,6 +33,7 @@ def calibration_of(gallery: Gallery, trials: Trials, one_in: int) -> Calibration
         strangers=len(trials.strangers),
         people=len(set(gallery.read().digests().values())),
         date=clock.timestamp(),
+        sums=sums,
     )
 
 

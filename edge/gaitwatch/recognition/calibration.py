@@ -10,15 +10,16 @@ from gaitwatch.gallery.store import Gallery
 from gaitwatch.recognition import rates
 from gaitwatch.recognition.decision import MatchingSettings
 from gaitwatch.recognition.index import Index, Snapshot
+from gaitwatch.recognition.locale import Locale
 from gaitwatch.recognition.probe import verdicts
+from gaitwatch.recognition.strangers import PASSES_A_STRANGER
 from gaitwatch.signatures.method import Method
 from gaitwatch.types import Cycle
 
 FOLDS = 5
-PASSES_A_STRANGER = 4  # more of one person's passes say nothing new
 LOWEST_MATCH_SCORE = 2.0
 MARGIN = 0.1  # above the highest score that must not be named
-CALLED_STRANGERS = 0.05  # the share of enrolled passes that may be
+CALLED_STRANGERS = 0.03  # the share of enrolled passes that may be
 
 
 @dataclass
@@ -32,8 +33,8 @@ class Trials:
 def held_out(gallery: Gallery, method: Method, wanted: Callable[[PassRecord], bool]) -> Trials:
     """Cross-validation: a fifth of the people at a time play strangers to the rest.
 
-    The rest each have a pass kept back too. The metric is fitted again each time, since it would
-    flatter anyone whose passes it had seen.
+    The rest each have a pass kept back too. The gallery is fitted again each time, since it
+    would flatter anyone whose passes it had seen.
     """
     trials = Trials()
     with gallery.reading() as manifest:
@@ -44,15 +45,18 @@ def held_out(gallery: Gallery, method: Method, wanted: Callable[[PassRecord], bo
             probes, absent = _split(passes, fold, wanted)
             if probes:
                 index = Snapshot([gallery], method, absent).index()
-                for person, digest in probes:
-                    _score(trials, index, person, cycles_of(gallery.bodies(digest, person)))
+                for person, stored in probes:
+                    cycles = cycles_of(gallery.bodies(stored.sha256, person))
+                    _score(
+                        trials, index, person, cycles, Locale((stored.camera,), stored.frame_size)
+                    )
     return trials
 
 
 def _split(
     passes: dict[str, list[PassRecord]], fold: int, wanted: Callable[[PassRecord], bool]
-) -> tuple[list[tuple[str, str]], set[str]]:
-    """The probes, each a person and a digest; and the digests to leave out of the gallery."""
+) -> tuple[list[tuple[str, PassRecord]], set[str]]:
+    """The probes, each a person and a pass; and the digests to leave out of the gallery."""
     probes, absent = [], set()
     for number, (person, own) in enumerate(passes.items()):
         eligible = list(filter(wanted, own))
@@ -62,12 +66,12 @@ def _split(
         else:
             chosen = eligible[fold : fold + 1] if len(own) > 1 else []
             absent |= {each.sha256 for each in chosen}
-        probes += [(person, each.sha256) for each in chosen]
+        probes += [(person, each) for each in chosen]
     return probes, absent
 
 
-def _score(trials: Trials, index: Index, person: str, cycles: list[Cycle]) -> None:
-    found = verdicts(index, cycles, MatchingSettings())
+def _score(trials: Trials, index: Index, person: str, cycles: list[Cycle], locale: Locale) -> None:
+    found = verdicts(index, cycles, MatchingSettings(), locale)
     firsts = [verdict.ranking[0] for verdict in found if verdict.ranking]
     if not firsts:
         return

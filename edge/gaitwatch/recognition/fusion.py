@@ -109,13 +109,13 @@ def _claim(
     thresholds: MatchingSettings,
 ) -> Claim:
     score = next((each.score for each in gait.ranking if each.person == person), None)
-    if score is None:
+    if person is None or score is None:
         return Claim(person=person, verdict="uncertain", score=None)
     if decision.person == person:
         return Claim(person=person, verdict="confirmed", score=score)
     is_refuted = decision.outcome != "unusable"
     if decision == UNCERTAIN and gait.segment:
-        is_well_seen = gait.segment.quality >= index.params.decision.min_quality_to_reject
-        low_score = thresholds.unknown_score - index.params.fusion.refuting
-        is_refuted = is_well_seen and score < min(low_score, max(c.score for c in gait.ranking))
+        theirs = [Candidate(person=person, score=score)]
+        is_unlike = decide(thresholds, index, gait.segment, theirs).outcome == "unknown"
+        is_refuted = is_unlike and score < gait.ranking[0].score
     return Claim(person=person, verdict="refuted" if is_refuted else "uncertain", score=score)

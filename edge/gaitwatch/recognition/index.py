@@ -1,6 +1,7 @@
 """Galleries made ready for matching."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
@@ -10,13 +11,22 @@ import numpy as np
 from gaitwatch.events import Candidate
 from gaitwatch.gait.cycles import cycles_of
 from gaitwatch.gait.segments import segments_of
-from gaitwatch.gallery.records import Calibrations, PersonRecord, usual_model
+from gaitwatch.gallery.records import (
+    CLIP_CAMERA,
+    Calibration,
+    Calibrations,
+    PassRecord,
+    PersonRecord,
+    usual_model,
+)
 from gaitwatch.gallery.store import Gallery
 from gaitwatch.recognition.params import RecognitionParams
-from gaitwatch.signatures.method import Arrays, Enrolled, Method, describe_all, under
-from gaitwatch.types import SLANTS, Array, Cycle, Gait, View
+from gaitwatch.recognition.stature import Geometry, Measured, heights_of, shape_of
+from gaitwatch.signatures import STRIPS
+from gaitwatch.signatures.method import Arrays, Enrolled, Local, Method, describe_all, under
+from gaitwatch.types import Array, Gait, View
 
-CYCLES_VERSION = 3  # of what cycles_of and segments_of make of the same bodies
+CYCLES_VERSION = 4  # of what cycles_of, segments_of and heights_of make of the same bodies
 PEOPLE_FOR_A_STOPGAP = 4
 RANKED = 5  # people whom a decision weighs
 
@@ -34,6 +44,9 @@ class Index:
     fitted: Arrays = field(default_factory=dict)
     numbered: tuple[str, ...] = ()  # as in `fitted`, which may hold some who have been removed
     calibrations: Sequence[Calibrations] = ()  # of each gallery
+    geometries: dict[tuple[str, float], Geometry] = field(
+        default_factory=dict
+    )  # by camera and shape
     model: str | None = None  # that most were enrolled with
     is_complete: bool = True  # false while someone who is enrolled is still being added
     params: RecognitionParams = RecognitionParams()
@@ -57,26 +70,22 @@ class Index:
         is_complete = _digests(present) <= _digests(self.records)
         return replace(self.without(self.records.keys() - present.keys()), is_complete=is_complete)
 
-    @cached_property
-    def enrolments(self) -> list[frozenset[tuple[Gait, View]]]:
-        """Each different set of gaits and views that someone has."""
-        return list(dict.fromkeys(map(frozenset, self.people.values())))
-
-    @cached_property
-    def lacks_slants(self) -> bool:
-        """Most people are enrolled in no slanting view."""
-        slanting = sum(any(view in SLANTS for _, view in own) for own in self.people.values())
-        return 2 * slanting < len(self.people)
+    def calibrations_of(self, camera: str) -> list[Calibration]:
+        """Those for this recogniser, the last gallery's first."""
+        found = (each.get(recogniser(self.method), {}).get(camera) for each in self.calibrations)
+        return [each for each in found if each][::-1]
 
     @cached_property
     def _hidden(self) -> Array:
         return np.array([person not in self.people for person in self.numbered])
 
-    def rank(self, description: Arrays, count: int = RANKED) -> list[Candidate]:
+    def rank(
+        self, description: Arrays, count: int = RANKED, local: Local = Local()
+    ) -> list[Candidate]:
         """The likeliest people, best first."""
         if self._hidden.all():
             return []
-        scores = self.method.score(self.fitted, description, self._hidden)
+        scores = self.method.score(self.fitted, description, self._hidden, local)
         best = np.argsort(-scores)[: min(max(count, RANKED), int((~self._hidden).sum()))]
         return [Candidate(person=self.numbered[n], score=scores[n]) for n in best]
 
@@ -92,26 +101,27 @@ class Roll:
         self.enrolled: list[Enrolled] = []
         self.people: dict[str, set[tuple[Gait, View]]] = {}
         self._groups: dict[tuple[str, Gait, View], int] = {}
-        self._cohorts: dict[tuple[Gait, View], int] = {}
+        self._measured: dict[tuple[str, float], list[Measured]] = defaultdict(list)
 
-    def add(
-        self,
-        person: str,
-        gait: Gait,
-        view: View,
-        description: Arrays,
-        cycles: Callable[[], list[Cycle]],
-    ) -> None:
+    def add(self, person: str, gait: Gait, view: View, description: Arrays) -> None:
         self.people.setdefault(person, set()).add((gait, view))
         group = self._groups.setdefault((person, gait, view), len(self._groups))
-        cohort = self._cohorts.setdefault((gait, view), len(self._cohorts))
-        is_head_on = view in ("front", "back")
-        number = len(self.people) - 1
-        self.enrolled.append(Enrolled(number, group, description, cycles, cohort, is_head_on))
+        self.enrolled.append(Enrolled(len(self.people) - 1, group, description))
+
+    def measure(self, stored: PassRecord, heights: Array) -> None:
+        """Adds the heights in a pass whose segments have just been added."""
+        if len(heights) and stored.camera != CLIP_CAMERA:
+            measured = Measured(len(self.people) - 1, heights)
+            self._measured[stored.camera, shape_of(stored.frame_size)].append(measured)
+
+    def geometries(self) -> dict[tuple[str, float], Geometry]:
+        """Of each named camera."""
+        scale = STRIPS.population.scale.stature
+        return {camera: Geometry.fit(passes, scale) for camera, passes in self._measured.items()}
 
 
 class OvertakenError(Exception):
-    """A gallery has changed since the snapshot was taken, or no one waits for its index."""
+    """No one waits for the snapshot any more."""
 
 
 class Snapshot:
@@ -132,8 +142,6 @@ class Snapshot:
         self._method = method
         self._is_wanted = is_wanted
         self._is_whole = not absent
-        self._gives_way = False
-        self._stamps = [gallery.stamp() for gallery in galleries]
         manifests = [gallery.read() for gallery in galleries]
         self._held = list(zip(galleries, manifests, strict=True))
         roll = self._roll(absent)
@@ -145,18 +153,18 @@ class Snapshot:
             records={name: record for each in manifests for name, record in each.people.items()},
             numbered=tuple(roll.people),
             calibrations=[each.calibrations for each in manifests],
+            geometries=roll.geometries(),
             model=usual_model(manifests),
         )
 
     def stopgap(self, earlier: Index) -> Index | None:
-        """A quick index on an earlier one's metric, if enough people taught it to suit others."""
+        """A quick index on an earlier one's scale, if enough people taught it to suit others."""
         if min(len(earlier.numbered), len(self._unfitted.numbered)) < PEOPLE_FOR_A_STOPGAP:
             return None
-        self._gives_way = True
         return replace(self._unfitted, fitted=earlier.method.fit(self._enrolled, earlier.fitted))
 
     def index(self) -> Index:
-        """The full index. After a stopgap, it raises OvertakenError if a gallery changes."""
+        """The full index."""
         if not self._enrolled:
             return self._unfitted
         fit = partial(self._method.fit, self._enrolled)
@@ -168,37 +176,26 @@ class Snapshot:
 
     def _roll(self, absent: Collection[str]) -> Roll:
         passes = {
-            digest: (person, digest, gallery)
+            stored.sha256: (person, stored, gallery)
             for gallery, manifest in self._held
-            for digest, person in manifest.digests().items()
-            if digest not in absent
+            for person, record in manifest.people.items()
+            for stored in record.passes
+            if stored.sha256 not in absent
         }
         roll = Roll()
-        for person, digest, gallery in sorted(passes.values()):  # whatever the order of enrolment
+        # Sorted, so that the order of enrolment makes no difference.
+        for digest in sorted(passes, key=lambda digest: (passes[digest][0], digest)):
             if not self._is_wanted():
                 raise OvertakenError
+            person, stored, gallery = passes[digest]
             gallery.content(digest, person)  # damage must show even if all else is cached
-            for manner, gait, view, description in described(gallery, self._method, digest, person):
-                cycles = partial(self._cycles, gallery, digest, person, manner)
-                roll.add(person, gait, view, description, cycles)
+            describe = partial(_describe, gallery, self._method, stored, person)
+            derived = gallery.cached(f"{digest}-{recogniser(self._method)}", describe)
+            for manner, gait, view in derived["segments"].tolist():
+                roll.add(person, gait, view, under(manner, derived))
+            if len(derived["segments"]):
+                roll.measure(stored, derived["heights"])
         return roll
-
-    def _cycles(self, gallery: Gallery, digest: str, person: str, manner: str) -> list[Cycle]:
-        has_changed = self._gives_way and self._stamps != [each.stamp() for each, _ in self._held]
-        if has_changed or not self._is_wanted():
-            raise OvertakenError
-        cycles = cycles_of(gallery.bodies(digest, person))
-        return [cycle for cycle in cycles if cycle.manner == manner]
-
-
-def described(
-    gallery: Gallery, method: Method, digest: str, person: str
-) -> Iterator[tuple[str, Gait, View, Arrays]]:
-    """The manner, gait, view and description of each segment of a stored pass."""
-    describe = partial(_describe, gallery, method, digest, person)
-    derived = gallery.cached(f"{digest}-{recogniser(method)}", describe)
-    for manner, gait, view in derived["segments"].tolist():
-        yield manner, gait, view, under(manner, derived)
 
 
 def recogniser(method: Method) -> str:
@@ -206,11 +203,11 @@ def recogniser(method: Method) -> str:
     return f"{method.version}-{CYCLES_VERSION}"
 
 
-def _describe(gallery: Gallery, method: Method, digest: str, person: str) -> Arrays:
-    cycles = cycles_of(gallery.bodies(digest, person))
+def _describe(gallery: Gallery, method: Method, stored: PassRecord, person: str) -> Arrays:
+    cycles = cycles_of(gallery.bodies(stored.sha256, person))
     segments = segments_of(cycles)
     labels = [(manner, each.gait, each.view) for manner, each in segments.items()]
-    derived = {"segments": np.array(labels)}
+    derived = {"segments": np.array(labels), "heights": heights_of(cycles, stored.frame_size)}
     for manner in segments:
         total = describe_all(method, (cycle for cycle in cycles if cycle.manner == manner))
         derived |= {f"{manner}.{name}": array for name, array in total.items()}

@@ -7,7 +7,7 @@ import numpy as np
 
 from gaitwatch.events import Candidate, Event, Source
 from gaitwatch.gait.space import Seen, ranges_of_motion, triangulated
-from gaitwatch.recognition.decision import UNCERTAIN, Decision, decide, lead_of
+from gaitwatch.recognition.decision import UNCERTAIN, Decision, decide
 from gaitwatch.recognition.fusion import weighed
 from gaitwatch.recognition.index import Index
 from gaitwatch.recognition.open_pass import EndedPass
@@ -80,7 +80,9 @@ def _verdict(
     if not verdict.segment:
         return verdict
     names = {each.person for each in decisions if each.person}
-    is_clear = lead_of(ranking) >= index.params.decision.min_lead
+    is_clear = (
+        len(ranking) < 2 or ranking[0].score - ranking[1].score >= index.params.fusion.min_lead
+    )
     if ranking and names == {ranking[0].person} and is_clear:  # a poorer view does not undo a name
         return verdict._replace(decision=Decision("match", person=ranking[0].person))
     decision = decide(lead.thresholds, index, verdict.segment, ranking)

@@ -12,10 +12,18 @@ from gaitwatch.gait.passes import Pass
 from gaitwatch.gait.styles import Tree, type_of
 from gaitwatch.geometry.floor import Ground, ground_of
 from gaitwatch.geometry.places import Places, Route
-from gaitwatch.recognition.decision import UNCERTAIN, Decision, MatchingSettings, thresholds_for
+from gaitwatch.recognition.decision import (
+    UNCERTAIN,
+    Decision,
+    MatchingSettings,
+    camera_names,
+    thresholds_for,
+)
 from gaitwatch.recognition.fusion import Report, Weighed, weighed
 from gaitwatch.recognition.index import Index
+from gaitwatch.recognition.locale import Locale
 from gaitwatch.recognition.probe import Probe, Verdict
+from gaitwatch.recognition.stature import Mounting
 from gaitwatch.system.stopwatch import Timer
 from gaitwatch.types import Cycle, Frame, GaitType, Track
 
@@ -36,6 +44,7 @@ class Context:
     candidates: int
     reports: Reports
     timer: Timer
+    mounting: Mounting
 
 
 class EndedPass(NamedTuple):
@@ -71,7 +80,8 @@ class OpenPass:
         self.walk = Pass(frame.time_s, (columns, rows), keep_bodies=keep_bodies)
         self._context = context
         self._route = Route(context.places)
-        self._probe = Probe()
+        names = camera_names(context.box, context.camera)
+        self._probe = Probe(Locale(names, self.walk.frame_size, context.mounting))
         self._latest: Event | None = None
         self._has_enough = False  # evidence
         self._decided_until_s = -math.inf
@@ -138,6 +148,8 @@ class OpenPass:
             return None
         thresholds = self._thresholds(index)
         verdict, reports = self._judge(index, thresholds, has_ended=True)
+        if not self.walk.fault:
+            self._probe.check_mounting(index, thresholds)
         event = self._event("pass", index, weighed(verdict, reports, index, thresholds))
         gait, measures = self._gait(is_whole=True)
         event = event.model_copy(update={"gait": gait, "measures": measures})
@@ -185,7 +197,9 @@ class OpenPass:
         is_fused = bool(reports) or (has_ended and context.places.scene is not None)
         ranked = len(index.people) if is_fused else context.candidates
         with context.timer("matching"):
-            return self._probe.verdict(index, thresholds, self.walk.fault, ranked), reports
+            fault = self.walk.fault
+            verdict = self._probe.verdict(index, thresholds, fault, ranked, is_final=has_ended)
+        return verdict, reports
 
     def _name(self, index: Index) -> str | None:
         """By the last cycle. A new verdict would be one more chance of a wrong name."""

@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 from gaitwatch.events import Candidate, Reason
 from gaitwatch.gait.segments import Segment, add_to
-from gaitwatch.gait.slant import squared_up
 from gaitwatch.recognition.decision import UNCERTAIN, Decision, MatchingSettings, decide
 from gaitwatch.recognition.index import Index
+from gaitwatch.recognition.locale import NOWHERE, Locale
 from gaitwatch.recognition.params import StoppingParams
 from gaitwatch.signatures.method import Arrays
-from gaitwatch.types import SLANTS, Cycle
+from gaitwatch.types import Array, Cycle
 
 
 class Verdict(NamedTuple):
@@ -22,20 +22,22 @@ class Verdict(NamedTuple):
     ranking: list[Candidate]
     segment: Segment | None  # none if the pass cannot be used
     is_torn: bool = False  # between segments that say different things
+    description: Arrays | None = None  # of the segment
 
 
 class Probe:
     """Adds up the cycles of a pass. Every command scores a pass through this."""
 
-    def __init__(self) -> None:
+    def __init__(self, locale: Locale = NOWHERE) -> None:
         self.segments: dict[str, Segment] = {}
+        self._locale = locale
         self._descriptions: dict[str, Arrays] = {}
+        self._heights: list[Array] = []
 
     def add(self, index: Index, cycle: Cycle, description: Arrays | None = None) -> None:
         """Adds a cycle. Give its `description`, if it is at hand, to save time."""
         add_to(self.segments, cycle)
-        if index.lacks_slants and self.segments[cycle.manner].view in SLANTS:
-            description = index.method.describe(squared_up(cycle))
+        self._heights.extend(self._locale.heights(cycle))
         description = description or index.method.describe(cycle)
         if so_far := self._descriptions.get(cycle.manner):
             description = index.method.combine(so_far, description)
@@ -58,20 +60,38 @@ class Probe:
         return manner in self.segments and self.segments[manner].quality >= params.ample_quality
 
     def verdict(
-        self, index: Index, thresholds: MatchingSettings, fault: Reason | None, ranked: int = 0
+        self,
+        index: Index,
+        thresholds: MatchingSettings,
+        fault: Reason | None,
+        ranked: int = 0,
+        *,
+        is_final: bool = True,
     ) -> Verdict:
         """What the cycles so far say, with at least `ranked` people in the ranking."""
         found = []
+        local = self._locale.local(index, self._heights)._replace(is_final=is_final)
         for manner, description in self._descriptions.items():
-            ranking = index.rank(description, ranked)
+            ranking = index.rank(description, ranked, local)
             segment = self.segments[manner]
-            found.append(Verdict(decide(thresholds, index, segment, ranking), ranking, segment))
+            decision = decide(thresholds, index, segment, ranking)
+            found.append(Verdict(decision, ranking, segment, description=description))
         best = max(found, key=_merit, default=None)
         if not best or fault:
             return Verdict(Decision("unusable", fault), best.ranking if best else [], None)
         if are_at_odds(each.decision for each in found):
             return best._replace(decision=UNCERTAIN, is_torn=True)
         return best
+
+    def check_mounting(self, index: Index, thresholds: MatchingSettings) -> None:
+        """Once a pass has ended: if the gait alone names them, have they their usual height?"""
+        if self._locale.stature_fits(index, self._heights) is None:
+            return
+        for manner, description in self._descriptions.items():
+            ranking = index.rank(description)
+            if person := decide(thresholds, index, self.segments[manner], ranking).person:
+                self._locale.note_height(index, self._heights, person)
+                return
 
 
 def _merit(verdict: Verdict) -> tuple[bool, float]:
@@ -85,13 +105,13 @@ def are_at_odds(decisions: Iterable[Decision]) -> bool:
 
 
 def verdicts(
-    index: Index, cycles: Iterable[Cycle], thresholds: MatchingSettings
+    index: Index, cycles: Sequence[Cycle], thresholds: MatchingSettings, locale: Locale = NOWHERE
 ) -> Iterator[Verdict]:
     """What recognition says of a recorded pass after each of its cycles."""
-    probe = Probe()
+    probe = Probe(locale)
     for cycle in cycles:
         probe.add(index, cycle)
-        yield probe.verdict(index, thresholds, None)
+        yield probe.verdict(index, thresholds, None, is_final=cycle is cycles[-1])
 
 
 def final_verdict(

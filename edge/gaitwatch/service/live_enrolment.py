@@ -68,7 +68,7 @@ def _offer(
         return "someone else was in view"
     if not walk.bodies:
         return "it began too early"
-    other = mistaken_for(person, walk.ranking, walk.view, status.match_score)
+    other = mistaken_for(person, walk.ranking, status.match_score)
     if other and not force:
         return (
             f"it looks like {other}, who is enrolled already; "

@@ -1,17 +1,22 @@
 """What every kind of signature provides."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import reduce
-from typing import Protocol
+from typing import NamedTuple, Protocol
 from zlib import crc32
 
-from gaitwatch.types import Array, Cycle
+from gaitwatch.events import Candidate
+from gaitwatch.gait.segments import Segment
+from gaitwatch.types import VIEWS, Array, Cycle, Gait, View
 
-MATCH_SCORE = 3.0
+# The published scale: a name takes the first, and a stranger is under the second.
+MATCH_SCORE, UNKNOWN_SCORE = 3.0, 1.5
 
 # Named arrays, so that any method's results can be cached.
 Arrays = dict[str, Array]
+# The gaits and views in which each person is enrolled.
+Enrolments = Mapping[str, set[tuple[Gait, View]]]
 
 
 @dataclass(frozen=True)
@@ -21,9 +26,29 @@ class Enrolled:
     person: int  # numbered from 0, and in that order
     group: int  # shared by a person's passes with the same view and gait
     description: Arrays
-    cycles: Callable[[], list[Cycle]]  # slow: reads the gallery
-    cohort: int = 0  # shared by everyone's passes with the same view and gait
-    head_on: bool = False
+
+
+class Average(NamedTuple):
+    """The mean signature of the strangers whom one camera has seen in one view."""
+
+    direction: Array
+    view: Array
+    people: float  # that it is worth
+
+
+class Local(NamedTuple):
+    """What is known beside the gait. Only a score that is a likelihood ratio can use it."""
+
+    log_ratios: Array | None = None  # for each person, from their stature
+    averages: Sequence[Average] = ()
+    is_final: bool = True  # or else the pass is still under way
+
+
+class Margins(NamedTuple):
+    """How far past each threshold the best score must be. Infinity rules that outcome out."""
+
+    name: float = 0
+    stranger: float = 0
 
 
 class Method(Protocol):
@@ -45,12 +70,24 @@ class Method(Protocol):
         With `earlier`, a fit to nearly the same people, a method may give a quicker, rougher one.
         """
 
-    def score(self, fitted: Arrays, description: Arrays, hidden: Array) -> Array:
+    def score(
+        self, fitted: Arrays, description: Arrays, hidden: Array, local: Local = Local()
+    ) -> Array:
         """A score for each person.
 
-        A typical stranger gets about 0, and under 1 in 100 gets MATCH_SCORE or more. Those marked
-        in `hidden` count as not enrolled, and get minus infinity.
+        Under 1 stranger in 100 gets MATCH_SCORE or more, and few who are enrolled get less than
+        UNKNOWN_SCORE. Those marked in `hidden` count as not enrolled, and get minus infinity.
         """
+
+    def margins(
+        self, segment: Segment, ranking: Sequence[Candidate], people: Enrolments
+    ) -> Margins:
+        """The caution that its scores do not already hold."""
+
+
+def is_near(view: View, others: Iterable[View]) -> bool:
+    """Whether one of the others is that view, or the next. Names so close often mean one angle."""
+    return any(abs(VIEWS.index(view) - VIEWS.index(other)) <= 1 for other in others)
 
 
 def tuned(version: str, params: object, defaults: object) -> str:

@@ -37,9 +37,9 @@ def protocol_of(
             "say who is enrolled: with --enrol, such as 'take<=2', "
             "or a column role of enrol or probe"
         )
-    enrolled = _chosen(source.passes, enrol or source.enrol)
+    enrolled = chosen(source.passes, enrol or source.enrol)
     if probe:
-        probes = _chosen(source.passes, probe)
+        probes = chosen(source.passes, probe)
     else:
         taken = set(enrolled)
         probes = [each for each in source.passes if each not in taken]
@@ -81,7 +81,7 @@ def column_named(name: str, columns: Iterable[str]) -> str:
     return clean
 
 
-def _chosen(passes: list[Labelled], tests: str) -> list[Labelled]:
+def chosen(passes: list[Labelled], tests: str) -> list[Labelled]:
     for test in tests.split(","):
         found = re.fullmatch(r"\s*([^=!<>]+?)\s*(!=|<=|>=|=|<|>)\s*(.*?)\s*", test)
         if not found:

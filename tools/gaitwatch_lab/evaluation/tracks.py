@@ -17,6 +17,7 @@ from gaitwatch.capture import ClipReader
 from gaitwatch.enrolment.choosing import choose, overlap_s
 from gaitwatch.events import Reason
 from gaitwatch.gait.cycles import cycles_of
+from gaitwatch.gait.passes import Pass
 from gaitwatch.inference.loading import open_estimator
 from gaitwatch.pipeline import Controls, Pipeline, PipelineSettings
 from gaitwatch.recognition.index import Index
@@ -53,6 +54,12 @@ class Tracked:
     end_s: float
     fault: Reason | None
     cycles: list[Cycle]
+    frame_size: tuple[int, int]
+
+    @classmethod
+    def of(cls, walk: Pass) -> "Tracked":
+        """From a pass that has kept its bodies."""
+        return cls(walk.start_s, walk.end_s, walk.fault, cycles_of(walk.bodies), walk.frame_size)
 
 
 class Reading(NamedTuple):
@@ -162,9 +169,4 @@ def _track(
             if enrolling:
                 controls = Controls.for_enrolment(settings)
             _, ended = Pipeline(settings, estimator).watch(reader.frames(clip), controls)
-            walks = [each.walk for each in ended]
-            found = [
-                Tracked(each.start_s, each.end_s, each.fault, cycles_of(each.bodies))
-                for each in walks
-            ]
-            write_atomically(path, pickle.dumps(found))
+            write_atomically(path, pickle.dumps([Tracked.of(each.walk) for each in ended]))

@@ -111,8 +111,7 @@ class _Runner:
         for manner, segment in segments_of(track.cycles).items():
             own = [n for n, cycle in enumerate(track.cycles) if cycle.manner == manner]
             total = reduce(self._method.combine, (self._descriptions(track)[n] for n in own))
-            cycles = [track.cycles[n] for n in own]
-            roll.add(person, segment.gait, segment.view, total, cycles.copy)
+            roll.add(person, segment.gait, segment.view, total)
 
     def _trial(self, gallery: _Fitted, place: int) -> Trial:
         labelled = self._protocol.probes[place]
@@ -140,7 +139,7 @@ class _Runner:
         for cycle, description in zip(track.cycles, self._descriptions(track), strict=True):
             probe.add(gallery.index, cycle, description)
             if gallery.is_half and cycle.steps == 2 and cycle is not track.cycles[-1]:
-                verdicts.append(verdict())
+                verdicts.append(verdict(is_final=False))
         started_s = time.process_time()
         verdicts.append(verdict(len(gallery.people)))
         if track.cycles and not gallery.is_half:

@@ -10,11 +10,12 @@ import numpy as np
 from gaitwatch.gait.cycles import cycles_of
 from gaitwatch.gallery.store import Gallery
 from gaitwatch.inference.masks import body_from_mask
-from gaitwatch.signatures import augmentation, shapes
+from gaitwatch.signatures import shapes
 from gaitwatch.synthetic import Scene, Walk, Walker
 from gaitwatch.synthetic.camera import Pinhole
 from gaitwatch.synthetic.figure import Figure
 from gaitwatch.types import Array, Cycle
+from gaitwatch_lab.training.augmentation import augmented
 from gaitwatch_lab.walkers import on_another_day
 
 FIRST_WALKER = 100_000  # far from those that tests and benchmarks use
@@ -81,6 +82,6 @@ def enrolled(gallery: Gallery) -> Iterator[Array]:
 
 def _in_outfits(cycle: Cycle, random: np.random.Generator, count: int) -> list[Array]:
     masks = shapes.aligned(cycle)
-    outfits = list(augmentation.dressed(masks, random))
+    outfits = list(augmented(masks, random))
     chosen = [outfits[n] for n in random.choice(len(outfits), count, replace=False)]
     return [each.mean(0) for each in (masks, *chosen)]

@@ -22,9 +22,9 @@ def energy_network(
     gallery: Gallery | None, walkers: int | None, steps: int | None, *, anny: bool
 ) -> bytes:
     """The `cnn` method's weights: trained afresh, or the shipped ones fitted to a gallery."""
-    _require("torch")
+    require("torch")
     if anny:
-        _require("anny")
+        require("anny")
     from gaitwatch_lab.training.network import trained  # torch takes seconds to load
 
     people = list(examples.enrolled(gallery)) if gallery else []
@@ -39,7 +39,7 @@ def energy_network(
 
 def segmenter(walkers: int, steps: int) -> bytes:
     """The segmenter's 8-bit weights, trained on synthetic walkers."""
-    _require("torch")
+    require("torch")
     from gaitwatch_lab.training import int8
     from gaitwatch_lab.training.segmenter import trained
 
@@ -52,9 +52,11 @@ def segmenter(walkers: int, steps: int) -> bytes:
     return int8.quantised(weights, first)
 
 
-def _require(package: str) -> None:
-    if not find_spec(package):
-        raise GaitwatchError(f"this needs the package {package}; install it with pip")
+def require(*packages: str) -> None:
+    """Says which is not installed."""
+    for package in packages:
+        if not find_spec(package):
+            raise GaitwatchError(f"this needs the package {package}; install it with pip")
 
 
 def _drawing(walkers: int) -> Iterable[int]:

@@ -26,7 +26,7 @@ class _StripsToFuse(Strips):
     caution = 0.0
 
     def similarities(self, fitted: Arrays, description: Arrays) -> Array:
-        return self.score(fitted, description, hidden=np.zeros(len(fitted["crowding"]), bool))
+        return self.score(fitted, description, hidden=np.zeros(len(fitted["starts"]) - 1, bool))
 
 
 def parsed(signature: str, cnn_weights: Path | None) -> Method:

@@ -10,8 +10,21 @@ from typing import Protocol
 
 import numpy as np
 
+from gaitwatch.events import Candidate
+from gaitwatch.gait.segments import Segment
 from gaitwatch.signatures.classic.common.fusion import RULES, likelihood_weights
-from gaitwatch.signatures.method import MATCH_SCORE, Arrays, Enrolled, prefixed, tuned, under
+from gaitwatch.signatures.classic.common.margins import margins_for
+from gaitwatch.signatures.method import (
+    MATCH_SCORE,
+    Arrays,
+    Enrolled,
+    Enrolments,
+    Local,
+    Margins,
+    prefixed,
+    tuned,
+    under,
+)
 from gaitwatch.types import Array, Cycle
 
 MAD_TO_DEVIATION = 1.4826  # of a Gaussian
@@ -94,7 +107,9 @@ class Calibrated:
         best = np.array([self._fused(fitted, found).max() for found in strangers])
         return fitted | {"scale": self._scale(best, people)}
 
-    def score(self, fitted: Arrays, description: Arrays, hidden: Array) -> Array:
+    def score(
+        self, fitted: Arrays, description: Arrays, hidden: Array, local: Local = Local()
+    ) -> Array:
         found = self._similarities(fitted, description)
         if "scale" in fitted:
             typical, bar = fitted["scale"]
@@ -105,6 +120,11 @@ class Calibrated:
             offsets = params.undecided_reach * mean / (abs(mean) + params.half_reach_similarity)
             scores = params.undecided_score + offsets
         return np.where(hidden, -np.inf, scores)
+
+    def margins(
+        self, segment: Segment, ranking: Sequence[Candidate], people: Enrolments
+    ) -> Margins:
+        return margins_for(segment, ranking, people)
 
     def _scale(self, best: Array, people: int) -> Array:
         """The fused scores that stand for 0 and for a match, from each stranger's best."""
@@ -144,10 +164,7 @@ class Calibrated:
                 spare = {each.person: each for each in seconds if (each.person + 1) % folds == fold}
                 rest = [each for each in rest if each is not spare.get(each.person)]
             people = {person: n for n, person in enumerate(sorted({each.person for each in rest}))}
-            cohorts = {cohort: n for n, cohort in enumerate(sorted({each.cohort for each in rest}))}
-            fitted = self._fit_parts(
-                [replace(e, person=people[e.person], cohort=cohorts[e.cohort]) for e in rest]
-            )
+            fitted = self._fit_parts([replace(each, person=people[each.person]) for each in rest])
             strangers = [each for each in enrolled if each.person not in people]
             for some in (strangers, list(spare.values())):
                 for each in some[:: len(some) // self.params.trials_per_fold + 1]:

@@ -1,12 +1,12 @@
-"""Draw other clothes and small faults on masks, so that a metric can learn to ignore them."""
+"""Draw other clothes and small faults on masks, so that a network can learn to ignore them."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import partial
 
 import cv2
 import numpy as np
 
-from gaitwatch.signatures.params import DEFAULTS, MetricParams, Range
 from gaitwatch.signatures.shapes import COLUMNS, HEIGHT, ROWS, TOP
 from gaitwatch.types import Array
 
@@ -18,14 +18,42 @@ _SWING = np.clip(2 * _DOWN - 0.8, 0, 1)  # with the stride: none above the hips,
 _CHEST = 0.3  # about which a tilt turns the body
 # A hem fades over a pixel and a half.
 _FADE_PER_HEIGHT = 40
-_FADE_PER_ROW = 0.65
+
+Range = tuple[float, float]  # to draw from, evenly
 
 
-def dressed(
-    masks: Array, random: np.random.Generator, params: MetricParams = DEFAULTS.metric
-) -> Iterator[Array]:
+@dataclass(frozen=True)
+class AugmentationParams:
+    """Clothes and faults to draw on a body. Lengths are in body heights, down from the crown."""
+
+    collar: Range = 0.12, 0.18
+    jacket_hem: Range = 0.48, 0.6
+    jacket_px: Range = 0.7, 2
+    coat_hem: Range = 0.6, 0.78
+    coat_px: Range = 0.5, 1.8
+    # Ovals: forwards of the trunk, down, half the width, half the height.
+    backpack: tuple[Range, ...] = (0.08, 0.12), (0.28, 0.38), (0.05, 0.08), (0.1, 0.15)  # behind
+    handbag: tuple[Range, ...] = (-0.1, 0.1), (0.48, 0.66), (0.06, 0.1), (0.05, 0.08)
+    hat_brim: Range = 0.06, 0.18
+    hat_px: Range = 0.5, 1.5
+    hat_squash_px: Range = 0, 1.2  # since the hat counts in the height
+    waist: float = 0.5
+    trouser_hem: Range = 0.9, 1
+    arms: tuple[float, float] = 0.25, 0.56  # where they swing, unless hands are in pockets
+    pocket_percentile: int = 30  # of each pixel over time, which leaves the arms out
+    # These go either way.
+    trousers_px: Range = 0.4, 1
+    outline_px: Range = 0.3, 0.7  # other light, or another lens
+    shadow_px: Range = 0.5, 1.5  # shoes lost in it
+    tilt: Range = 0.03, 0.07  # of the camera, in radians
+    shift_px: Range = 0.4, 1
+    widening: Range = 0.04, 0.1  # a share, from a slightly different angle
+    stride: Range = 0.08, 0.18  # likewise, at the feet
+
+
+def augmented(masks: Array, random: np.random.Generator) -> Iterator[Array]:
     """Aligned masks, augmented in one way at a time."""
-    body = params.body
+    body = AugmentationParams()
     draw = random.uniform
     signed = partial(_either_way, random)
 
@@ -52,34 +80,6 @@ def dressed(
     yield _moved(masks, forwards=signed(body.shift_px))
     yield _moved(masks, forwards=signed(body.widening) * HEIGHT * _FORWARDS)
     yield _moved(masks, forwards=signed(body.stride) * HEIGHT * _FORWARDS * _SWING)
-
-
-def shod(masks: Array, random: np.random.Generator, params: MetricParams) -> Iterator[Array]:
-    """Masks of shins, which lie on their side, augmented in one way at a time."""
-    shins = params.shins
-    draw = random.uniform
-    signed = partial(_either_way, random)
-    upright = np.ascontiguousarray(masks.swapaxes(1, 2))
-    rows, columns = _grid(upright)
-    below = rows - len(rows)
-    ahead = columns - columns.shape[1] / 2
-
-    def down_to(hem: float, changed: Array) -> Array:
-        above_hem = _edge(_FADE_PER_ROW * (hem * len(rows) - rows))
-        return np.asarray(upright + (changed - upright) * above_hem)
-
-    zoom = signed(shins.zoom)
-    changes = [
-        down_to(draw(*shins.coat_hem), _grown(_draped(upright), shins.coat_px)),
-        down_to(draw(*shins.trouser_hem), _grown(upright, signed(shins.trousers_px))),
-        _grown(upright, signed(shins.outline_px)),
-        _moved(upright, down=signed(shins.drop_px)),
-        _moved(upright, forwards=signed(shins.shift_px)),
-        _moved(upright, forwards=signed(shins.tilt) * (below + len(rows) / 2)),
-        _moved(upright, forwards=signed(shins.stride) * ahead),
-        _moved(upright, forwards=zoom * ahead, down=zoom * below),
-    ]
-    return (np.ascontiguousarray(each.swapaxes(1, 2), np.float32) for each in changes)
 
 
 def _either_way(random: np.random.Generator, size: Range) -> float:

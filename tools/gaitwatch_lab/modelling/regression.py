@@ -1,0 +1,92 @@
+"""Fit the weights of the cues to trials."""
+
+from collections.abc import Sequence
+from itertools import product
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from gaitwatch.signatures.likelihood import Cues, Design, StatureScale, combined
+from gaitwatch_lab.modelling.households import (
+    Trial,
+)
+
+# The loss is taken at two prior odds of a resident, to suit the two thresholds.
+PRIORS = 0.05, 0.75
+# By likeness, where the explanations start: the whole body, the upper body and the legs.
+START = np.array([[1, 1] * 4 + [1], [2, 0.2] * 4 + [1], [0.2, 2] * 4 + [2]]).T
+RIDGE = 2e-5
+ITERATIONS = 100
+IMPOSTORS = 30_000  # comparisons that are sampled for the fit
+
+
+def weights_of(trials: Sequence[Trial], scale: StatureScale, absent: set[str]) -> list[Any]:
+    """By logistic regression, in which each site counts alike."""
+    rows = [(trial, each) for trial in trials for each in trial.comparisons]
+    cues = Cues(*map(np.concatenate, zip(*(each.cues for _, each in rows), strict=True)))
+    stature = np.log(scale.ratios(np.concatenate([each.stature_fits for _, each in rows])))
+    pairs = [(trial, person) for trial, each in rows for person in each.people]
+    is_own = np.array([trial.person == person for trial, person in pairs])
+    is_used = np.array([person not in absent for _, person in pairs])
+    is_used &= is_own | (np.random.default_rng(0).uniform(size=len(pairs)) < IMPOSTORS / len(pairs))
+
+    sites = np.array([trial.site.name for trial, _ in pairs])[is_used]
+    is_own = is_own[is_used]
+    shares = np.ones(len(sites))
+    names = np.unique(sites)
+    for name, side in product(names, (is_own, ~is_own)):
+        chosen = side & (sites == name)
+        shares[chosen] /= len(names) * shares[chosen].sum()
+    design = Design(*(torch.tensor(each[is_used]) for each in Design.of(cues)))
+    offsets = torch.tensor(stature[is_used])
+    return _regressed(design, offsets, torch.tensor(np.where(is_own, -1, 1)), torch.tensor(shares))
+
+
+def _regressed(design: Design, offsets: Tensor, signs: Tensor, shares: Tensor) -> list[Any]:
+    """The terms are standardised for the search, and the weights are given for the plain ones."""
+    terms = design.likeness[:, :-1]
+    means, deviations = terms.mean(0), terms.std(0)[:, None]
+    setting_means, setting_deviations = design.setting.mean(0), design.setting.std(0) + 1e-6
+
+    def parameter(values: object) -> Tensor:
+        return torch.tensor(np.ascontiguousarray(values, float), requires_grad=True)
+
+    roots = parameter(np.sqrt(START) / 2)  # squared, so that nearness never counts against anyone
+    biases = parameter([-3] * START.shape[1])
+    setting = parameter(np.zeros(len(setting_means)))
+    doubt_roots = parameter([0.7] * (design.doubt.shape[1] - 1))
+    usual_doubt = parameter([1])
+
+    def weights() -> tuple[Tensor, Tensor, Tensor]:
+        slopes = roots**2 / deviations
+        setting_slopes = setting / setting_deviations
+        constants = biases - means @ slopes - setting_means @ setting_slopes
+        return (
+            torch.cat([slopes, constants[None]]),
+            setting_slopes,
+            torch.cat([doubt_roots**2, usual_doubt]),
+        )
+
+    def loss() -> Tensor:
+        optimiser.zero_grad()
+        ratios = combined(design, weights(), torch) + offsets
+        size = sum((each**2).sum() for each in (roots**2, setting, doubt_roots**2))
+        errors = [_cross_entropy(ratios, signs, shares, each) for each in PRIORS]
+        total = torch.stack(errors).sum() + RIDGE * size
+        torch.autograd.backward(total)
+        return total
+
+    free = roots, biases, setting, doubt_roots, usual_doubt
+    optimiser = torch.optim.LBFGS(free, max_iter=ITERATIONS, line_search_fn="strong_wolfe")
+    optimiser.step(loss)  # type: ignore[no-untyped-call]
+    return [each.detach().numpy().round(3).tolist() for each in weights()]
+
+
+def _cross_entropy(ratios: Tensor, signs: Tensor, shares: Tensor, prior: float) -> Tensor:
+    """As a share of what it would be with no evidence. A person's own passes have the sign -1."""
+    losses = functional.softplus(signs * (ratios + np.log(prior / (1 - prior))))
+    entropy = float(-prior * np.log(prior) - (1 - prior) * np.log(1 - prior))
+    return (shares * torch.where(signs < 0, prior, 1 - prior)) @ losses / entropy
