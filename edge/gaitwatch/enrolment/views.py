@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
 from itertools import islice
 
 from gaitwatch.gait.cycles import cycles_of
@@ -50,11 +51,15 @@ def lacking(own: Sequence[float], everyones: Sequence[float]) -> list[float]:
 def report(gallery: Gallery, manifest: Manifest, people: Sequence[str], camera: str) -> list[str]:
     """A line for each of these people who has walked at the camera. Call while reading."""
 
+    @cache  # their own passes are among everyone's
+    def angles(digest: str, person: str) -> list[float]:
+        return angles_of(gallery.bodies(digest, person))
+
     def passes(names: Iterable[str]) -> Iterator[list[float]]:
         for person in names:
             for stored in manifest.people[person].passes:
                 if stored.camera == camera:
-                    yield angles_of(gallery.bodies(stored.sha256, person))
+                    yield angles(stored.sha256, person)
 
     # Clips with no camera's name may come from anywhere.
     everyone = () if camera == CLIP_CAMERA else manifest.people

@@ -1,12 +1,13 @@
 """The average walker in each view, and the ways in which a whole site may depart from it."""
 
 from dataclasses import replace
-from functools import reduce
 from pathlib import Path
 
 import numpy as np
 
-from gaitwatch.signatures.description import added, described, waves_in
+from gaitwatch.signatures import STRIPS
+from gaitwatch.signatures.description import described, waves_in
+from gaitwatch.signatures.method import describe_all
 from gaitwatch.signatures.population import ANCHORS, BLOCK_SIZES, Averages, Population, by_block
 from gaitwatch.types import Array
 from gaitwatch_lab.evaluation.tracks import Tracked
@@ -36,7 +37,7 @@ def averages(
     population = Population(folder)
 
     def departure(track: Tracked) -> Array:
-        vector, own = population.vector(waves_in(reduce(added, map(described, track.cycles))))
+        vector, own = population.vector(waves_in(describe_all(STRIPS, track.cycles)))
         return np.asarray(vector - own @ by_anchor)
 
     sites = np.array([np.mean([*map(departure, tracks)], 0) for tracks in staged if tracks])

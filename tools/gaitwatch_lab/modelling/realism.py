@@ -7,12 +7,13 @@ that a mean silhouette hides.
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
 
-from gaitwatch.signatures.description import added, described, waves_in
+from gaitwatch.signatures import STRIPS
+from gaitwatch.signatures.description import waves_in
+from gaitwatch.signatures.method import describe_all
 from gaitwatch.signatures.population import ANCHORS, BLOCK_SIZES, Population, by_block
 from gaitwatch.signatures.shapes import COLUMNS, ROWS, aligned
 from gaitwatch.signatures.waves import HARMONIC_OF_TERM, waves_of
@@ -191,7 +192,7 @@ def _seen(cycles: list[Cycle], population: Population) -> Seen:
     masks = np.concatenate([aligned(cycle) for cycle in cycles])
     phases = np.concatenate([cycle.phases for cycle in cycles])
     picture = waves_of(masks.reshape(len(masks), -1), phases).reshape(-1, ROWS, COLUMNS)
-    vector, weights = population.vector(waves_in(reduce(added, map(described, cycles))))
+    vector, weights = population.vector(waves_in(describe_all(STRIPS, cycles)))
     return Seen(picture, vector, weights @ ANCHORS)
 
 
