@@ -14,7 +14,6 @@ from gaitwatch.types import Array
 LEVELS = 127  # directions are kept in 8 bits
 LEAST_EXPECTED = 0.1  # of someone in a view where others have been seen, and they never have
 OTHER_BEAT = np.pi / 4  # the gap in view that it amounts to, if only one was timed by the sway
-SHORTLIST = 8  # people who are compared in full
 _UPPER = np.arange(STRIPS) < STRIPS // 2
 # From blocks to four regions: the whitened upper and lower body, and then the embedded ones.
 _WHITENED = np.concatenate([np.tile([1, 1], STRIPS), np.zeros(STRIPS)]) > 0

@@ -13,6 +13,8 @@ from gaitwatch.types import Array
 MAX_PACE_GAP = 0.3  # in the log of a step's time; beyond it, they were simply told to hurry
 ALTERED = 0.08  # the share of passes that may have any height: heels, a hat, a child who has grown
 EARLY_SHARE = 0.25  # of the stated rate of wrong names, that a pass under way may run
+SHORTLIST = 8  # people who are compared in full
+MOST_FOR_A_STRANGER = 0.5  # of the mean likelihood ratio
 RIVAL_ODDS = 19  # at the threshold, a name must be this much likelier than all the other people
 
 
@@ -73,6 +75,15 @@ def combined(design: Design, weights: tuple[Any, Any, Any], maths: ModuleType = 
     return design.has_gait * maths.log(ratios)
 
 
+def chances(people: Array | int, slope: float) -> Array:
+    """What a gallery's size adds to the threshold for a name.
+
+    Each person is one more chance of a wrong one. But the first few also show the site's average,
+    which makes up for some of that, so up to `SHORTLIST` the slope is under 1.
+    """
+    return np.asarray(np.log(people) - (1 - slope) * np.log(np.minimum(people, SHORTLIST)))
+
+
 class StatureScale(BaseModel, frozen=True):
     """How far stature is believed. The deviations are of the log of a height in the picture."""
 
@@ -98,7 +109,9 @@ class Scale(BaseModel, frozen=True):
     # The thresholds for a gallery of one, as log-likelihood ratios.
     name_over: float
     stranger_under: float
-    stranger_slope: float  # on the log of the people; a name's is 1, as each is one more chance
+    # And their slopes on the log of the people.
+    name_slope: float
+    stranger_slope: float
 
     @cached_property
     def _weights(self) -> tuple[Array, Array, Array]:
@@ -115,12 +128,14 @@ class Scale(BaseModel, frozen=True):
 
     def scores(self, log_ratios: Array, people: int) -> Array:
         """On the published scale, for the likeliest of this many people."""
-        name_over = self.name_over + np.log(people)
-        # Never above 0, or a pass that says nothing would be a stranger's.
-        stranger_under = min(self.stranger_under + self.stranger_slope * np.log(people), 0)
-        # Look-alikes share the doubt. Neither is named, and neither becomes a stranger.
         best = log_ratios.max()
+        name_over = self.name_over + chances(people, self.name_slope)
+        # The mean ratio must be low too, or a pass that says nothing would be a stranger's.
+        highest = np.log(MOST_FOR_A_STRANGER / np.exp(log_ratios - best).mean())
+        stranger_under = min(self.stranger_under + self.stranger_slope * np.log(people), highest)
+        # Look-alikes share the doubt. Neither is named, and neither becomes a stranger.
         rivals = np.exp(log_ratios - name_over).sum() - np.exp(best - name_over)
-        shared = log_ratios - np.clip(np.log1p(RIVAL_ODDS * rivals), 0, max(best, 0))
+        most = max(best - max(stranger_under, 0), 0)
+        shared = log_ratios - np.clip(np.log1p(RIVAL_ODDS * rivals), 0, most)
         slope = (MATCH_SCORE - UNKNOWN_SCORE) / (name_over - stranger_under)
         return np.asarray(UNKNOWN_SCORE + slope * (shared - stranger_under))

@@ -13,8 +13,9 @@ import numpy as np
 
 from gaitwatch.events import Candidate
 from gaitwatch.gait.segments import Segment
-from gaitwatch.signatures.comparison import SHORTLIST, ComparisonParams, cues_of, in_order, packed
+from gaitwatch.signatures.comparison import ComparisonParams, cues_of, in_order, packed
 from gaitwatch.signatures.description import added, described
+from gaitwatch.signatures.likelihood import SHORTLIST
 from gaitwatch.signatures.method import Arrays, Enrolled, Enrolments, Local, Margins, is_near, tuned
 from gaitwatch.signatures.population import Population
 from gaitwatch.types import Array, Cycle

@@ -19,7 +19,7 @@ from gaitwatch_lab.walkers import watched
 # The tests and benchmarks use earlier walkers.
 FOR_OFFSETS, FOR_THE_SCALE = range(4000, 4010), range(5000, 5012)
 TAKES, ENROLLED = 3, 2
-HOUSEHOLDS = 10
+HOUSEHOLDS = 8  # of one to four; a larger gallery would leave too few strangers
 LEVEL = Placement(Mount(), [(-3, 6), (3, 6)])
 SLANTS = Placement(Mount(), [(-2.5, 9), (1.5, 5)]), Placement(Mount(), [(-1.5, 5), (2.5, 9)])
 _estimator = cache(open_estimator)

@@ -11,9 +11,9 @@ import numpy as np
 from gaitwatch.gait.cycles import cycles_of
 from gaitwatch.gait.segments import segments_of
 from gaitwatch.recognition.stature import Geometry, Measured, heights_of
-from gaitwatch.signatures.comparison import SHORTLIST, ComparisonParams, cues_of, in_order, packed
+from gaitwatch.signatures.comparison import ComparisonParams, cues_of, in_order, packed
 from gaitwatch.signatures.description import added, described
-from gaitwatch.signatures.likelihood import Cues, StatureScale
+from gaitwatch.signatures.likelihood import SHORTLIST, Cues, StatureScale
 from gaitwatch.signatures.population import Population, Signature
 from gaitwatch.types import Array
 from gaitwatch_lab.evaluation.tracks import Tracked

@@ -51,12 +51,11 @@ class Outcome:
 
 
 def figures(judged: Iterable[tuple[Trial, Scale]]) -> dict[str, dict[str, float]]:
-    """Percentages for households, by site."""
+    """Percentages by site, for households and then for larger galleries."""
     found: dict[str, dict[str, list[bool]]] = defaultdict(lambda: defaultdict(list))
     for trial, scale in judged:
-        if trial.size > HOUSEHOLD:
-            continue
-        outcome, own = Outcome.of(trial, scale), found[trial.site.name]
+        outcome = Outcome.of(trial, scale)
+        own = found[trial.site.name + (" (larger)" if trial.size > HOUSEHOLD else "")]
         if trial.is_resident and trial.kind == GLIMPSED:
             own[f"called_stranger.{GLIMPSED}"].append(outcome.is_unknown)
         elif trial.is_resident:

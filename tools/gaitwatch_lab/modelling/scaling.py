@@ -8,7 +8,8 @@ from scipy.optimize import minimize_scalar
 
 from gaitwatch.recognition.stature import student
 from gaitwatch.signatures.comparison import ComparisonParams
-from gaitwatch.signatures.likelihood import Scale, StatureScale
+from gaitwatch.signatures.likelihood import Scale, StatureScale, chances
+from gaitwatch.types import Array
 from gaitwatch_lab.modelling.households import (
     GLIMPSED,
     Comparison,
@@ -22,7 +23,7 @@ from gaitwatch_lab.modelling.regression import weights_of
 
 # The stated rates. They hold at the worst site, and leave room for people and cameras unseen.
 STRANGERS_NAMED = 0.008
-CALLED_STRANGERS = 0.025
+CALLED_STRANGERS = {False: 0.025, True: 0.05}  # by whether the gallery is more than a household
 MOST_DISCOUNT = 1  # of stature's log-likelihood ratio, which is at most about 1.5
 SLOPES = np.linspace(0, 1, 11)
 ROUGH_STATURE = StatureScale(within=0.01, between=0.05)
@@ -66,12 +67,13 @@ def fitted(trials: Sequence[Trial], stature: StatureScale, left_out: Iterable[st
         stature=stature,
         name_over=0,
         stranger_under=0,
+        name_slope=1,
         stranger_slope=0,
     )
     fixed = [each for each in trials if each.site.is_fixed]
     if 0 < len(fixed) < len(trials):
         free = [each for each in trials if not each.site.is_fixed]
-        excess = _thresholds(fixed, scale)["name_over"] - _thresholds(free, scale)["name_over"]
+        excess = _name_over(_strangers(fixed, scale), 1) - _name_over(_strangers(free, scale), 1)
         credit = round(float(np.exp(-np.clip(excess, 0, MOST_DISCOUNT))), 2)
         scale = scale.model_copy(update={"stature": stature.model_copy(update={"credit": credit})})
     return scale.model_copy(update=_thresholds(trials, scale))
@@ -85,36 +87,68 @@ def _is_in_view(person: str, stages: list[Comparison]) -> bool:
     )
 
 
-def _thresholds(trials: Sequence[Trial], scale: Scale) -> dict[str, float]:
-    """The mildest that keep to the stated rates at every site."""
-    strangers: dict[str, list[tuple[float, float]]] = defaultdict(list)
-    residents: dict[tuple[str, bool], list[tuple[float, float]]] = defaultdict(list)
-    for trial in trials:
-        stages = [each for each in trial.comparisons if each.is_final or not trial.is_resident]
-        if trial.is_resident:  # a stranger is called by the segment that was seen best
-            stages = sorted(stages, key=lambda each: each.cues.qualities[0, 0])[-1:]
-        best = max((log_ratios(scale, each).max() for each in stages), default=np.nan)
-        if not trial.is_resident:
-            strangers[trial.site.name].append((best, np.log(trial.size)))
-        elif trial.site.is_home and trial.kind != GLIMPSED and _is_in_view(trial.person, stages):
-            residents[trial.site.name, trial.size > HOUSEHOLD].append((best, np.log(trial.size)))
-    by_set = [np.transpose(each) for each in strangers.values()]
-    name_over = max(np.nanquantile(best - sizes, 1 - STRANGERS_NAMED) for best, sizes in by_set)
+# By site, and by whether the gallery is more than a household: rows of the best log-likelihood
+# ratio of each trial, and of the gallery's size.
+Groups = dict[tuple[str, bool], Array]
 
-    def stranger_under(slope: float) -> float:
-        own = (np.transpose(each) for each in residents.values())
-        return float(
-            min(np.nanquantile(best - slope * sizes, CALLED_STRANGERS) for best, sizes in own)
-        )
+
+def _grouped(judged: Iterable[tuple[Trial, list[Comparison]]], scale: Scale) -> Groups:
+    groups: dict[tuple[str, bool], list[tuple[float, int]]] = defaultdict(list)
+    for trial, stages in judged:
+        best = max((log_ratios(scale, each).max() for each in stages), default=np.nan)
+        groups[trial.site.name, trial.size > HOUSEHOLD].append((best, trial.size))
+    return {name: np.transpose(rows) for name, rows in groups.items()}
+
+
+def _strangers(trials: Sequence[Trial], scale: Scale) -> Groups:
+    return _grouped(((each, each.comparisons) for each in trials if not each.is_resident), scale)
+
+
+def _residents(trials: Sequence[Trial], scale: Scale) -> Groups:
+    """Each by the segment that was seen best, which is the one that would call them a stranger."""
+    judged = []
+    for trial in trials:
+        if trial.is_resident and trial.site.is_home and trial.kind != GLIMPSED:
+            ended = [each for each in trial.comparisons if each.is_final]
+            best_seen = sorted(ended, key=lambda each: each.cues.qualities[0, 0])[-1:]
+            if _is_in_view(trial.person, best_seen):
+                judged.append((trial, best_seen))
+    return _grouped(judged, scale)
+
+
+def _name_over(strangers: Groups, slope: float) -> float:
+    excesses = (best - chances(sizes, slope) for best, sizes in strangers.values())
+    return float(max(np.nanquantile(each, 1 - STRANGERS_NAMED) for each in excesses))
+
+
+def _stranger_under(residents: Groups, slope: float) -> float:
+    return min(
+        float(np.nanquantile(best - slope * np.log(sizes), CALLED_STRANGERS[is_large]))
+        for (_, is_large), (best, sizes) in residents.items()
+    )
+
+
+def _thresholds(trials: Sequence[Trial], scale: Scale) -> dict[str, float]:
+    """The mildest that keep to the stated rates at every site, in small galleries and in large."""
+    strangers, residents = _strangers(trials, scale), _residents(trials, scale)
+
+    def named(slope: float) -> float:
+        over = _name_over(strangers, slope)
+        return _mean_share(best > over + chances(sizes, slope) for best, sizes in residents.values())
 
     def noticed(slope: float) -> float:
-        under = stranger_under(slope)
-        return float(np.mean([np.mean(best < under + slope * sizes) for best, sizes in by_set]))
+        under = _stranger_under(residents, slope)
+        return _mean_share(best < under + slope * np.log(n) for best, n in strangers.values())
 
-    slope = float(max(SLOPES, key=noticed))
+    name_slope, stranger_slope = max(SLOPES, key=named), max(SLOPES, key=noticed)
     found = {
-        "name_over": name_over,
-        "stranger_under": stranger_under(slope),
-        "stranger_slope": slope,
+        "name_over": _name_over(strangers, name_slope),
+        "stranger_under": _stranger_under(residents, stranger_slope),
+        "name_slope": name_slope,
+        "stranger_slope": stranger_slope,
     }
     return {name: round(float(value), 2) for name, value in found.items()}
+
+
+def _mean_share(groups: Iterable[Array]) -> float:
+    return float(np.mean([hits.mean() for hits in groups]))
