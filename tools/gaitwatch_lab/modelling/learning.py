@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import torch
@@ -12,10 +11,11 @@ from torch.nn import functional
 from gaitwatch.signatures.population import ANCHORS, EMBEDDING
 from gaitwatch_lab.modelling.examples import PASSES, PEOPLE, Examples
 from gaitwatch_lab.modelling.network import Embedding
+from gaitwatch_lab.training.muon import Trainer
 
 SITES_A_BATCH = 4
 VIEW_SHUFFLE = 0.8  # radians; a batch's sites are those with about the nearest views
-RATE, WARM_UP, DECAY = 4e-3, 0.1, 0.1
+RATE, DECAY = 0.01, 0.08
 SHARPNESS, STRIP_SHARPNESS = 16, 10  # on the cosines of the whole, and of each strip alone
 VIEW_WIDTHS = 0.22, 0.15  # of the anchors that a view is spread over
 VIEW_WEIGHT = 0.5
@@ -30,18 +30,13 @@ def trained(
     torch.manual_seed(0)
     waves = torch.from_numpy(examples.waves)
     network = Embedding(waves[:SAMPLED_SITES].flatten(0, 2).float())
-    network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
-    optimiser = torch.optim.AdamW(network.parameters(), weight_decay=DECAY)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, RATE, steps, pct_start=WARM_UP)
-    parts: list[Any] = [network, optimiser, schedule]
-    if checkpoint.exists():
-        for part, state in zip(parts, torch.load(checkpoint, weights_only=False), strict=True):
-            part.load_state_dict(state)
+    trainer = Trainer(network, steps, RATE, DECAY)
+    trainer.resume(checkpoint)
     offsets = (examples.views[..., None, :] - ANCHORS) / VIEW_WIDTHS
     anchors = torch.tensor(-(offsets**2).sum(-1) / 2).float().softmax(-1)
     site_views = examples.views.mean((1, 2))
 
-    for step in range(schedule.last_epoch, steps):
+    for step in range(trainer.steps_done, steps):
         random = np.random.default_rng(step)
         torch.manual_seed(step)
         apart = abs(site_views - random.choice(site_views)).sum(1)
@@ -49,15 +44,9 @@ def trained(
         with torch.autocast("cpu", torch.bfloat16):
             embeddings, views = network(waves[sites].flatten(0, 2).float())
         view_loss = functional.cross_entropy(views, anchors[sites].flatten(0, 2))
-        optimiser.zero_grad()
-        torch.autograd.backward(_identity_loss(embeddings) + VIEW_WEIGHT * view_loss)
-        optimiser.step()
-        schedule.step()
+        trainer.step(_identity_loss(embeddings) + VIEW_WEIGHT * view_loss)
         if (step + 1) % STEPS_A_CHECKPOINT == 0 or step + 1 == steps:
-            torch.save(
-                [part.state_dict() for part in parts], unfinished := checkpoint.with_suffix("")
-            )
-            unfinished.replace(checkpoint)
+            trainer.save(checkpoint)
         on_step(step + 1)
     return network.eval()
 

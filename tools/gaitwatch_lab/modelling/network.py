@@ -13,6 +13,7 @@ from torch.nn import functional
 from gaitwatch.signatures.population import ANCHORS, EMBEDDING, WHITENED
 from gaitwatch.types import Array
 from gaitwatch_lab.modelling.examples import AT_FIRST_PLACE
+from gaitwatch_lab.training.muon import Convolution
 
 TERMS, ORIENTATIONS = 5, 8
 # The whole body and the shins: rows and columns of cells, and strips.
@@ -26,8 +27,7 @@ SMALL_TENSOR = 100  # numbers, under which 16 bits save nothing
 
 
 def _layer(inputs: int, outputs: int, size: int) -> nn.Module:
-    convolution = nn.Conv2d(inputs, outputs, size, padding=size // 2, bias=False)
-    return nn.Sequential(convolution, nn.BatchNorm2d(outputs), nn.ReLU())
+    return nn.Sequential(Convolution(inputs, outputs, size=size), nn.ReLU())
 
 
 class _Branch(nn.Module):
@@ -36,12 +36,11 @@ class _Branch(nn.Module):
     def __init__(self, rows: int, columns: int, strips: int) -> None:
         super().__init__()
         self.cells = rows, columns
-        self.strips = strips
         self.first = _layer(TERMS * ORIENTATIONS, CHANNELS, 3)
         self.second = _layer(CHANNELS, CHANNELS, 3)
         self.narrow = _layer(CHANNELS, NARROW, 1)
         width = rows * columns * NARROW // strips
-        self.heads = nn.Parameter(torch.randn(strips, width, EMBEDDING) / width**0.5)
+        self.heads = nn.ModuleList(nn.Linear(width, EMBEDDING, bias=False) for _ in range(strips))
         self.norm = nn.BatchNorm1d(strips * EMBEDDING, affine=False)
 
     def forward(self, waves: Tensor) -> tuple[Tensor, Tensor]:
@@ -49,10 +48,10 @@ class _Branch(nn.Module):
         cells = waves.reshape(-1, TERMS, *self.cells, ORIENTATIONS).permute(0, 2, 3, 1, 4)
         features = self.first(cells.flatten(3).permute(0, 3, 1, 2))
         features = self.narrow(features + self.second(features))
-        by_strip = features.permute(0, 2, 3, 1).reshape(-1, *self.heads.shape[:2])
-        by_strip = functional.dropout(by_strip, DROPOUT, self.training)
-        embeddings = (by_strip.transpose(0, 1) @ self.heads).transpose(0, 1)
-        return self.norm(embeddings.flatten(1).float()), features
+        flat = functional.dropout(features.permute(0, 2, 3, 1).flatten(1), DROPOUT, self.training)
+        strips = flat.chunk(len(self.heads), 1)
+        embeddings = [head(strip) for head, strip in zip(self.heads, strips, strict=True)]
+        return self.norm(torch.cat(embeddings, 1).float()), features
 
 
 class Embedding(nn.Module):
