@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 from platformdirs import user_cache_path
 
-from gaitwatch.inference.crops import Crop, fill, peaks
+from gaitwatch.inference.crops import Crop, fill, gain_for, peaks
 from gaitwatch.inference.estimator import HOPELESS, Provider
 from gaitwatch.inference.model_cache import load_parts
 from gaitwatch.inference.runtime import onnx_runtime
@@ -116,7 +116,8 @@ class BlazePose:
     def _trunk(self, frame: Frame, crops: Sequence[Crop], batch: int) -> list[Array]:
         trunk = self._graphs["trunk"].bound(batch, 3, *crops[0].shape)
         for planes, crop in zip(trunk.input, crops, strict=False):
-            fill(planes[::-1], crop.of(frame))  # it takes RGB
+            image = crop.of(frame)
+            fill(planes[::-1], cv2.convertScaleAbs(image, alpha=gain_for(image)))  # it takes RGB
         return trunk.run()
 
     def _masks(self, half_size: Array) -> Array:

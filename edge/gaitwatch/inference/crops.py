@@ -5,11 +5,14 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from gaitwatch.foreground.background import denoised
 from gaitwatch.inference.masks import body_from_mask, pieces_of_one_person, resample
 from gaitwatch.types import Array, Body, Box, Frame, Origin
 
 WIDTH_MARGIN = 1.1  # a crop is at least this many times as wide as the person
 MAX_GAP = 0.06  # between pieces of one person's mask, in body heights
+BRIGHT, MAX_GAIN = 130, 5  # the level to which a dim crop's brighter parts are raised
+NOISY_GAIN, NOISE_PX = 2, 0.8  # a crop that needs more gain is blurred by this
 _NEAR = np.arange(-2, 3)  # the cells around a heatmap's peak
 
 
@@ -27,8 +30,14 @@ class Crop(NamedTuple):
         return cls((box.x - shape[1] * scale / 2, box.y - shape[0] * scale / 2), scale, shape)
 
     def of(self, frame: Frame) -> Array:
-        """Its pixels, with the frame's edge repeated where it reaches outside."""
-        return resample(frame.image, self.corner, self.scale, self.shape, cv2.BORDER_REPLICATE)
+        """Its pixels, with the frame's edge repeated where it reaches outside.
+
+        In dim light it is denoised, since a model takes the noise for edges.
+        """
+        crop = resample(frame.image, self.corner, self.scale, self.shape, cv2.BORDER_REPLICATE)
+        if gain_for(crop) > NOISY_GAIN:
+            return denoised(crop, NOISE_PX / min(self.scale, 1))
+        return crop
 
     def body(
         self, frame: Frame, expected: Box, logits: Array, joints: Array, origin: Origin
@@ -43,6 +52,13 @@ class Crop(NamedTuple):
 
     def _inside(self, box: Box) -> Box:
         return box.relative_to(*self.corner).scaled(1 / self.scale)
+
+
+def gain_for(image: Array) -> float:
+    """What brings a dim crop to the brightness that the models know."""
+    means, deviations = cv2.meanStdDev(image[::4, ::4])
+    bright = float(means.max() + deviations.max())
+    return float(np.clip(BRIGHT / (bright + 1), 1, MAX_GAIN))
 
 
 def fill(planes: Array, image: Array) -> None:

@@ -17,6 +17,7 @@ from gaitwatch.types import Array
 ARENA_BYTES = 32 << 20
 LOG_ERRORS_ONLY = 3
 CPU = "CPUExecutionProvider"
+INPUT_TYPES = {"tensor(float)": np.float32, "tensor(uint8)": np.uint8}
 _thread = threading.local()
 
 # ONNX Runtime's name for what runs a graph, and its options.
@@ -55,10 +56,11 @@ class Bound:
     """A graph's buffers at one size, by ONNX Runtime's I/O binding. Fill `input`, and run."""
 
     def __init__(self, graph: "Graph", shape: tuple[int, ...]) -> None:
-        self.input = np.zeros(shape, np.float32)
+        declared = graph.session.get_inputs()[0]
+        self.input: Array = np.zeros(shape, INPUT_TYPES[declared.type])
         self.outputs: list[Array] = []
         self._graph = graph
-        self._name = graph.session.get_inputs()[0].name
+        self._name = declared.name
         # A binding points into its session without keeping it alive, so it is the first to go.
         self._binding: Any = None
         self._session: Any = None

@@ -20,6 +20,7 @@ CHEST_RINGS = 6  # of the trunk's; the rest turn with the pelvis
 SLEEVE_RINGS = 3  # of the forearm's; the rest are the hand
 CRANIUM_RINGS = 4
 
+Material = Literal["top", "trousers", "shoes", "skin", "hair", "skirt", "bag"]
 Arm = Literal["swinging", "phoning", "texting", "pocketed", "carrying"]
 
 
@@ -30,6 +31,7 @@ class Figure:
     points: Array
     bones: Array
     pieces: list[Array]
+    materials: list[Material]  # of each piece
     heel: float  # the angle by which the shoes raise it
     arms: tuple[Arm, Arm]
 
@@ -50,6 +52,7 @@ class _Tailor:
         self._points: list[Array] = []
         self._bones: list[int] = []
         self._pieces: list[Array] = []
+        self._materials: list[Material] = []
 
     def ring(self, bone: int, points: Array) -> Array:
         """Adds points, and gives their numbers."""
@@ -58,21 +61,24 @@ class _Tailor:
         self._bones += [bone] * len(points)
         return np.arange(first, len(self._bones))
 
-    def piece(self, *rings: Array) -> None:
+    def piece(self, material: Material, *rings: Array) -> None:
         self._pieces.append(np.concatenate(rings))
+        self._materials.append(material)
 
-    def tube(self, rings: list[Array]) -> None:
-        for pair in pairwise(rings):
-            self.piece(*pair)
+    def tube(self, rings: list[Array], upper: Material, lower: Material, hem: int) -> None:
+        """The material changes at the ring numbered `hem`."""
+        for number, pair in enumerate(pairwise(rings)):
+            self.piece(upper if number < hem else lower, *pair)
 
-    def lump(self, bone: int, centre: Array, half_sizes: Array) -> None:
+    def lump(self, material: Material, bone: int, centre: Array, half_sizes: Array) -> None:
         """A box with rounded corners."""
         levels = (1, 0.6), (0.5, 1), (-0.6, 1), (-1, 0.75)
         points = np.concatenate([height * UP + width * OUTWARDS for height, width in levels])
-        self.piece(self.ring(bone, centre + points * half_sizes))
+        self.piece(material, self.ring(bone, centre + points * half_sizes))
 
     def figure(self, heel: float, arms: tuple[Arm, Arm]) -> Figure:
-        return Figure(np.concatenate(self._points), np.array(self._bones), self._pieces, heel, arms)
+        points, bones = np.concatenate(self._points), np.array(self._bones)
+        return Figure(points, bones, self._pieces, self._materials, heel, arms)
 
 
 class Outfit:
@@ -120,7 +126,8 @@ class Outfit:
         top[0, :, 1] += self._bulk  # a collar
         rings = np.where(is_covered, top, rings + self._eases.legs * OUTWARDS)
         bones = [CHEST] * CHEST_RINGS + [PELVIS] * (len(rings) - CHEST_RINGS)
-        self._tailor.tube(list(map(self._tailor.ring, bones, rings)))
+        numbers = list(map(self._tailor.ring, bones, rings))
+        self._tailor.tube(numbers, "top", "trousers", is_covered.sum())
         return np.asarray(rings)
 
     def _head(self, trunk: Array) -> None:
@@ -131,31 +138,32 @@ class Outfit:
         if self._chance(fashion.hat):
             depth += self._random.uniform(0.003, 0.014)
             brim = rings[2].mean(0) + FORWARDS * self._random.uniform(0, 0.04)
-            tailor.lump(HEAD, brim, np.array([0.065, 0.008, 0.05]))
+            tailor.lump("hair", HEAD, brim, np.array([0.065, 0.008, 0.05]))
         rings[:CRANIUM_RINGS] += depth * (OUTWARDS - FORWARDS / 3)
         rings[0] += depth * UP
-        tailor.tube([tailor.ring(HEAD, ring) for ring in rings])
+        tailor.tube([tailor.ring(HEAD, ring) for ring in rings], "hair", "skin", CRANIUM_RINGS - 1)
         if hair.uniform() < fashion.long_hair:
             length = hair.uniform(0.03, 0.1)
             back = rings[2, :, 0].min() + hair.uniform(0, 0.025)
             centre = np.array([back, rings[2, 0, 1] - length, 0])
-            tailor.lump(HEAD, centre, np.array([0.028, length, hair.uniform(0.02, 0.06)]))
+            tailor.lump("hair", HEAD, centre, np.array([0.028, length, hair.uniform(0.02, 0.06)]))
         if self._bulk and self._chance(fashion.hood):
             centre = np.array([trunk[1, :, 0].min(), trunk[0, 0, 1] - 0.01, 0])
-            tailor.lump(
-                CHEST, centre, self._random.uniform(0.7, 1.2) * np.array([0.04, 0.04, 0.06])
-            )
+            size = self._random.uniform(0.7, 1.2) * np.array([0.04, 0.04, 0.06])
+            tailor.lump("top", CHEST, centre, size)
 
     def _sleeves(self) -> None:
         ease = self._ease(self._eases.arms) + 0.7 * self._bulk
         upper = self._build.rings["upper_arm"] + ease * OUTWARDS
         lower = self._build.rings["forearm"].copy()
+        cuff = len(upper) - 1
         if self._bulk or self._chance(0.5):
+            cuff += SLEEVE_RINGS
             lower[:SLEEVE_RINGS] += ease * OUTWARDS
         for side in (0, RIGHT):
             rings = [self._tailor.ring(side + UPPER_ARM, ring) for ring in upper]
             rings += [self._tailor.ring(side + FOREARM, ring) for ring in lower]
-            self._tailor.tube(rings)
+            self._tailor.tube(rings, "top", "skin", cuff)
 
     def _trousers(self) -> list[list[Array]]:
         """Gives the numbers of each leg's rings."""
@@ -163,13 +171,15 @@ class Outfit:
         ease = self._ease(self._eases.legs)
         radius = self._random.uniform(*self._fashion.trouser_radius) + ease
         thigh = _tubular(thigh + ease * OUTWARDS, 1.2 * radius)
+        cuff = len(thigh) - 1
         if not self._chance(self._fashion.shorts):
+            cuff += len(shin)
             shin = _tubular(shin + ease * OUTWARDS, radius)
         legs = []
         for side in (0, RIGHT):
             rings = [self._tailor.ring(side + THIGH, ring) for ring in thigh]
             rings += [self._tailor.ring(side + SHIN, ring) for ring in shin]
-            self._tailor.tube(rings)
+            self._tailor.tube(rings, "trousers", "skin", cuff)
             legs.append(rings)
         return legs
 
@@ -177,7 +187,8 @@ class Outfit:
         rings = self._build.rings["foot"] + self._ease(self._eases.shoes) * OUTWARDS
         rings[-1] = _wider(rings[-1], rings[-2]) - UP * self._random.uniform(0.003, 0.02)
         for side in (0, RIGHT):
-            self._tailor.tube([self._tailor.ring(side + FOOT, ring) for ring in rings])
+            numbers = [self._tailor.ring(side + FOOT, ring) for ring in rings]
+            self._tailor.tube(numbers, "shoes", "shoes", 0)
         heel = self._random.uniform(0.1, 0.4)
         return heel if self._chance(self._fashion.heels) else 0
 
@@ -192,7 +203,8 @@ class Outfit:
             [build.rings["thigh"][:, 0, 1], knee + build.rings["shin"][:, 0, 1]]
         )
         covered = [leg[n] for leg in legs for n in np.flatnonzero(depths <= hem)]
-        self._tailor.piece(self._tailor.ring(PELVIS, np.concatenate([hips, hanging])), *covered)
+        cloth = self._tailor.ring(PELVIS, np.concatenate([hips, hanging]))
+        self._tailor.piece("skirt", cloth, *covered)
 
     def _luggage(self, trunk: Array) -> tuple[Arm, Arm]:
         """Adds the bags, and says what the arms do."""
@@ -202,14 +214,15 @@ class Outfit:
         if self._chance(fashion.backpack):
             size = draw((0.03, 0.09, 0.07), (0.07, 0.15, 0.1))
             centre = np.array([trunk[3, :, 0].min() - 0.7 * size[0], draw(0.08, 0.19), 0])
-            self._tailor.lump(CHEST, centre, size)
+            self._tailor.lump("bag", CHEST, centre, size)
         if self._chance(fashion.shoulder_bag):
             centre = draw((-0.08, -0.06, 0), (0.06, 0.1, 0)) + LEFT * (0.12, -0.12)[side]
-            self._tailor.lump(PELVIS, centre, draw((0.06, 0.05, 0.02), (0.11, 0.09, 0.045)))
+            size = draw((0.06, 0.05, 0.02), (0.11, 0.09, 0.045))
+            self._tailor.lump("bag", PELVIS, centre, size)
         if self._chance(fashion.hand_bag):
             size = draw((0.06, 0.05, 0.02), (0.12, 0.1, 0.04))
             hand = self._build.rings["forearm"][-2].mean(0)
-            self._tailor.lump(side * RIGHT + FOREARM, hand - UP * (size[1] + 0.01), size)
+            self._tailor.lump("bag", side * RIGHT + FOREARM, hand - UP * (size[1] + 0.01), size)
             arms[side] = "carrying"
         elif self._chance(fashion.phoning):
             arms[side] = "phoning"

@@ -29,7 +29,7 @@ def _network() -> torch.nn.Sequential:
 
 
 def trained(
-    people: Sequence[Array], steps: int, start: bytes | None, on_step: Callable[[], None]
+    people: Sequence[Array], steps: int, start: bytes | None, on_step: Callable[[int], None]
 ) -> bytes:
     """Learns to tell people apart by the angle between their signatures, and gives the weights.
 
@@ -57,7 +57,7 @@ def trained(
     optimiser = torch.optim.AdamW([*network.parameters(), centres], weight_decay=0.02)
     rate = FURTHER_RATE if start else FRESH_RATE
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, rate, total_steps=steps)
-    for _ in range(steps):
+    for step in range(1, steps + 1):
         batch = torch.randint(len(images), (BATCH,))
         noisy = images[batch] + PIXEL_NOISE * torch.randn(BATCH, 1, ROWS, COLUMNS)
         cosines = functional.normalize(network(noisy)) @ functional.normalize(centres).T
@@ -67,7 +67,7 @@ def trained(
         torch.autograd.backward(loss)
         optimiser.step()
         schedule.step()
-        on_step()
+        on_step(step)
     return _as_onnx(network)
 
 

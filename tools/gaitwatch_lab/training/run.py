@@ -2,8 +2,9 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from importlib.util import find_spec
-from itertools import chain, count, islice
+from pathlib import Path
 
 import numpy as np
 from rich.console import Console
@@ -12,6 +13,7 @@ from rich.progress import Progress, track
 from gaitwatch.gallery.store import Gallery
 from gaitwatch.signatures.classic.cnn import SHIPPED
 from gaitwatch.types import GaitwatchError
+from gaitwatch_lab.modelling.walkers import Generator
 from gaitwatch_lab.training import crops, examples, sprites
 
 AFRESH = 600, 4000  # synthetic walkers, and steps
@@ -37,19 +39,18 @@ def energy_network(
         return trained(people, steps, SHIPPED.read_bytes() if gallery else None, on_step)
 
 
-def segmenter(walkers: int, steps: int) -> bytes:
-    """The segmenter's 8-bit weights, trained on synthetic walkers."""
-    require("torch")
+def segmenter(generator: Generator, people: int, steps: int, cache: Path) -> bytes:
+    """The segmenter's 8-bit weights, trained on synthetic people. It carries on from `cache`."""
     from gaitwatch_lab.training import int8
     from gaitwatch_lab.training.segmenter import trained
 
-    random = np.random.default_rng(0)
-    drawn = [each for n in _drawing(walkers) for each in sprites.of_walker(n)]
-    painted = (crops.example(drawn, random) for _ in count())
-    first = list(islice(painted, int8.EXAMPLES))
+    generator = replace(generator, fashion=sprites.FASHION)
+    drawn = [each for n in _drawing(people) for each in sprites.of_person(generator, n)]
+    cache.mkdir(parents=True, exist_ok=True)
     with _training(steps) as on_step:
-        weights = trained(chain(first, painted), steps, on_step)
-    return int8.quantised(weights, first)
+        weights = trained(drawn, steps, cache / f"segmenter-{people}-{steps}.pt", on_step)
+    random = np.random.default_rng(0)
+    return int8.quantised(weights, (crops.example(drawn, random) for _ in range(int8.EXAMPLES)))
 
 
 def require(*packages: str) -> None:
@@ -64,7 +65,7 @@ def _drawing(walkers: int) -> Iterable[int]:
 
 
 @contextmanager
-def _training(steps: int) -> Iterator[Callable[[], None]]:
+def _training(steps: int) -> Iterator[Callable[[int], None]]:
     with Progress(console=Console(stderr=True)) as bar:
         task = bar.add_task("Training", total=steps)
-        yield lambda: bar.advance(task)
+        yield lambda step: bar.update(task, completed=step)

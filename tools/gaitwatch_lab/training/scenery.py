@@ -10,6 +10,7 @@ from gaitwatch.types import Array
 
 ROWS, COLUMNS = CROP
 SIZE = COLUMNS, ROWS
+THIN = 8  # pixels
 _GRAINS, _SHEET = (1, 2, 4, 9, 20, 50, 120), 768  # pixels
 
 
@@ -56,6 +57,52 @@ def clutter(image: Array, random: np.random.Generator, count: int, *, opaque: bo
             cv2.ellipse(image, shape, paint, -1, cv2.LINE_AA)
         else:
             cv2.fillConvexPoly(image, cv2.boxPoints(shape).astype(np.int32), paint, cv2.LINE_AA)
+
+
+def animal(image: Array, random: np.random.Generator) -> None:
+    """Draws a body on four legs, with a head and a tail, in a picture that has an opacity."""
+    size = random.uniform(25, 70)
+    paint = [*colour(random, 5, 220).tolist(), 255]
+    way = np.array([random.choice([-1, 1]) * random.uniform(0.2, 1), 1])
+    middle = random.normal((COLUMNS / 2, ROWS / 2), 8)
+    limbs = [((-0.5, 0), (0.5, 0), 0.45), ((0.5, 0), (0.8, -0.4), 0.25)]
+    limbs += [((0.8, -0.45), (1.1, -0.35), 0.2), ((-0.6, 0), (-1, random.normal(0, 0.3)), 0.07)]
+    limbs += [((x, 0), (x + random.normal(0, 0.2), 0.8), 0.1) for x in (-0.5, -0.4, 0.4, 0.5)]
+    for *ends, width in limbs:
+        start, end = (middle + size * way * np.array(ends)).astype(int).tolist()
+        cv2.line(image, start, end, paint, max(1, int(size * width)), cv2.LINE_AA)
+
+
+def umbrella(image: Array, nose: Array, random: np.random.Generator) -> None:
+    """Draws one over that head."""
+    x, y = random.normal(nose - (0, 10), (5, 3)).astype(int).tolist()
+    axes = random.integers((22, 9), (40, 20)).tolist()
+    paint = colour(random, 10, 200).tolist()
+    cv2.ellipse(image, (x, y), axes, random.normal(0, 10), 180, 360, paint, -1)
+    cv2.line(image, (x, y), (x + int(random.normal(0, 5)), y + 35), paint)
+
+
+def obstacle(image: Array, empty: Array, seen: Array, random: np.random.Generator) -> None:
+    """Puts a post or a low wall in front. A mask goes on behind one that is thin."""
+    left, width = random.integers(5, COLUMNS - 15), random.choice([2, 4, 7, 14, 22, 30])
+    where = slice(None), slice(left, left + width)
+    if random.random() < 0.2:
+        where = slice(random.integers(80, 112), None), slice(None)
+    if seen[where].shape[1] > THIN:
+        seen[where] = False
+    paint = colour(random, 10, 240) * (1 + texture(random, 0.2))
+    image[where] = empty[where] = paint[where]
+
+
+def snowed(image: Array, random: np.random.Generator) -> Array:
+    """Or rained on."""
+    flakes = np.zeros(CROP, np.float32)
+    slant, longest, width = random.normal(0, 0.3), random.uniform(3, 30), random.integers(1, 3)
+    for x, y, length in random.uniform(0, (*SIZE, longest), (random.integers(3, 30), 3)):
+        ends = (int(x), int(y)), (int(x + slant * length), int(y + length))
+        cv2.line(flakes, *ends, (random.uniform(0.3, 1),), int(width))
+    flakes = cv2.blur(flakes, (3, 3))[..., None]
+    return np.asarray(image + (255 - image) * flakes)
 
 
 def scene(random: np.random.Generator) -> tuple[Array, int]:
@@ -127,7 +174,9 @@ def filmed(
 
 
 def compressed(image: Array, random: np.random.Generator) -> Array:
-    """Through JPEG, at some quality."""
-    quality = int(random.integers(50, 98))
+    """Through JPEG, at some quality. A starved video codec also smooths its blocks."""
+    is_starved = random.random() < 0.12
+    quality = int(random.integers(5, 25) if is_starved else random.integers(50, 98))
     _, packed = cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, quality])
-    return np.asarray(cv2.imdecode(packed, cv2.IMREAD_COLOR))
+    decoded = np.asarray(cv2.imdecode(packed, cv2.IMREAD_COLOR))
+    return cv2.GaussianBlur(decoded, (3, 3), 0) if is_starved else decoded
