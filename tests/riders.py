@@ -193,22 +193,3 @@ class Texter(Equipped):
 
     def rods(self):
         return [(0.21 + 0.71j, 0.24 + 0.74j, 0, 0.008, RUBBER)]
-
-
-def toppling(start_s, lasting_s=0.8, rises_s=math.inf):
-    """A figure that tips forwards about its feet, from `start_s`."""
-
-    class Toppling(Figure):
-        def skeleton(self, time_s):
-            points = super().skeleton(min(time_s, start_s))
-            share = min(1, max(0, min(time_s - start_s, rises_s - time_s) / lasting_s))
-            foot, turn = points["left_ankle"][0].real, cmath.rect(1, -math.acos(1 - 0.93 * share))
-            tipped = {
-                name: complex(floor.real - foot, up) * turn for name, (floor, up) in points.items()
-            }
-            return {
-                name: (complex(foot + at.real, points[name][0].imag), max(at.imag, 0.05))
-                for name, at in tipped.items()
-            }
-
-    return Toppling

@@ -13,7 +13,10 @@ Reason = Literal[
     "too_small",
     "cut_off",
     "occluded",
+    "legs_hidden",
     "no_cycle",
+    "too_fast",
+    "too_slow",
     "overloaded",
     "not_walking",
     "view_not_enrolled",
@@ -21,6 +24,7 @@ Reason = Literal[
     "gallery_unavailable",
     "erased",
 ]
+Doubt = Literal["stature", "upper_body", "legs", "few_steps", "haze", "view"]
 Direction = Literal["in", "out"]
 Trigger = Literal["match", "stranger", "anyone", "fault", "fall", "change"]
 Fault = Literal["lost", "stalled", "dark", "covered", "moved"]
@@ -95,7 +99,9 @@ class Event(Payload):
     outcome: Outcome
     person: str | None
     score: Rounded | None
+    match_score: Rounded | None = None  # that a name needed
     reason: Reason | None
+    against: tuple[Doubt, ...] = ()  # what counted against the nearest person
     candidates: tuple[Candidate, ...]
     sources: tuple[Source, ...] = ()
     disagreement: bool = False

@@ -16,7 +16,7 @@ from gaitwatch.gait.falls import FallWatch
 from gaitwatch.gait.styles import Tree
 from gaitwatch.geometry.places import Places
 from gaitwatch.inference.estimator import Estimator, ModelSettings
-from gaitwatch.inference.segmenter import SEGMENTER_ID
+from gaitwatch.inference.model_cache import MANIFEST
 from gaitwatch.recognition.decision import MatchingSettings
 from gaitwatch.recognition.index import Index
 from gaitwatch.recognition.open_pass import Context, EndedPass, OpenPass, PassView, Reports
@@ -151,6 +151,7 @@ class Pipeline:
         policy = self._policy(controls)
         with self._context.timer("tracker"):
             tracking = self._tracker.update(frame, policy)
+        falls = self._falls(tracking, now_s, index)  # before the pass of one who is lost ends
         present = {track.id for track in tracking.tracks}
         for number, current in list(self._open.items()):
             if number not in present or now_s - current.walk.start_s >= LONGEST_PASS_S:
@@ -164,6 +165,7 @@ class Pipeline:
                     frame, self._context, keep_bodies=controls.keep_bodies
                 )
             current = self._open[track.id]
+            current.note_others(self._names_beside(track.id))
             event = current.update(
                 track, frame, index, segmenter_leads=policy.segmenter_leads, is_starved=is_starved
             )
@@ -172,7 +174,6 @@ class Pipeline:
             views.append(current.view(track))
         self._decided = frozenset(n for n, each in self._open.items() if each.is_decided(now_s))
         self._note_company()
-        falls = self._falls(tracking, now_s, index)
 
         ended = self._take_ended()
         return FrameResult(
@@ -218,7 +219,7 @@ class Pipeline:
 
     def _segmenter_leads(self, index: Index) -> bool:
         if self._segmenter_use == "auto":  # people match best by the model that enrolled them
-            return index.model == SEGMENTER_ID
+            return index.model != MANIFEST.id
         return self._segmenter_use == "always"
 
     def _end(self, number: int, controls: Controls) -> None:
@@ -236,6 +237,10 @@ class Pipeline:
         ended = tuple(self._ended)
         self._ended.clear()
         return ended
+
+    def _names_beside(self, number: int) -> dict[str, float]:
+        others = (each.named for other, each in self._open.items() if other != number)
+        return dict(sorted(filter(None, others), key=lambda named: named[1]))
 
     def _note_company(self) -> None:
         people = [current.walk for current in self._open.values() if current.walk.is_person]

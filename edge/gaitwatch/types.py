@@ -164,6 +164,8 @@ class Track:
     overlapped: bool  # by another person
     body: Body | None  # only if they were observed in this frame, clear of others
     last_body: Body
+    is_reflection: bool = False  # of someone else in view
+    is_confirmed: bool = True  # as a person, by more than the segmenter
 
 
 class Foreground(NamedTuple):

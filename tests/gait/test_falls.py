@@ -5,11 +5,14 @@ import math
 import numpy as np
 import pytest
 
+from gaitwatch.capture.video import read_video
+from gaitwatch.diagnostics.annotate import FALL_COLOUR
 from gaitwatch.gait.falls import FallWatch
 from gaitwatch.gait.params import FallParams
 from gaitwatch.synthetic import Scene, Walk, Walker
 from gaitwatch.types import Box, Foreground, Track
-from riders import toppling
+from gaitwatch_lab import hazards
+from gaitwatch_lab.hazards import toppling
 from support import SMALL, gaitwatch, steps
 
 
@@ -62,3 +65,26 @@ def test_real_falls_and_daily_activities(data, model):
     ]
     assert found.count(True) >= 9
     assert found.count(False) <= 1
+
+
+@pytest.mark.parametrize("scene", [hazards.at_the_edge, hazards.against_a_rack])
+@pytest.mark.parametrize("seed", [0, 1])
+def test_a_fall_that_is_hard_to_see_is_found(model, scene, seed):
+    assert hazards.events_in(scene(seed), model)["fall"] == 1
+
+
+@pytest.mark.parametrize("seed", [1, 2])
+def test_walking_under_an_overhead_camera_is_no_fall(model, seed):
+    found = hazards.events_in(hazards.overhead(seed), model)
+    assert found["pass"]
+    assert not found["fall"]
+
+
+def test_the_annotated_video_marks_a_fall(model, tmp_path):
+    walk = Walk(Walker(), [(-3.4, 6), (-1, 6), (3, 6)], 0.5)
+    Scene([walk], SMALL, 15, figure=toppling(3), duration_s=6).write(tmp_path / "fall.mp4")
+    gaitwatch("identify", tmp_path / "fall.mp4", "--annotate", tmp_path / "seen.mp4")
+    corners = [each.image[2, 2].astype(int) for each in read_video(str(tmp_path / "seen.mp4"), 25)]
+    marked = [abs(corner - FALL_COLOUR).max() < 60 for corner in corners]
+    assert not any(marked[:75])
+    assert sum(marked) > 10

@@ -16,9 +16,9 @@ from gaitwatch.service.report_formats import FusionSettings
 from gaitwatch.service.web.metrics import exposition
 from gaitwatch.synthetic import Scene, Walk, Walker
 from gaitwatch.system import clock
+from gaitwatch_lab.hazards import toppling
 from gaitwatch_lab.schemas import schemas
 from gaitwatch_lab.walkers import floor_of
-from riders import toppling
 from support import SMALL, bytes_in, event, gaitwatch, passes_in, wait_for
 
 PEOPLE = {"p1": PersonRecord(display_name="Ana"), "12": PersonRecord(display_name="Bo")}

@@ -25,6 +25,7 @@ try:
         endurance,
         fleet,
         fusing,
+        hazards,
         killing,
         look_alikes,
         measuring,
@@ -229,6 +230,21 @@ def limp(
 
 
 @app.command()
+def falls(
+    passes: Annotated[int, typer.Option(min=4, help="Under an overhead camera.")] = 200,
+    fallers: Annotated[int, typer.Option(min=1, help="Of each hard kind.")] = 30,
+) -> None:
+    """False falls under an overhead camera, and hard ones that are found, in drawn scenes."""
+    _show(hazards.falls(_default_model(), passes, fallers))
+
+
+@app.command()
+def weather(minutes: Annotated[float, typer.Option(min=0.1)] = 60) -> None:
+    """Passes that are reported in empty scenes with snow, noise, wind and changing light."""
+    _show(hazards.empty_scenes(_default_model(), minutes))
+
+
+@app.command()
 def witnesses(people: Annotated[int, typer.Option(min=3)] = 40) -> None:
     """Rank 1 of simulated witnesses' descriptions, of gait, and of both."""
     _show(fusing.descriptions(people))
@@ -335,13 +351,19 @@ def cnn(
 
 @train.command()
 def model(
+    motion: MotionFile,
     out: Annotated[Path, typer.Argument(metavar="OUT.onnx")],
-    walkers: Annotated[int, typer.Option(min=1)] = 3000,
-    steps: Annotated[int, typer.Option(min=20)] = 20000,
+    people: Annotated[int, typer.Option(min=1)] = 5000,
+    steps: Annotated[int, typer.Option(min=20)] = 48000,
+    cache: Cache = Path("segmenter-cache"),
 ) -> None:
-    """Train the segmenter, on synthetic walkers alone."""
+    """Train the segmenter, on synthetic people alone."""
     common.require_new(out, ".onnx")
-    common.save_new(out, training.segmenter(walkers, steps), ".onnx")
+    training.require("torch", "anny")
+    from gaitwatch_lab.modelling import run  # torch takes seconds to load
+
+    weights = training.segmenter(run.generator(motion, run.REALISM), people, steps, cache)
+    common.save_new(out, weights, ".onnx")
 
 
 @train.command()
@@ -404,7 +426,7 @@ def learn_population(
     out: Annotated[Path, typer.Argument(metavar="DIR")],
     parameters: Parameters = None,
     blocks: Annotated[int, typer.Option(min=1, help="Of 200 people each.")] = 32,
-    steps: Annotated[int, typer.Option(min=20)] = 5000,
+    steps: Annotated[int, typer.Option(min=20)] = 9000,
     cache: Cache = Path("population-cache"),
 ) -> None:
     """Train population.onnx and population.npz, on synthetic walkers alone."""
@@ -416,6 +438,15 @@ def learn_population(
         walkers = run.generator(motion, parameters or run.REALISM)
         run.learn(walkers, blocks, steps, out.absolute(), cache.absolute())
     print(f"Saved the model in {out}. Calibrate it before it is used.")
+
+
+@population.command()
+def gaits(plan: PlanFile, cache: Cache = Path("population-cache")) -> None:
+    """Print how healthy walks spread, to set the limits of the gait types by."""
+    from gaitwatch_lab.modelling.healthy import spread_of
+
+    with workers(None, None):
+        print(json.dumps(spread_of(Plan.read(plan).walks(cache.absolute()))))
 
 
 @population.command("calibrate")

@@ -12,13 +12,20 @@ from gaitwatch.capture.errors import CaptureError, SourceError, named
 from gaitwatch.capture.process import DecoderProcess
 from gaitwatch.types import Frame
 
+MAX_RETIME = 20
 TIMEOUT_S = 30.0  # for one frame; it also covers the child's start on a busy Pi
 
 
 class ClipReader:
-    """Reads clips in turn, through one decoder process. `fps` is for those with no timestamps."""
+    """Reads clips in turn, through one decoder process.
 
-    def __init__(self, fps: float = 25.0) -> None:
+    `fps` is for those with no timestamps. All times are multiplied by `retime`.
+    """
+
+    def __init__(self, fps: float = 25.0, retime: float = 1) -> None:
+        if not 1 / MAX_RETIME <= retime <= MAX_RETIME:
+            raise CaptureError(f"--retime must be from {1 / MAX_RETIME} to {MAX_RETIME}")
+        self._retime = retime
         if not 0 < fps < math.inf:
             raise CaptureError(f"the frame rate must be a number above 0, not {fps:g}")
         self._fps = fps
@@ -52,7 +59,7 @@ class ClipReader:
             decoder.ask(kind=kind, path=str(Path(clip).resolve()), fps=self._fps)
             while picture := decoder.receive(TIMEOUT_S):
                 decoder.ask()  # it decodes one frame ahead while the caller works
-                yield Frame(picture.image, picture.time_s)
+                yield Frame(picture.image, picture.time_s * self._retime)
                 if turn != self._turn:
                     raise RuntimeError("the reader was closed, or has moved on to another clip")
         except SourceError as error:

@@ -25,6 +25,10 @@ Overrides = Annotated[
     list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Override one setting.")
 ]
 Fps = Annotated[float, typer.Option(help="The frame rate of image folders.")]
+Retime = Annotated[
+    float,
+    typer.Option(metavar="FACTOR", help="For a wrong frame rate: 3 if it plays 3 times too fast."),
+]
 Silhouettes = Annotated[
     bool, typer.Option("--silhouettes", help="The images are masks already: white on black.")
 ]

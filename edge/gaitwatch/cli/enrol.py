@@ -60,6 +60,7 @@ def enrol(
         float, typer.Option(min=1, max=1200, help="With --live: the time limit.")
     ] = 120,
     fps: common.Fps = 25,
+    retime: common.Retime = 1,
     silhouettes: common.Silhouettes = False,
     config: common.ConfigFile = None,
     overrides: common.Overrides = None,
@@ -94,7 +95,7 @@ def enrol(
         raise GaitwatchError("give either --person NAME and clips, or --from LIST.csv")
     for fault in faults:
         common.complain(fault)
-    enroller = replace(enroller, camera=clean_text(camera or CLIP_CAMERA, "camera"))
+    enroller = replace(enroller, camera=clean_text(camera or CLIP_CAMERA, "camera"), retime=retime)
     meant = common.ids_meant((each.person for each in requests), enroller.everyone().people)
     requests = [replace(each, person=meant[each.person]) for each in requests]
     done = enrol_and_report(enroller, requests, track or [])

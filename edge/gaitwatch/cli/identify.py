@@ -37,6 +37,7 @@ def identify(
         str | None, typer.Option(metavar="PERSON", help="Verify that each walker is this one.")
     ] = None,
     fps: common.Fps = 25,
+    retime: common.Retime = 1,
     silhouettes: common.Silhouettes = False,
     config: common.ConfigFile = None,
     overrides: common.Overrides = None,
@@ -48,7 +49,7 @@ def identify(
             f"{annotate}: the annotated video would overwrite a clip that is being read"
         )
     folders = [folder] if folder else settings.galleries()
-    replay = Replay(settings, fps, silhouettes, camera, candidates, claim)
+    replay = Replay(settings, fps, silhouettes, camera, candidates, claim, retime=retime)
     events: list[Event | Fall] = []
     report = common.print_json if as_json else events.append
     done = 0

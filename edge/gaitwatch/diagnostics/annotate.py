@@ -20,6 +20,7 @@ MIN_WIDTH = 640
 CAPTION_S = 1.5  # for which the outcome of a finished pass stays up
 COLOURS = {"match": (80, 200, 60), "unknown": (60, 60, 235), "unusable": (0, 200, 255)}
 UNDECIDED = (255, 220, 0)
+FALL_COLOUR, FALL_CAPTION_S = (255, 0, 255), 3
 STRIKE_COLOUR = (0, 255, 255)
 FONT = cv2.FONT_HERSHEY_SIMPLEX
 FONT_SCALE = 0.7
@@ -43,6 +44,7 @@ class Annotator:
         self._written = self._clip_starts = 0
         self._last_pass: Event | None = None
         self._ended_s = 0.0
+        self._fall_s: float | None = None  # when the latest was confirmed
         self._skeletons: dict[int, Array] = {}  # from the centre of the track's box
         self._footsteps: dict[int, list[tuple[float, float, float]]] = {}  # time, x, y
 
@@ -50,6 +52,7 @@ class Annotator:
         """Adds a frame, with what the pipeline made of it."""
         if frame.time_s == 0:
             self._clip_starts, self._last_pass = self._written, None
+            self._fall_s = None
         self._remember(frame, [each.track for each in result.tracks])
         image = frame.image.copy()
         for each in result.tracks:
@@ -63,6 +66,7 @@ class Annotator:
         for each in result.tracks:
             self._draw(image, each, zoom)
         self._caption(image, frame.time_s, result.ended)
+        self._mark_fall(image, frame.time_s, result)
         self._emit(image, self._clip_starts + round(frame.time_s * FPS) + 1)
 
     def end_clip(self, ended: Sequence[EndedPass]) -> None:
@@ -120,6 +124,13 @@ class Annotator:
             detail = event.person or event.reason
             text = f"{event.outcome}: {detail}" if detail else event.outcome
             _write(image, text, (10, 26), COLOURS[event.outcome])
+
+    def _mark_fall(self, image: Array, time_s: float, result: FrameResult) -> None:
+        if any(event.type == "fall" for event in result.events):
+            self._fall_s = time_s
+        if self._fall_s is not None and time_s - self._fall_s < FALL_CAPTION_S:
+            cv2.rectangle(image, (0, 0), image.shape[1::-1], FALL_COLOUR, 12)
+            _write(image, "fall", (10, 56), FALL_COLOUR)
 
     def _emit(self, image: Array, until: int) -> None:
         if not self._writer:

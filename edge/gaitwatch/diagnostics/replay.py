@@ -9,6 +9,7 @@ import numpy as np
 
 from gaitwatch.capture import CaptureError, ClipReader
 from gaitwatch.diagnostics.annotate import Annotator
+from gaitwatch.enrolment.clips import fault_in
 from gaitwatch.events import Event, Fall
 from gaitwatch.gallery.records import CLIP_CAMERA, MAX_PEOPLE, person_id
 from gaitwatch.gallery.store import Gallery
@@ -35,6 +36,7 @@ class Replay:
     candidates: int = 0
     claim: str | None = None  # who each walker is said to be
     decides_early: bool = True
+    retime: float = 1  # a factor on the clips' times
 
     def identify(
         self,
@@ -59,10 +61,11 @@ class Replay:
             for event in result.events:
                 report(event)
             for each in result.ended:
+                _check_tempo(each, warn)
                 on_end(each)
 
         done = 0
-        with ClipReader(self.fps) as reader, ExitStack() as stack:
+        with ClipReader(self.fps, self.retime) as reader, ExitStack() as stack:
             annotator = stack.enter_context(closing(Annotator(annotate))) if annotate else None
             for clip in clips:
                 pipeline = Pipeline(
@@ -115,3 +118,8 @@ class Replay:
             hint = suggestion(self.claim, index.people)
             raise GaitwatchError(f"no one is enrolled as {self.claim!r}{hint}")
         return [Report("claim", person, None)]
+
+
+def _check_tempo(ended: EndedPass, warn: Callable[[str], None]) -> None:
+    if ended.event.reason in ("too_fast", "too_slow"):
+        warn(f"{ended.event.source}: {fault_in(ended.walk)}")

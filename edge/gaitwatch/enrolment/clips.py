@@ -31,10 +31,22 @@ FAULTS = {
     "too_small": f"the person is under {MIN_HEIGHT} pixels tall",
     "cut_off": "the head or feet are out of the picture",
     "occluded": "someone else is in the way",
+    "legs_hidden": "something hides the legs",
     "no_cycle": "no whole step was seen",
+    "too_fast": "the steps are too fast for a walk",
+    "too_slow": "the steps are too slow for a walk",
     "not_walking": "the person is not walking or running",
     "overloaded": "the box was too busy to follow the steps",
 }
+
+
+def fault_in(walk: Pass) -> str:
+    """In words, why a pass cannot be used."""
+    error = walk.tempo.error
+    if not error or walk.fault not in ("too_fast", "too_slow"):
+        return FAULTS[walk.fault or ""]
+    how = f"{error:.1f} times too fast" if error > 1 else f"{1 / error:.1f} times too slow"
+    return f"the video seems about {how}; if its frame rate is wrong, add --retime {error:.2g}"
 
 
 @dataclass(frozen=True)

@@ -32,6 +32,7 @@ class Enroller:
     fps: float = 25  # of image folders
     silhouettes: bool = False  # the images are masks already
     force: bool = False  # skips the checks
+    retime: float = 1  # a factor on the clips' times
 
     def everyone(self) -> Manifest:
         """The people of the gallery and of the others."""
@@ -53,7 +54,7 @@ class Enroller:
         by_clip: dict[str, list[Request]] = {}
         for request in requests:
             by_clip.setdefault(request.clip, []).append(request)
-        with ClipReader(self.fps) as reader:
+        with ClipReader(self.fps, self.retime) as reader:
             for clip, wanted in by_clip.items():
                 pipeline = Pipeline(self.settings, estimator)
                 until_s = max(request.end_s for request in wanted)
@@ -93,7 +94,7 @@ class Enroller:
         """Nothing is checked without `lookalikes`, or if the passes are all `held` already."""
         usable = [each for each in chosen if not each.walk.fault]
         left_out = "; ".join(
-            f"{each}: {clips.FAULTS[each.walk.fault]}" for each in chosen if each.walk.fault
+            f"{each}: {clips.fault_in(each.walk)}" for each in chosen if each.walk.fault
         )
         if not usable:
             raise GaitwatchError(f"nothing to enrol; {left_out}")

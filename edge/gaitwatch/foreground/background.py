@@ -14,6 +14,7 @@ PARAMS = BackgroundParams()
 FOREGROUND = 255
 SHADOW = 80
 OUTLINE_PX = 2  # around a blob, so that a 3×3 gradient sees its whole outline
+DUSK_BLUR_PX = 1.3
 SPARSE = slice(None, None, 8)  # rows or columns enough to judge the exposure by
 _3X3 = np.ones((3, 3), np.uint8)
 
@@ -29,8 +30,8 @@ class BackgroundSettings(Settings):
 class Subtractor(Protocol):
     """A model of how each pixel of the empty scene varies."""
 
-    def differs(self, image: Array, scene: Array) -> Array:
-        """A mask of the pixels that the model does not explain."""
+    def differs(self, image: Array, scene: Array, contrast: float) -> Array:
+        """A mask of the pixels that the model does not explain, by at least `contrast`."""
 
     def learn(self, image: Array, scene: Array, elapsed_s: float) -> None:
         """Adapts to an image with no one in it."""
@@ -42,19 +43,18 @@ class Subtractor(Protocol):
 class RunningMedian:
     """Sigma-delta: distance from the median picture, against each pixel's median noise."""
 
-    def __init__(self, scene: Array, min_contrast: int) -> None:
-        self._min_contrast = min_contrast
+    def __init__(self, scene: Array) -> None:
         self._noise = np.zeros(scene.shape[:2], np.float32)
-        self._threshold: Array = np.full(scene.shape[:2], min_contrast, np.uint8)
+        self._threshold: Array = np.zeros(scene.shape[:2], np.uint8)
 
-    def differs(self, image: Array, scene: Array) -> Array:
-        return cv2.compare(_distance(image, scene), self._threshold, cv2.CMP_GT)
+    def differs(self, image: Array, scene: Array, contrast: float) -> Array:
+        threshold = cv2.max(self._threshold, round(contrast))  # type: ignore[call-overload]
+        return cv2.compare(_distance(image, scene), threshold, cv2.CMP_GT)
 
     def learn(self, image: Array, scene: Array, elapsed_s: float) -> None:
         step = np.float32(PARAMS.noise_levels_per_s * elapsed_s)
         self._noise += np.sign(_distance(image, scene) - self._noise) * step
-        threshold = PARAMS.noise_factor * self._noise
-        self._threshold = np.clip(threshold, self._min_contrast, 255).astype(np.uint8)
+        self._threshold = cv2.convertScaleAbs(self._noise, alpha=PARAMS.noise_factor)
 
     def replace(self, scene: Array) -> None:
         pass
@@ -63,18 +63,21 @@ class RunningMedian:
 class GaussianMixture:
     """Several Gaussians a pixel (Zivkovic's MOG2), for scenes with moving leaves or water."""
 
-    def __init__(self, scene: Array, min_contrast: int) -> None:
+    def __init__(self, scene: Array) -> None:
         self._mixture = cv2.createBackgroundSubtractorMOG2(
             varThreshold=PARAMS.mixture_threshold, detectShadows=False
         )
-        # At this variance, `min_contrast` in all three channels just reaches the threshold.
-        variance = 3 * min_contrast**2 / PARAMS.mixture_threshold
+        self._first: Array | None = scene
+
+    def differs(self, image: Array, scene: Array, contrast: float) -> Array:
+        # At this variance, `contrast` in all three channels just reaches the threshold.
+        variance = 3 * contrast**2 / PARAMS.mixture_threshold
         self._mixture.setVarMin(variance)
         self._mixture.setVarInit(variance)
         self._mixture.setVarMax(PARAMS.mixture_variance_ratio * variance)
-        self._mixture.apply(scene, learningRate=1)
-
-    def differs(self, image: Array, scene: Array) -> Array:
+        if self._first is not None:
+            self._mixture.apply(self._first, learningRate=1)
+            self._first = None
         return self._mixture.apply(image, learningRate=0)
 
     def learn(self, image: Array, scene: Array, elapsed_s: float) -> None:
@@ -93,21 +96,26 @@ class Background:
 
     scene: Array
     image: Array  # the latest frame, at the scene's exposure
+    contrast: float  # the least change that counts, in this light and this noise
 
     def __init__(self, settings: BackgroundSettings, image: Array, time_s: float) -> None:
         self._settings = settings
         self.started_s = time_s
         self._learnt_s = time_s
-        self._reset(cv2.blur(image, (3, 3)))
+        self._is_dusk = _dimming(image) < PARAMS.dusk_dimming
+        self._reset(self._smoothed(image))
 
     def subtract(self, image: Array, time_s: float, people: Array) -> Array:
         """FOREGROUND, SHADOW or 0 for each pixel. What the mask `people` covers is not learnt."""
-        image = cv2.blur(image, (3, 3))
         nothing = np.zeros(image.shape[:2], np.uint8)
         if sum(cv2.mean(image[SPARSE])) < 3 * PARAMS.black_level:
             return nothing
+        if not cv2.countNonZero(people):
+            self._follow_dusk(image)
+        image = self._smoothed(image)
         self._match_exposure(image, people)
-        changed = self._subtractor.differs(self.image, self.scene)
+        self._match_contrast()
+        changed = self._subtractor.differs(self.image, self.scene, self.contrast)
         if cv2.countNonZero(cv2.subtract(changed, people)) > PARAMS.new_scene_share * changed.size:
             self._reset(image)
             self.started_s = self._learnt_s = time_s
@@ -154,13 +162,33 @@ class Background:
         depth = np.percentile(change, PARAMS.edge_percentile)
         return bool(steepness < PARAMS.soft_edge_share * depth)
 
+    def _follow_dusk(self, image: Array) -> None:
+        """With hysteresis, as each change starts the scene afresh."""
+        limit = PARAMS.dusk_dimming * (PARAMS.max_gain if self._is_dusk else 1)
+        if self._is_dusk != (_dimming(image) < limit):
+            self._is_dusk = not self._is_dusk
+            self._reset(self._smoothed(image))
+
+    def _smoothed(self, image: Array) -> Array:
+        return denoised(image, DUSK_BLUR_PX) if self._is_dusk else cv2.blur(image, (3, 3))
+
     def _reset(self, scene: Array) -> None:
         self.image = scene
         self.scene = scene.copy()
         self._gain = 1.0
         self._inpainted: Array = np.zeros(scene.shape[:2], np.uint8)
         method = RunningMedian if self._settings.method == "median" else GaussianMixture
-        self._subtractor: Subtractor = method(self.scene, self._settings.min_contrast)
+        self._subtractor: Subtractor = method(self.scene)
+        self._match_contrast()
+
+    def _match_contrast(self) -> None:
+        """Dim light lowers everyone's contrast, and a sensor's noise hides what is under it."""
+        self._dimming = _dimming(self.scene)
+        distances = np.sort(_distance(self.image[SPARSE, SPARSE], self.scene[SPARSE, SPARSE]), None)
+        grain = min(float(distances[len(distances) // 2]), PARAMS.max_grain * self._dimming)
+        self.contrast = max(
+            self._dimming * self._settings.min_contrast, PARAMS.grain_factor * grain
+        )
 
     def _match_exposure(self, image: Array, people: Array) -> None:
         """Gain compensation, by the median ratio of the green channels."""
@@ -182,7 +210,8 @@ class Background:
             self._subtractor.replace(self.scene)
         empty = cv2.copyTo(self.scene, people, self.image.copy())
         self._subtractor.learn(empty, self.scene, elapsed_s)
-        step = np.full_like(empty, round(PARAMS.scene_levels_per_s * elapsed_s))
+        levels = PARAMS.scene_levels_per_s * self._dimming * elapsed_s
+        step = np.full_like(empty, max(1, round(levels)))
         lowest = cv2.subtract(self.scene, step)
         highest = cv2.add(self.scene, step)
         self.scene = cv2.min(cv2.max(empty, lowest), highest)
@@ -200,6 +229,20 @@ class Background:
         untinted = (abs(blue - green) < tint) & (abs(red - green) < tint)
         changed.flat[where[dimmed & untinted]] = SHADOW
         return changed
+
+
+def denoised(image: Array, sigma: float) -> Array:
+    """Grey and blurred, which is what survives of a picture in dim light."""
+    grey = cv2.transform(image, np.full((1, 3), 1 / 3))
+    return cv2.cvtColor(cv2.GaussianBlur(grey, (0, 0), sigma), cv2.COLOR_GRAY2BGR)
+
+
+def _dimming(image: Array) -> float:
+    """1 for a well-lit picture, and less in proportion for a dim one."""
+    means, deviations = cv2.meanStdDev(image[SPARSE, SPARSE])
+    return min(
+        1, max(float((means + deviations).max()) / PARAMS.well_lit_level, PARAMS.min_dimming)
+    )
 
 
 def _distance(image: Array, scene: Array) -> Array:

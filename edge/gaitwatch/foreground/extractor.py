@@ -22,6 +22,11 @@ class ForegroundExtractor:
         self._shrink = min(1, settings.size / max(view.width, view.height))
         self._background: Background | None = None
 
+    @property
+    def contrast(self) -> float:
+        """The least change that is foreground now."""
+        return self._background.contrast if self._background else self._settings.min_contrast
+
     def shrunk(self, frame: Frame) -> Array:
         """The small copy of a frame."""
         columns = max(1, round(self.view.width * self._shrink))

@@ -3,6 +3,7 @@
 import cv2
 
 from gaitwatch.foreground.params import MotionGateParams
+from gaitwatch.foreground.screening import changed_values
 from gaitwatch.types import Array
 
 PARAMS = MotionGateParams()
@@ -11,8 +12,7 @@ PARAMS = MotionGateParams()
 class MotionGate:
     """Frame differencing on a thumbnail, against the last frame that it let through."""
 
-    def __init__(self, min_contrast: int) -> None:
-        self._contrast = PARAMS.contrast_share * min_contrast
+    def __init__(self) -> None:
         self._reference: Array | None = None
         self._opened_s = 0.0
 
@@ -20,22 +20,20 @@ class MotionGate:
         """Lets the next frame through."""
         self._reference = None
 
-    def is_still(self, image: Array, time_s: float) -> bool:
-        """Whether the frame can be skipped."""
+    def is_still(self, image: Array, time_s: float, contrast: float) -> bool:
+        """Whether the frame can be skipped. `contrast` is the least that the foreground shows."""
         rows, columns = image.shape[:2]
         width = PARAMS.width_px
         size = width, max(1, width * rows // columns)
         thumbnail = cv2.blur(cv2.resize(image, size, interpolation=cv2.INTER_NEAREST), (2, 2))
         is_recent = 0 <= time_s - self._opened_s < PARAMS.open_every_s
-        if is_recent and self._is_unchanged(thumbnail):
+        if is_recent and self._is_unchanged(thumbnail, PARAMS.contrast_share * contrast):
             return True
         self._reference = thumbnail
         self._opened_s = time_s
         return False
 
-    def _is_unchanged(self, thumbnail: Array) -> bool:
+    def _is_unchanged(self, thumbnail: Array, contrast: float) -> bool:
         if self._reference is None or self._reference.shape != thumbnail.shape:
             return False
-        difference = cv2.absdiff(thumbnail, self._reference).reshape(len(thumbnail), -1)
-        _, changed = cv2.threshold(difference, self._contrast, 1, cv2.THRESH_BINARY)
-        return cv2.countNonZero(changed) < PARAMS.min_changed
+        return changed_values(thumbnail, self._reference, contrast) < PARAMS.min_changed

@@ -15,6 +15,11 @@ class BackgroundParams:
     scene_levels_per_s: float = 15  # the pace of the running median
     noise_levels_per_s: float = 2
     noise_factor: float = 3  # a change is this many times a pixel's noise
+    grain_factor: float = 3.5  # and this many times the whole picture's
+    max_grain: float = 12  # when well lit; a greater change everywhere is a new scene
+    well_lit_level: float = 110  # in a dimmer scene, the least contrast falls in proportion
+    dusk_dimming: float = 0.55  # under it, colours are mostly noise
+    min_dimming: float = 0.25
     mixture_threshold: float = 25  # MOG2's squared Mahalanobis distance
     mixture_variance_ratio: float = 8  # a Gaussian's greatest over its least
     mixture_memory_s: float = 40
@@ -52,9 +57,24 @@ class MotionGateParams:
     """What passes the motion gate."""
 
     width_px: int = 160
-    contrast_share: float = 0.75  # of the setting `min_contrast`
+    contrast_share: float = 0.75  # of the foreground's least
     min_changed: int = 4  # values, of the three in each pixel
     open_every_s: float = 0.5  # even with no motion, so that the background follows the light
+
+
+@dataclass(frozen=True)
+class ScreeningParams:
+    """What makes a frame a gap. Motion is in changed values of a thumbnail."""
+
+    width_px: int = 160
+    min_motion: int = 45
+    frozen_share: float = 0.04  # of the motion before
+    longest_freeze_s: float = 1.5
+    grey_levels: int = 5  # either side of mid-grey
+    max_coloured: float = 0.25  # the share of a broken frame that is not mid-grey
+    greying: float = 0.35  # that, over the last good frame's
+    mended: float = 0.92
+    longest_grey_s: float = 5  # a camera's key frames are seldom further apart
 
 
 @dataclass(frozen=True)
@@ -66,6 +86,7 @@ class TamperParams:
     percentiles: tuple[float, ...] = 1, 95, 99  # of the darkest, bright and brightest levels
     dark_level: float = 24
     light_again_level: float = 30  # hysteresis, so that dusk raises one fault and not many
+    max_grain: float = 0.1  # of the brightness; with more, a walker is lost in it
     blank_levels: float = 4  # darkest to brightest; even a plain wall is lit less evenly
     blur_sigma_px: float = 1.4
     gradient_window_px: int = 31  # of the high-pass filter on the gradients

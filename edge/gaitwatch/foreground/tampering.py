@@ -23,6 +23,7 @@ class TamperDetector:
         self.fault: Fault | None = None
         self.doubt: Fault | None = None  # from the latest check alone
         self._landmarks = _Landmarks()
+        self._previous: Array | None = None
         self._checked_s = -math.inf
         self._doubted_s: float | None = None
 
@@ -49,12 +50,24 @@ class TamperDetector:
         grey = cv2.cvtColor(small, cv2.COLOR_BGR2GRAY)
         darkest, bright, brightest = np.percentile(grey, PARAMS.percentiles)
         dark_level = PARAMS.light_again_level if self.fault == "dark" else PARAMS.dark_level
-        if bright < dark_level:
+        leeway = dark_level / PARAMS.dark_level
+        if bright < dark_level or leeway * self._grain(grey) > PARAMS.max_grain:
             return "dark"
         if brightest - darkest <= PARAMS.blank_levels:
             return "covered"
         doubted = self.doubt in ("covered", "moved")
         return self._landmarks.check(grey, occupied=occupied, doubted=doubted)
+
+    def _grain(self, grey: Array) -> float:
+        """The noise that is left after smoothing, as a share of the brightness.
+
+        It is the fine part of the change between two checks.
+        """
+        previous, self._previous = self._previous, cv2.blur(grey.astype(np.float32), (3, 3))
+        if previous is None:
+            return 0
+        change = _high_pass(self._previous - previous, 9)[::3, ::3]
+        return float(np.median(abs(change)) / (previous.mean() + previous.std() + EPSILON))
 
 
 class _Landmarks:

@@ -6,11 +6,12 @@ from collections.abc import Iterable
 from itertools import compress
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
 from gaitwatch.gait.locomotion import gait_of
 from gaitwatch.gait.params import CycleParams
-from gaitwatch.gait.rhythm import STEPS_PER_S, Rhythm, fit_rhythm, spread, sway
+from gaitwatch.gait.rhythm import STEPS_PER_S, Rhythm, fit_rhythm, fit_steps, spread, sway
 from gaitwatch.types import Array, Body, Cycle, Facing
 
 PARAMS = CycleParams()
@@ -22,6 +23,7 @@ class _Sample(NamedTuple):
     body: Body
     spread: float
     sway: float
+    trunk: float
 
 
 class _Fit(NamedTuple):
@@ -50,7 +52,7 @@ class CycleFinder:
             remainder = self.finish()
         start_s = max(now_s - PARAMS.window_s, self._strike_s - PARAMS.context_s)
         self._samples = [each for each in self._samples if each.time_s >= start_s]
-        self._samples.append(_Sample(now_s, body, spread(body), sway(body)))
+        self._samples.append(_Sample(now_s, body, spread(body), sway(body), _trunk_area(body)))
         if now_s - max(self._strike_s, self._samples[0].time_s) < SOONEST_S:
             return remainder
         fit = _fit(self._samples)
@@ -129,6 +131,8 @@ def _fit(samples: list[_Sample]) -> _Fit | None:
     times, log_heights = np.array([(s.time_s, math.log(s.body.box.height)) for s in samples]).T
     _, errors = _trend(times, log_heights)
     whole = abs(errors - statistics.median(errors.tolist())) < PARAMS.max_height_error
+    trunks = [sample.trunk for sample in samples]
+    whole &= np.array(trunks) > PARAMS.min_trunk_share * statistics.median(trunks)
     if whole.sum() < max(PARAMS.min_samples, PARAMS.min_whole_share * len(samples)):
         return None
     samples = list(compress(samples, whole))
@@ -146,7 +150,7 @@ def _fit(samples: list[_Sample]) -> _Fit | None:
         return None
 
     bodies = [sample.body for sample in samples]
-    rhythm = fit_rhythm(times, spreads, steps_per_wave=1)
+    rhythm = fit_steps(times, spreads, speed)
     is_crossing = speed * rhythm.step_s > PARAMS.min_step and speed > abs(growth)
     if is_crossing and rhythm.is_clear and rhythm.amplitude > PARAMS.min_spread:
         return _Fit(bodies, rhythm, "side", velocity, growth)
@@ -158,6 +162,12 @@ def _fit(samples: list[_Sample]) -> _Fit | None:
         if rhythm.is_clear and rhythm.amplitude > PARAMS.min_sway:
             return _Fit(bodies, rhythm, "front" if growth > 0 else "back", velocity, growth)
     return None
+
+
+def _trunk_area(body: Body) -> float:
+    """Of the upper half, in square heights."""
+    box = body.outline
+    return cv2.sumElems(body.silhouette[: round(box.y)])[0] / (255 * box.height**2)
 
 
 def _moves_in_depth(times: Array, bodies: list[Body], speed: float, growth: float) -> bool:

@@ -6,7 +6,7 @@ import numpy as np
 
 from gaitwatch.gait.params import LocomotionParams
 from gaitwatch.gait.posture import Posture
-from gaitwatch.gait.rhythm import Rhythm, fit_rhythm
+from gaitwatch.gait.rhythm import Rhythm, fit_rhythm, reach_of, spread
 from gaitwatch.types import Array, Body, Facing, Gait
 
 PARAMS = LocomotionParams()
@@ -22,10 +22,16 @@ def gait_of(bodies: Sequence[Body], rhythm: Rhythm, facing: Facing, speed: float
     least = PARAMS.min_fast_scissoring
     if speed < PARAMS.max_walking_speed:
         least = PARAMS.min_scissoring
-    has_legs_together = rhythm.amplitude < least * speed * rhythm.step_s
-    if speed > PARAMS.min_other_speed and (rise < -PARAMS.max_dip or has_legs_together):
+    step = speed * rhythm.step_s
+    spreads = np.array([*map(spread, bodies)])
+    is_narrow = reach_of(spreads) < PARAMS.max_hop_reach and min(spreads) < PARAMS.max_closed_spread
+    has_legs_together = is_narrow and rhythm.amplitude < least * step
+    is_side_step = rise < -PARAMS.max_dip and step > PARAMS.min_side_step
+    if speed > PARAMS.min_other_speed and (is_side_step or has_legs_together):
         return "other"  # a side-step, a hop or a jump
-    if speed > PARAMS.max_walking_speed or (speed > PARAMS.min_running_speed and rise > 0):
+    is_bounding = step > PARAMS.min_running_step * reach_of(spreads)
+    has_flight = rise > (0 if is_bounding else PARAMS.sure_rise)
+    if speed > PARAMS.max_walking_speed or (speed > PARAMS.min_running_speed and has_flight):
         return "run"
     return "walk"
 

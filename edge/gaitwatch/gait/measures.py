@@ -6,7 +6,7 @@ import numpy as np
 
 from gaitwatch.events import Measures
 from gaitwatch.gait.params import MeasureParams
-from gaitwatch.gait.rhythm import fit_rhythm
+from gaitwatch.gait.rhythm import STEPS_PER_S, fit_rhythm, reach_of
 from gaitwatch.gait.trace import Trace
 from gaitwatch.geometry.floor import Ground
 from gaitwatch.types import Array
@@ -24,7 +24,7 @@ def measures_of(trace: Trace, ground: Ground | None) -> Measures:
     times = trace["time_s"] - trace["time_s"][0]
     heights = upright_heights(trace)
     step_s, phases = _beat(trace)
-    travel = np.append(0, np.cumsum(np.diff(trace["x"]) / heights[1:]))
+    travel = _travel(trace, heights)
     speed = stride = symmetry = variability = height_m = speed_m_s = stride_m = None
     if trace.facing == "side":  # head-on, neither the travel nor the strikes show well
         if abs(np.log(heights[-1] / heights[0])) <= PARAMS.max_side_on_growth * max(times[-1], 1):
@@ -44,18 +44,51 @@ def measures_of(trace: Trace, ground: Ground | None) -> Measures:
             stride = 2 * step_s * speed
             speed_m_s = speed * height_m
             stride_m = stride * height_m
-    degree = 2 if trace.steps > PARAMS.steps_for_curve else 1
     return Measures(
         cadence=60 / step_s,
         speed=speed,
         stride=stride,
         symmetry=symmetry,
         variability=variability,
-        sway=float(_residuals(times, travel, degree).std()),
+        sway=sway_of(lurches(trace)),
         height_m=height_m,
         speed_m_s=speed_m_s,
         stride_m=stride_m,
     )
+
+
+def lurches(trace: Trace) -> Array:
+    """How far the trunk is from a smooth path at each observation, in body heights."""
+    degree = int(np.clip(trace.steps / PARAMS.steps_a_degree, 1, PARAMS.max_degree))
+    times = trace["time_s"] - trace["time_s"].mean()
+    return _residuals(times, _travel(trace, upright_heights(trace)), degree)
+
+
+def sway_of(lurches: Array) -> float:
+    """Their deviation. A mask's jitter is new in each frame, so neighbours' products lack it."""
+    return math.sqrt(max(lurches[1:] @ lurches[:-1], 0) / max(len(lurches) - 1, 1))
+
+
+def _travel(trace: Trace, heights: Array) -> Array:
+    return np.append(0, np.cumsum(np.diff(trace["x"]) / heights[1:]))
+
+
+def is_reliable(trace: Trace) -> bool:
+    """Whether the beat is sure enough to publish measures that all rest on it."""
+    if len(trace.rows) < PARAMS.min_samples:
+        return False
+    step_s, phases = _beat(trace)
+    signal = trace["beat"] - trace["beat"].mean()
+    terms = _fourier(phases, (0.5, 1, 2) if trace.facing == "side" else (0.5, 1.5))
+    errors = signal - terms @ _ridge(terms, signal)
+    spare = max(len(signal) - terms.shape[1], 1)
+    if 1 - errors @ errors / spare / (signal.var(ddof=1) + 1e-12) < PARAMS.min_regularity:
+        return False
+    if trace.facing != "side" or trace.gait == "run":
+        return True
+    speed = abs(_slope(trace["time_s"], trace["x"])) / np.mean(trace["bottom"] - trace["top"])
+    shortest, longest = PARAMS.steps_per_reach
+    return bool(shortest < speed * step_s / reach_of(trace["beat"]) < longest)
 
 
 def upright_heights(trace: Trace) -> Array:
@@ -97,11 +130,11 @@ def _beat(trace: Trace) -> tuple[float, Array]:
         return trace.step_s, trace["phase"]
     times = trace["time_s"] - trace["time_s"].mean()
     rough_rate = _slope(times, trace["phase"])
-    # At a slant, one step can hide in the legs' beat. The head rises with every one.
-    head = _residuals(times, trace["top"], degree=2)
-    bounce = fit_rhythm(times, head, steps_per_wave=1)
-    is_quicker = bounce.step_s * rough_rate < PARAMS.max_bounce_ratio
-    if is_quicker and bounce.regularity > PARAMS.min_bounce_regularity:
+    # At a slant, one step can hide in the legs' beat. The body grows taller with every one.
+    heights = _residuals(times, np.log(trace["bottom"] - trace["top"]), degree=2)
+    rates = STEPS_PER_S[abs(STEPS_PER_S / rough_rate / 2 - 1) < PARAMS.max_halving_error]
+    bounce = fit_rhythm(times, heights, 1, rates)
+    if bounce.regularity > PARAMS.min_bounce_regularity:
         return bounce.step_s, (times - bounce.strike_s) / bounce.step_s
     signal = trace["beat"] - trace["beat"].mean()
     harmonics = (1, 2) if trace.facing == "side" else (0.5,)

@@ -19,13 +19,24 @@ class RhythmParams:
     sparse_regularity: float = 0.9
     sparse_samples: int = 4
     easing_samples: int = 24  # each further sample eases the demand by one over this
+    # A step's length, over the shins' reach. Real walkers' is 2.6, and runners' 3.5.
+    min_step: float = 2.05
+    max_step: float = 3.6
+    max_running_step: float = 5
+    running_speed: float = 1
+    max_hop_reach: float = 0.12
+    min_hop_speed: float = 0.75
+    leg_width: float = 0.055  # as a spread
+    widest_quantile: float = 0.9
+    max_halving_error: float = 0.15  # of a step's rate, from twice the stride's
+    clear_second_regularity: float = 0.3  # of what the stride's wave leaves
 
 
 @dataclass(frozen=True)
 class CycleParams:
     """What counts as steady walking, and how good a cycle of it is."""
 
-    max_gap_s: float = 0.45
+    max_gap_s: float = 0.7
     window_s: float = 3.2
     context_s: float = 0.7  # of the previous cycle, which steadies the fit of the next
     give_up_s: float = 1.6  # with no beat in this long, the oldest bodies are dropped
@@ -33,6 +44,7 @@ class CycleParams:
     trimmed_samples: int = 3  # from one end, in a last try at a fit
     strike_slack: float = 0.1  # a first strike may come this much of a step before the first body
     max_height_error: float = 0.12  # beyond it, a body has lost its head or legs
+    min_trunk_share: float = 0.75  # of its usual area; less, and it is partly behind something
     min_whole_share: float = 0.6  # of the samples
     max_wander: float = 0.09  # from a steady pace; more is a stop or a turn
     max_wander_per_speed: float = 0.08
@@ -64,7 +76,12 @@ class LocomotionParams:
     max_running_step_s: float = 0.39
     max_bounce_error: float = 0.12  # between the head's step time and the feet's, as a share
     min_other_speed: float = 0.75
-    max_dip: float = 0.035  # of the head at full stride
+    max_dip: float = 0.042  # of the head at full stride
+    min_side_step: float = 0.53  # its length
+    min_running_step: float = 2.95  # over the shins' reach
+    sure_rise: float = 0.014  # of the head at full stride, with a shorter step
+    max_hop_reach: float = 0.135
+    max_closed_spread: float = 0.055  # a long skirt hides the scissoring too, but never closes up
     min_scissoring: float = 0.085  # the amplitude of the shins' spread, over the step's length
     min_fast_scissoring: float = 0.06  # a runner's long coat hides some, and few hop so fast
 
@@ -78,6 +95,34 @@ class PostureParams:
     elbows_ahead: float = 0.055  # a telephone or a parcel is held with the elbows in
     sample_every: float = 0.08  # of travel, so that sitting and standing do not count
     min_samples: int = 4
+    min_confidence: float = 0.2  # of a joint
+
+
+@dataclass(frozen=True)
+class LegParams:
+    """When legs count as hidden."""
+
+    max_ankle_confidence: float = 0.3
+    max_trunk: float = 0.33  # from the shoulders to the hips
+    max_shins: float = 0.2  # the width of both together
+    min_share: float = 0.7  # of a pass's bodies
+
+
+@dataclass(frozen=True)
+class TempoParams:
+    """When a walk cannot be at its true speed. Rates are in steps a second."""
+
+    usual: float = 1.85
+    slowest: float = 0.9
+    fastest: float = 3.2  # runners are quicker, but their steps are longer for their reach
+    steps_per_reach: tuple[float, float] = 2.2, 3.1
+    trials: int = 24
+    min_regularity: float = 0.7
+    min_reach: float = 0.135  # a hopper's or a rider's is less
+    min_travel: float = 0.6
+    steadiness: float = 0.98  # the correlation of travel with time
+    min_samples: int = 7
+    max_samples: int = 150
 
 
 @dataclass(frozen=True)
@@ -98,6 +143,7 @@ class PassParams:
     min_bodies: int = 2  # one alone may be the model's mistake
     min_occluded_frames: int = 5  # which do instead
     side_margin_px: float = 1
+    max_resting_change: float = 0.12  # in the extent of all their bodies together
     # So well seen over so long a way, a walker would have shown steps.
     gliding_bodies: int = 20
     gliding_travel: float = 1.5
@@ -112,11 +158,16 @@ class MeasureParams:
     max_side_on_growth: float = 0.05  # with more, the picture hides much of the speed
     steps_for_growth: float = 1.5
     steps_for_tempo: float = 2
-    steps_for_curve: float = 3  # over more, a change of pace is not sway
+    steps_a_degree: float = 1.8  # of the smooth path, since a turn or a change of pace is not sway
+    max_degree: int = 4
     steps_for_symmetry: float = 3.5
     steps_for_variability: float = 4.5
-    min_bounce_regularity: float = 0.6
-    max_bounce_ratio: float = 0.85  # of the head's step time to the legs', for the head to win
+    min_bounce_regularity: float = 0.5
+    max_halving_error: float = 0.15  # of the head's rate, from twice the legs'
+    # With less of the beat explained, or an unlikely step for the shins' reach, none is given.
+    min_samples: int = 5
+    min_regularity: float = 0.7
+    steps_per_reach: tuple[float, float] = 2.1, 3.5
     ridge: float = 1e-3  # a sample
     peak_power: float = 7  # the tip of a peak is unsteady, and the whole of it hides a limp
     min_step_weight: float = 0.6  # of the median step's; less was seen only in part
@@ -124,16 +175,23 @@ class MeasureParams:
 
 @dataclass(frozen=True)
 class GaitTypeParams:
-    """The bounds of the gait types that docs/measures.md defines."""
+    """The bounds of the gait types that docs/measures.md defines.
+
+    Those of the unusual ones lie beyond 99 in 100 healthy walks: `gaitwatch-lab population gaits`.
+    """
 
     max_stroll_froude: float = 0.1
     min_hurry_froude: float = 0.32
     max_jog_froude: float = 0.9
     min_sprint_froude: float = 2.5
-    max_slow_froude: float = 0.13  # a shuffle, a totter and a tiptoe are all slower
+    min_steps: float = 3  # for an unusual type, which must also show in each half of them
+    max_slow_froude: float = 0.06  # side-on, all three are slower
+    max_slow_cadence: float = 95  # for a totter in any other view
+    max_level_clearance: float = 0.055  # more is a view from above or aslant, which shortens steps
     max_shuffle_stride: float = 0.5
     max_shuffle_clearance: float = 0.035
-    min_totter_sway: float = 0.016
+    min_totter_sway: float = 0.021
+    half_sway: float = 0.6  # the share of that which each half must show
     max_tiptoe_sole: float = 0.105
 
 
@@ -159,7 +217,17 @@ class FallParams:
     max_travel: float = 0.35  # while down
     give_up_s: float = 5.0
     quiet_s: float = 15.0  # after a fall, no other is reported at that place
+    # The trunk's angles from upright, in radians
+    tipping_tilt: float = 0.35
+    lying_tilt: float = 1.0
+    pose_keeps_s: float = 0.3
+    # Under a high camera
+    walked_before_s: float = 0.3
+    walked_down: float = 0.18  # a second
+    walked_for_s: tuple[float, float] = 0.4, 1  # the least and the most that it is asked for
+    length_from_above: float = 1.1
     # Finding them in the foreground
+    still_s: float = 0.6
     reach_across: float = 1.3
     reach_down: float = 0.5
     min_bystander_height: float = 0.6

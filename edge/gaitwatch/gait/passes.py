@@ -6,10 +6,12 @@ import uuid
 
 from gaitwatch.events import Reason
 from gaitwatch.gait.cycles import CycleFinder
+from gaitwatch.gait.legs import Legs
 from gaitwatch.gait.params import PassParams
 from gaitwatch.gait.posture import Posture
 from gaitwatch.gait.segments import Segment, add_to
 from gaitwatch.gait.space import Pose
+from gaitwatch.gait.tempo import Tempo
 from gaitwatch.gait.trace import Trace, extend, longest
 from gaitwatch.tracking.params import MIN_GAIT_RATE
 from gaitwatch.types import EDGE_PX, Body, Box, Cycle, Gait, Track
@@ -34,9 +36,13 @@ class Pass:
         self._keep_bodies = keep_bodies
         self._finder = CycleFinder()
         self._posture = Posture()
+        self._legs = Legs()
+        self.tempo = Tempo()
         self._traces: dict[str, list[Trace]] = {}  # by manner
         self._heights: list[float] = []  # of every body
+        self._first: Box | None = None
         self._covered: Box | None = None
+        self._is_reflection = self._is_confirmed = False
         self._frames = 0
         self._starved_frames = 0
         self._occluded_frames = 0
@@ -46,6 +52,8 @@ class Pass:
     def observe(self, track: Track, time_s: float, *, is_starved: bool = False) -> Cycle | None:
         """Takes the track as it is in one frame, and gives any cycle that this completes."""
         self._frames += 1
+        self._is_reflection = track.is_reflection
+        self._is_confirmed = track.is_confirmed
         if is_starved:
             self._starved_frames += 1
         if track.overlapped:
@@ -56,6 +64,7 @@ class Pass:
         if not body:
             return None
         self._heights.append(body.box.height)
+        self._first = self._first or body.box
         self._covered = body.box.union(self._covered or body.box)
         if body.box.bottom >= self.frame_size[1] - EDGE_PX:
             self._footless_bodies += 1
@@ -63,6 +72,9 @@ class Pass:
             return None
         self._whole_bodies += 1
         self._posture.add(body)
+        self._legs.add(body)
+        if not self.best_segment or self.best_segment.gait != "walk":
+            self.tempo.add(body)
         if body.joints is not None:
             self.joints.append((body.time_s, body.joints))
         if self._keep_bodies:
@@ -79,8 +91,22 @@ class Pass:
 
     @property
     def is_person(self) -> bool:
+        if self._is_reflection:
+            return False
+        if not self._is_confirmed:  # but nothing else has a walker's steps
+            return any(each.gait == "walk" and each.cycles for each in self.segments.values())
         is_observed = len(self._heights) >= PARAMS.min_bodies
         return is_observed or self._occluded_frames >= PARAMS.min_occluded_frames
+
+    @property
+    def resting_place(self) -> Box | None:
+        """Where they are, if they have never moved."""
+        if not self._covered or not self._first:
+            return None
+        grown = max(
+            self._covered.width - self._first.width, self._covered.height - self._first.height
+        )
+        return self._first if grown < PARAMS.max_resting_change * self._first.height else None
 
     @property
     def cycles(self) -> int:
@@ -97,11 +123,10 @@ class Pass:
 
     @property
     def gait(self) -> Gait | None:
-        if self._posture.is_wheeled:
+        fault = self._gait_fault
+        if fault == "not_walking":
             return "other"
-        if self.best_segment:
-            return self.best_segment.gait
-        return "other" if self._travels_without_steps else None
+        return self.best_segment.gait if self.best_segment and not fault else None
 
     @property
     def height(self) -> float:
@@ -120,10 +145,23 @@ class Pass:
             return "cut_off"
         if self.height < MIN_HEIGHT:
             return "too_small"
+        return self._gait_fault
+
+    @property
+    def _gait_fault(self) -> Reason | None:
         if self._posture.is_wheeled:
             return "not_walking"
-        if self.segments:
-            return "not_walking" if self.gait == "other" else None
+        if self._legs.are_cut:
+            return "legs_hidden"
+        gait = self.best_segment.gait if self.best_segment else None
+        if gait != "walk" and (error := self.tempo.error):
+            return "too_fast" if error > 1 else "too_slow"
+        if gait in ("walk", "run"):
+            return None
+        if self._legs.are_draped:
+            return "legs_hidden"
+        if gait == "other":
+            return "not_walking"
         if self._occluded_frames > self._frames / 2:
             return "occluded"
         if self._travels_without_steps:
@@ -147,7 +185,7 @@ class Pass:
     @property
     def _travels_without_steps(self) -> bool:
         is_well_seen = self._whole_bodies >= max(PARAMS.gliding_bodies, self._bodies_needed)
-        if not (is_well_seen and self._covered):
+        if not (is_well_seen and self._covered) or self.tempo.has_steps:
             return False
         return self._covered.width > PARAMS.gliding_travel * self.height
 

@@ -1,4 +1,4 @@
-"""Whether someone rides or pushes something, from how they hold their limbs as they travel."""
+"""What the joints say: how the trunk is tilted, and whether someone rides or pushes something."""
 
 from collections.abc import Iterable
 
@@ -12,6 +12,17 @@ _PAIRS = [
     [JOINTS.index(f"{side}_{part}") for side in ("left", "right")]
     for part in ("hip", "knee", "wrist", "elbow")
 ]
+_SHOULDERS = [JOINTS.index(f"{side}_shoulder") for side in ("left", "right")]
+
+
+def trunk_tilt(body: Body) -> float | None:
+    """The angle from upright in the picture, if the hips and shoulders were found."""
+    if body.joints is None:
+        return None
+    hips, shoulders = body.joints[_PAIRS[0]].mean(0), body.joints[_SHOULDERS].mean(0)
+    if min(hips[2], shoulders[2]) < PARAMS.min_confidence:
+        return None
+    return float(np.arctan2(abs(shoulders[0] - hips[0]), hips[1] - shoulders[1]))
 
 
 class Posture:

@@ -1,6 +1,6 @@
 """The beat of the legs, measured on silhouettes alone."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -54,16 +54,52 @@ class Rhythm:
         return self.strike_s + phase * self.step_s
 
 
-def fit_rhythm(times: Array, signal: Array, steps_per_wave: int) -> Rhythm:
+def reach_of(spreads: Array) -> float:
+    """The shins' widest spread, without the part that is only their own width."""
+    widest = float(np.sort(spreads)[int(PARAMS.widest_quantile * len(spreads))])
+    return float(np.sqrt(max(widest**2 - PARAMS.leg_width**2, 1e-4)))
+
+
+def fit_steps(times: Array, spreads: Array, speed: float) -> Rhythm:
+    """The beat of the shins' spread, for someone who crosses at that speed.
+
+    How far the legs open says how long a step is, and so about how long it must take. That tells
+    the true beat from the false ones that a post, a gap or a slanting view brings.
+    """
+    rhythm = fit_rhythm(times, spreads, steps_per_wave=1)
+    reach = reach_of(spreads)
+    if reach < PARAMS.max_hop_reach and speed > PARAMS.min_hop_speed:  # their legs stay together
+        return rhythm
+    longest = PARAMS.max_step if speed < PARAMS.running_speed else PARAMS.max_running_step
+    slowest, fastest = (speed / (step * reach) for step in (longest, PARAMS.min_step))
+    if not rhythm.is_clear or slowest < 1 / rhythm.step_s < fastest:
+        return rhythm
+    rates = STEPS_PER_S[(slowest < STEPS_PER_S) & (fastest > STEPS_PER_S)]
+    plausible = fit_rhythm(times, spreads, 1, rates)
+    if plausible.is_clear or 1 / rhythm.step_s > slowest:
+        return plausible
+    # At a slant, every other step hardly shows, so the strongest wave is that of the stride.
+    angles = 2 * np.pi * (times - rhythm.strike_s) / rhythm.step_s
+    rest = spreads - rhythm.amplitude * np.cos(angles)
+    halved = rates[abs(rates * rhythm.step_s / 2 - 1) < PARAMS.max_halving_error]
+    steps = fit_rhythm(times, rest, 1, halved)
+    is_clear = steps.regularity > PARAMS.clear_second_regularity
+    amplitude = float(np.hypot(rhythm.amplitude, steps.amplitude))
+    return replace(steps, amplitude=amplitude, regularity=rhythm.regularity, is_clear=is_clear)
+
+
+def fit_rhythm(
+    times: Array, signal: Array, steps_per_wave: int, rates: Array = STEPS_PER_S
+) -> Rhythm:
     """The sine wave that fits best: the peak of a floating-mean Lomb-Scargle periodogram.
 
     Unlike picking peaks in the signal, this holds at three uneven samples a step.
     """
     elapsed = times - times[0]
     interval_s = elapsed[-1] / (len(times) - 1)
-    slow_enough = STEPS_PER_S * interval_s < PARAMS.max_steps_per_sample
-    fast_enough = STEPS_PER_S * elapsed[-1] > PARAMS.min_steps
-    rates = STEPS_PER_S[slow_enough & fast_enough]
+    slow_enough = rates * interval_s < PARAMS.max_steps_per_sample
+    fast_enough = rates * elapsed[-1] > PARAMS.min_steps
+    rates = rates[slow_enough & fast_enough]
     centred = signal - signal.mean()
     if not len(rates) or not centred.any():
         return Rhythm(step_s=1, strike_s=times[0], amplitude=0, regularity=0, is_clear=False)

@@ -7,10 +7,11 @@ import numpy as np
 from pydantic import BaseModel, ValidationError, model_validator
 
 from gaitwatch.events import Measures
+from gaitwatch.gait.measures import lurches, sway_of
 from gaitwatch.gait.params import GaitTypeParams
 from gaitwatch.gait.trace import Trace
 from gaitwatch.system.files import read_text
-from gaitwatch.types import GaitType, GaitwatchError
+from gaitwatch.types import Array, GaitType, GaitwatchError
 
 PARAMS = GaitTypeParams()
 GRAVITY = 9.81
@@ -43,7 +44,7 @@ def traits_of(trace: Trace, found: Measures) -> Traits:
         froude=speed**2 * (found.height_m or USUAL_HEIGHT_M) / (GRAVITY * LEG),
         cadence=found.cadence,
         stride=stride,
-        clearance=float(np.quantile(trace["lift"], CLEARANCE_QUANTILE)),
+        clearance=_clearance(trace["lift"]),
         sole=float(np.median(trace["sole"])),
         sway=found.sway,
         side_on=trace.facing == "side" and found.stride is not None,
@@ -56,15 +57,34 @@ def _type_of_run(traits: Traits) -> GaitType:
     return "sprint" if traits.froude > PARAMS.min_sprint_froude else "run"
 
 
+def _unusual_type(trace: Trace, traits: Traits) -> GaitType | None:
+    """It tells a carer that something is wrong, so each half of the walk must show it."""
+    if trace.steps < PARAMS.min_steps:
+        return None
+    is_side_on = traits.side_on and traits.clearance < PARAMS.max_level_clearance
+    is_slow = traits.cadence < PARAMS.max_slow_cadence
+    if is_side_on:
+        is_slow = traits.froude < PARAMS.max_slow_froude
+    if not is_slow:
+        return None
+    least_sway = min(map(sway_of, np.array_split(lurches(trace), 2))) / PARAMS.half_sway
+    if min(traits.sway, least_sway) > PARAMS.min_totter_sway:
+        return "totter"
+    if not is_side_on:
+        return None
+    if max(map(np.median, np.array_split(trace["sole"], 2))) < PARAMS.max_tiptoe_sole:
+        return "tiptoe"
+    clearance = max(map(_clearance, np.array_split(trace["lift"], 2)))
+    if traits.stride < PARAMS.max_shuffle_stride and clearance < PARAMS.max_shuffle_clearance:
+        return "shuffle"
+    return None
+
+
+def _clearance(lifts: Array) -> float:
+    return float(np.quantile(lifts, CLEARANCE_QUANTILE))
+
+
 def _type_of_walk(traits: Traits, *, has_speed: bool) -> GaitType:
-    if traits.froude < PARAMS.max_slow_froude:
-        if traits.sway > PARAMS.min_totter_sway:
-            return "totter"
-        if traits.side_on and traits.sole < PARAMS.max_tiptoe_sole:
-            return "tiptoe"
-        is_short = traits.stride < PARAMS.max_shuffle_stride
-        if traits.side_on and is_short and traits.clearance < PARAMS.max_shuffle_clearance:
-            return "shuffle"
     if has_speed and traits.froude < PARAMS.max_stroll_froude:
         return "stroll"
     if has_speed and traits.froude > PARAMS.min_hurry_froude:
@@ -113,4 +133,4 @@ def type_of(trace: Trace, found: Measures, tree: Tree | None) -> GaitType:
     has_speed = found.speed is not None
     if trace.gait == "run":
         return _type_of_run(traits) if has_speed else "run"
-    return _type_of_walk(traits, has_speed=has_speed)
+    return _unusual_type(trace, traits) or _type_of_walk(traits, has_speed=has_speed)

@@ -8,7 +8,7 @@ import numpy as np
 from gaitwatch.gait.rhythm import SHINS, spread, sway
 from gaitwatch.types import Array, Body, Cycle, Facing, Gait
 
-MAX_GAP_S = 0.6  # over a longer one, the steps cannot be counted
+MAX_GAP_S = 0.7  # over a longer one, the steps cannot be counted
 SOLE = 0.03  # body heights above the lowest point
 FOOT_PX = 3  # of the silhouette; a row with less counts in part
 COLUMNS = ("time_s", "phase", "x", "top", "bottom", "beat", "lift", "sole")

@@ -26,7 +26,7 @@ from gaitwatch.signatures import STRIPS
 from gaitwatch.signatures.method import Arrays, Enrolled, Local, Method, describe_all, under
 from gaitwatch.types import Array, Gait, View
 
-CYCLES_VERSION = 4  # of what cycles_of, segments_of and heights_of make of the same bodies
+CYCLES_VERSION = 5  # of what cycles_of, segments_of and heights_of make of the same bodies
 PEOPLE_FOR_A_STOPGAP = 4
 RANKED = 5  # people whom a decision weighs
 

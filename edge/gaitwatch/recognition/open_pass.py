@@ -2,12 +2,12 @@
 
 import math
 import uuid
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from gaitwatch.events import Event, Fall, Measures
-from gaitwatch.gait.measures import measures_of
+from gaitwatch.gait.measures import is_reliable, measures_of
 from gaitwatch.gait.passes import Pass
 from gaitwatch.gait.styles import Tree, type_of
 from gaitwatch.geometry.floor import Ground, ground_of
@@ -19,6 +19,7 @@ from gaitwatch.recognition.decision import (
     camera_names,
     thresholds_for,
 )
+from gaitwatch.recognition.fixtures import Fixtures
 from gaitwatch.recognition.fusion import Report, Weighed, weighed
 from gaitwatch.recognition.index import Index
 from gaitwatch.recognition.locale import Locale
@@ -45,6 +46,7 @@ class Context:
     reports: Reports
     timer: Timer
     mounting: Mounting
+    fixtures: Fixtures = field(default_factory=Fixtures)
 
 
 class EndedPass(NamedTuple):
@@ -83,13 +85,27 @@ class OpenPass:
         names = camera_names(context.box, context.camera)
         self._probe = Probe(Locale(names, self.walk.frame_size, context.mounting))
         self._latest: Event | None = None
+        self._elsewhere: dict[str, float] = {}  # the scores of those named beside it
         self._has_enough = False  # evidence
         self._decided_until_s = -math.inf
         self._told: object = None  # the route as it was in the latest sighting
 
     @property
     def is_reported(self) -> bool:
-        return self.walk.is_person and self._route.is_watched
+        is_new = not self._context.fixtures.holds(self.walk)
+        return self.walk.is_person and self._route.is_watched and is_new
+
+    @property
+    def named(self) -> tuple[str, float] | None:
+        """Whom its latest cycle named, and with what score."""
+        latest = self._latest
+        if latest and latest.person and self.walk.is_person:
+            return latest.person, latest.score or 0
+        return None
+
+    def note_others(self, named: Mapping[str, float]) -> None:
+        """Takes the names of the others in view. No one is in two places at once."""
+        self._elsewhere |= named
 
     def is_decided(self, now_s: float) -> bool:
         """Whether the cheaper model will do for now."""
@@ -114,7 +130,7 @@ class OpenPass:
         if track.overlapped:  # the tracks may swap, so the gait must speak again
             self._decided_until_s = -math.inf
             self._has_enough = False
-        return event if self._route.is_watched else None
+        return event if self.is_reported else None
 
     def sighting(self, index: Index) -> Event | None:
         """If they have appeared, entered a zone or crossed the line. Alerts need no cycle."""
@@ -146,6 +162,7 @@ class OpenPass:
             self._add(cycle, index, segmenter_leads=segmenter_leads)
         if not self.is_reported:
             return None
+        self._context.fixtures.note(self.walk)
         thresholds = self._thresholds(index)
         verdict, reports = self._judge(index, thresholds, has_ended=True)
         if not self.walk.fault:
@@ -199,6 +216,9 @@ class OpenPass:
         with context.timer("matching"):
             fault = self.walk.fault
             verdict = self._probe.verdict(index, thresholds, fault, ranked, is_final=has_ended)
+        elsewhere = self._elsewhere.get(verdict.decision.person or "")
+        if elsewhere is not None and elsewhere > verdict.ranking[0].score:
+            verdict = verdict._replace(decision=UNCERTAIN)
         return verdict, reports
 
     def _name(self, index: Index) -> str | None:
@@ -213,8 +233,11 @@ class OpenPass:
     def _gait(self, *, is_whole: bool) -> tuple[GaitType | None, Measures | None]:
         """Of the whole pass, or of its latest cycle."""
         trace = self.walk.trace if is_whole else self.walk.latest
-        if not trace or self.walk.gait == "other":
-            return self.walk.gait, None
+        gait = self.walk.gait
+        if not trace or gait in (None, "other"):
+            return gait, None
+        if not is_reliable(trace):
+            return trace.gait, None
         measures = measures_of(trace, self._ground())
         return type_of(trace, measures, self._context.tree), measures
 

@@ -113,6 +113,12 @@ class WebSettings(Settings):
         return self
 
 
+class HistorySettings(Settings):
+    """The `[history]` table."""
+
+    days: int = Field(default=0, ge=0, le=3650)
+
+
 class ServiceSettings(PipelineSettings):
     """The whole file."""
 
@@ -124,6 +130,7 @@ class ServiceSettings(PipelineSettings):
     mqtt: MqttSettings = Field(default_factory=MqttSettings)
     home_assistant: HomeAssistantSettings = HomeAssistantSettings()
     web: WebSettings = WebSettings()
+    history: HistorySettings = HistorySettings()
     sync: SyncSettings | None = None
     fusion: dict[Name, FusionSettings] = Field(default={}, max_length=16)
 

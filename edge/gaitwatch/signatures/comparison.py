@@ -42,6 +42,7 @@ class Templates(NamedTuple):
     lengths: Array
     view_gaps: Array
     log_steps_s: Array
+    hazes: Array
     qualities: Array
     has_gait: Array
 
@@ -98,6 +99,8 @@ def cues_of(
         view_gaps=templates.view_gaps,
         expected=np.maximum(1 - in_view.max() + in_view, LEAST_EXPECTED),
         qualities=np.column_stack([seen, templates.qualities]),
+        haze=np.maximum(probe.summary.haze - templates.hazes, 0),
+        is_run=np.full(len(people), probe.summary.is_run),
         has_gait=templates.has_gait,
     )
 
@@ -113,7 +116,7 @@ def _templates(
     rows = (firsts - starts)[owners] + np.arange(len(owners))
 
     directions = passes["levels"][rows] * np.float32(1 / LEVELS)
-    qualities, _, log_steps_s, is_run, is_head_on = passes["summaries"][rows].T
+    qualities, _, log_steps_s, hazes, is_run, is_head_on = passes["summaries"][rows].T
     qualities = np.minimum(qualities, params.max_quality)
     view_gaps = np.hypot(*(passes["views"][rows] - probe.view).T)
     view_gaps = np.hypot(view_gaps, OTHER_BEAT * (is_head_on != probe.summary.is_head_on))
@@ -130,6 +133,7 @@ def _templates(
         lengths=weights @ passes["lengths"][rows],
         view_gaps=weights @ view_gaps,
         log_steps_s=weights @ log_steps_s,
+        hazes=weights @ hazes,
         qualities=totals,
         has_gait=np.maximum.reduceat(is_same_gait, starts),
     )

@@ -34,6 +34,8 @@ class Cues(NamedTuple):
     view_gaps: Array
     expected: Array  # in that view, beside whoever has been seen nearest to it
     qualities: Array  # the probe's, its number of observations, and their passes'
+    haze: Array  # by which the probe was seen less clearly than they were
+    is_run: Array  # the population has no runners, so they look more alike
     has_gait: Array  # whether they are enrolled walking or running, as the probe is
 
 
@@ -52,10 +54,11 @@ class Design(NamedTuple):
         ones = np.ones(len(cues.known))
         pace = -np.minimum(cues.pace_gaps, MAX_PACE_GAP)
         household = cues.known, cues.crowding, cues.rivalry, cues.coherence
+        changes = cues.view_gaps, cues.haze
         return cls(
             likeness=np.column_stack([cues.cosines, -cues.log_distances, pace, ones]),
-            setting=np.column_stack([*household, cues.pitches, cues.view_gaps]),
-            doubt=np.column_stack([-np.log(cues.qualities), cues.view_gaps, ones]),
+            setting=np.column_stack([*household, cues.pitches, cues.is_run, *changes]),
+            doubt=np.column_stack([-np.log(cues.qualities), *changes, ones]),
             expected=cues.expected,
             has_gait=ones * cues.has_gait,
         )

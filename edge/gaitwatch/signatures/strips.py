@@ -30,7 +30,7 @@ class Strips:
 
     @property
     def version(self) -> str:
-        return tuned(f"strips-4-{self.population.digest}", self.params, ComparisonParams())
+        return tuned(f"strips-5-{self.population.digest}", self.params, ComparisonParams())
 
     def describe(self, cycle: Cycle) -> Arrays:
         return described(cycle)

@@ -17,6 +17,7 @@ class Mount:
     height_m: float = 1.6
     tilt: float = 0  # degrees down
     focal_length: float = FOCAL_LENGTH
+    z_m: float = 0  # how far it is from the origin, so that people can walk under it
 
 
 @dataclass(frozen=True)
@@ -46,12 +47,14 @@ class Pinhole:
     def scale(self, points: Array) -> Array:
         """Pixels to a metre, at each of (..., 3) world points."""
         cos, sin = self.cos_sin
-        depth = points[..., 2] * cos + (self.mount.height_m - points[..., 1]) * sin
+        ahead = points[..., 2] - self.mount.z_m
+        depth = ahead * cos + (self.mount.height_m - points[..., 1]) * sin
         return np.asarray(self.focal_px / depth)
 
     def project(self, points: Array) -> Array:
         """(..., 3) world points to (..., 2) columns and rows."""
         cos, sin = self.cos_sin
         scale = self.scale(points)
-        below = (self.mount.height_m - points[..., 1]) * cos - points[..., 2] * sin
+        ahead = points[..., 2] - self.mount.z_m
+        below = (self.mount.height_m - points[..., 1]) * cos - ahead * sin
         return np.stack([self.width / 2 + points[..., 0] * scale, self.axis_px + below * scale], -1)

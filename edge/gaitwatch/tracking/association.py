@@ -12,7 +12,9 @@ from gaitwatch.tracking.scheduler import Scheduler
 from gaitwatch.tracking.state import TrackState
 from gaitwatch.tracking.template import colours_of
 from gaitwatch.tracking.track_set import TrackSet
-from gaitwatch.types import Array, Body, Box
+from gaitwatch.types import JOINTS, Array, Body, Box
+
+MAIN_JOINTS = [n for n, name in enumerate(JOINTS) if name.endswith(("shoulder", "hip", "knee"))]
 
 
 @dataclass(frozen=True)
@@ -57,38 +59,53 @@ class Association:
     def _segment_track(self, track: TrackState, job: Job) -> None:
         now_s = self.demands.frame.time_s
         policy, rates = self.demands.policy, self.demands.params
-        body = self._fitting(self._observe(job.task, job.box).body, track.box)
+        if track.overlapped and not track.is_tentative:
+            self._resize(track, self._observe(job.task, job.box))
+            return
+        body, presence = self._segment(job.box, self.params.verified_ratio)
+        is_sure = (presence or 0) > self.params.sure_presence
+        if not (body and is_sure and self.tracks.part_of(body) is track):
+            body = self._fitting(body, track.box, self.params.verified_ratio if is_sure else None)
         rate = rates.decided_segmenter_rate if track.id in policy.decided else rates.segmenter_rate
         track.note_segmented(now_s, 1 / rate, has_failed=not body)
         if not body:
-            self._run_blazepose(track, self.demands.blazepose_job(track))
+            if self.demands.deserves_blazepose(track):
+                self._run_blazepose(track, self.demands.blazepose_job(track))
+            else:
+                track.miss()
             return
         if policy.needs_sides and (sided := self._observe(Task.OUTLINE, job.box).body):
             body = replace(body, joints=sided.joints)
-        presence = None
-        if track.misses or now_s - track.verified_s > rates.verify_walkers_every_s:
-            presence = self._observe(Task.VERIFY, job.box).presence
-        self._update(track, Observation(body, presence))
+        if self.demands.needs_confirming(track, body):
+            track.note_verdict(now_s, self._observe(Task.VERIFY, body.box).presence or 0)
+        self._assign(track, None if track.is_refuted else body)
 
     def _run_blazepose(self, track: TrackState, job: Job) -> None:
         observation = self._observe(job.task, job.box)
-        if not track.overlapped or track.is_tentative:
+        if track.overlapped and not track.is_tentative:
+            self._resize(track, observation)
+        else:
             self._update(track, observation)
-            return
-        # The mask may hold both people, so only its height is of use.
+
+    def _resize(self, track: TrackState, observation: Observation) -> None:
+        """The mask may hold two people, so only its height is of use."""
         body = self._fitting(observation.body, track.box, self.params.overlapped_ratio)
         if body and (observation.presence or 0) > PRESENCE_TO_ENTER:
             track.template.resize(body)
 
     def _update(self, track: TrackState, observation: Observation) -> None:
-        """A hit or a miss."""
+        """With what BlazePose saw."""
         body, presence = observation
         if presence is None:
-            body = self._fitting(body, track.box)
+            self._assign(track, self._fitting(body, track.box))
         elif presence < (PRESENCE_TO_ENTER if track.is_tentative else PRESENCE_TO_STAY):
-            body = None
+            track.miss()
         else:
-            body = self._fitting(body, track.box, self.params.verified_ratio)
+            track.note_verdict(self.demands.frame.time_s, presence)
+            self._assign(track, self._fitting(body, track.box, self.params.verified_ratio))
+
+    def _assign(self, track: TrackState, body: Body | None) -> None:
+        """A hit or a miss."""
         if not body or self.tracks.has_owner(body, but=track):
             track.miss()
             return
@@ -96,7 +113,7 @@ class Association:
         body = self._blended(body, track)
         if track.crossed:
             self.tracks.undo_swap(track, colours_of(body, image))
-        track.hit(body, image, is_verified=presence is not None)
+        track.hit(body, image)
 
     def _blended(self, body: Body, track: TrackState) -> Body:
         is_wanted = self.demands.policy.blends and body.origin == "model"
@@ -107,42 +124,72 @@ class Association:
         return blended(body, segmented, self.params.segmenter_share) if segmented else body
 
     def _try_proposal(self, proposal: Proposal, job: Job) -> Body | None:
-        """Starts a track if there is a person in it. Only BlazePose can say."""
-        ratio = self.params.proposal_ratio
-        segmented = None
+        """Starts a track if there is a person in it."""
+        found, presence = None, None
         if job.task is Task.SEGMENT:
-            segmented = self._if_new(self._observe(job.task, job.box).body)
-            segmented = self._fitting(segmented, job.box, ratio)
-        if not segmented and self._can_wait(proposal, job):
+            found, presence = self._segment(job.box, self.params.aimed_ratio)
+        if (presence or 0) < PRESENCE_TO_ENTER:
+            found = None
+        segmented = self._if_new(found) if found and self._has_all_parts(found) else None
+        is_coming_in = bool(found) and proposal.is_at_side(self.demands.frame.view)
+        if not segmented and self._can_wait(proposal, job, is_coming_in=is_coming_in):
+            proposal.screen()
             return None
-        if job.cost < 1:
-            self.scheduler.charge_low_priority()
-        observation = self._observe(Task.DETECT, segmented.box if segmented else job.box)
-        figure, presence = self._if_new(observation.body), observation.presence or 0
-        body = self._fitting(figure, job.box, ratio)
-        if not body or presence < PRESENCE_TO_ENTER:
-            # It is sure only of someone in the middle of its crop, so a hint earns a better aim.
-            hint = figure.box if figure and presence > HOPELESS else None
-            self.proposals.refuse(proposal, hint)
-            return None
-        self.proposals.accept(proposal)
-        segmented = self._fitting(segmented, body.box, self.params.agreeing_ratio)
-        if segmented and self.demands.policy.segmenter_leads:
-            body = replace(segmented, joints=body.joints)
-        self.tracks.start(body, self.demands.frame.image)
+        body = segmented
+        if not segmented or not self.demands.policy.segmenter_leads:
+            body = self._detect(proposal, job, segmented.box if segmented else job.box)
+        if body:
+            self.proposals.accept(proposal)
+            self.tracks.start(body, self.demands.frame.image)
         return body
 
-    def _can_wait(self, proposal: Proposal, job: Job) -> bool:
-        """For BlazePose, when the segmenter has found no one."""
-        if not self.demands.has_segmenter or not proposal.is_low_priority:
+    def _segment(self, box: Box, slack: float) -> Observation:
+        """It aims again if the body reaches past the box, or is shorter by more than `slack`."""
+        for _ in range(self.params.max_aims):
+            body, presence = self._observe(Task.SEGMENT, box)
+            if not body or 1 / slack < body.box.height / box.height < self.params.aimed_ratio:
+                break
+            found = body.box
+            if found.height > box.height:  # the rest of them is outside the crop
+                above, below = max(0, box.top - found.top), max(0, found.bottom - box.bottom)
+                reach = self.params.overshoot
+                found = found._replace(
+                    top=found.top - reach * above, bottom=found.bottom + reach * below
+                )
+            box = found
+        return Observation(body, presence)
+
+    def _has_all_parts(self, body: Body) -> bool:
+        """The segmenter outlines a leg or a trunk as readily as a whole person."""
+        assert body.joints is not None
+        return bool(body.joints[MAIN_JOINTS, 2].reshape(-1, 2).max(1).min() > self.params.min_joint)
+
+    def _detect(self, proposal: Proposal, job: Job, aim: Box) -> Body | None:
+        """By BlazePose. The proposal is refused if there is no one."""
+        if job.cost < 1:
+            self.scheduler.charge_low_priority()
+        observation = self._observe(Task.DETECT, aim)
+        figure, presence = self._if_new(observation.body), observation.presence or 0
+        body = self._fitting(figure, aim, self.params.proposal_ratio)
+        if body and presence >= PRESENCE_TO_ENTER:
+            return body
+        # It is sure only of someone in the middle of its crop, so a hint earns a better aim.
+        self.proposals.refuse(proposal, figure.box if figure and presence > HOPELESS else None)
+        return None
+
+    def _can_wait(self, proposal: Proposal, job: Job, *, is_coming_in: bool) -> bool:
+        """For BlazePose, when the segmenter has found no one to start on."""
+        if not self.demands.has_segmenter or not proposal.area:
             return False
-        if any(track.misses for track in self.tracks):  # it may be one of them, who has fallen
-            return False
+        if is_coming_in:
+            return True
+        if any(track.misses for track in self.tracks) and not proposal.is_low_priority:
+            return False  # it may be one of them, who has fallen
         if job.cost < 1 and self.has_walkers:  # it was given no more than the segmenter
             return True
         frame, params = self.demands.frame, self.demands.params
-        is_at_side = proposal.is_at_side(frame.view)
-        wait_s = params.detect_at_side_s if is_at_side else params.detect_anyway_s
+        is_unlikely = proposal.is_at_side(frame.view) or proposal.is_low_priority
+        wait_s = params.detect_unlikely_s if is_unlikely else params.detect_anyway_s
         return frame.time_s - proposal.detected_s < wait_s
 
     def _if_new(self, body: Body | None) -> Body | None:

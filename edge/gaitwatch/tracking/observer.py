@@ -51,7 +51,7 @@ class Observer:
             assert self._segmenter
             assert background is not None
             with self._timer("segmenter"):
-                return Observation(self._segmenter.segment(frame, job.box, background))
+                return Observation(*self._segmenter.segment(frame, job.box, background))
         with self._timer("blazepose"):
             if job.task is Task.VERIFY:
                 return Observation(None, self._estimator.presence(frame, job.box))

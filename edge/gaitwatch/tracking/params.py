@@ -19,6 +19,7 @@ class MotionParams:
     height_gain: float = 0.4
     height_gain_after_gap: float = 0.7
     gap_s: float = 0.3
+    part_ratio: float = 1.35  # a body so much taller shows that the track held only a part
     height_memory_s: float = 0.6  # over which growth is measured
     tallest_decay_per_s: float = 0.15
     narrowing_gain: float = 0.3  # the width rises at once, and falls by this
@@ -51,8 +52,8 @@ class SearchParams:
     fresh_s: float = 0.2  # so soon after an observation, prediction beats the foreground
     settled_hits: int = 4  # before it does
     foreground_keeps_s: float = 0.09
-    motion_over_s: float = 0.3
-    motion_contrast: int = 14  # levels of 255
+    motion_over_s: float = 0.19
+    motion_contrast: float = 0.875  # of the foreground's least
     motion_share: float = 0.01  # of the box's pixels
 
 
@@ -62,6 +63,7 @@ class LifeParams:
 
     hits_to_confirm: int = 2  # the model is wrong now and then, but seldom twice running
     misses_to_doubt: int = 2
+    denials_to_refute: int = 3
     lost_after_s: float = 2.0
     lost_at_edge_after_s: float = 0.5
     exit_margin: float = 0.12  # from the frame's side to their middle
@@ -89,6 +91,11 @@ class AssociationParams:
     trusted_ratio: float = 1.35
     verified_ratio: float = 2
     proposal_ratio: float = 1.4
+    aimed_ratio: float = 1.09  # with more, the segmenter aims again
+    max_aims: int = 4
+    overshoot: float = 4  # times what reached past the box
+    min_joint: float = 0.25  # the confidence of the shoulders, hips and knees, to start a track
+    sure_presence: float = 0.9  # of the segmenter, which then counts as verified for the height
     overlapped_ratio: float = 1.25
     agreeing_ratio: float = 1.1  # between the two models
     segmenter_share: float = 0.25  # of an enrolled mask
@@ -96,6 +103,8 @@ class AssociationParams:
     same_place_overlap: float = 0.6
     scrap_ratio: float = 0.55  # a foot, a bag or a shadow is shorter than this
     scrap_margin: float = 0.3
+    mirrored_across: float = 0.2  # from under their feet, where a wet floor shows them again
+    mirrored_down: tuple[float, float] = -0.12, 0.4
     part_ratio: float = 0.7  # a track that holds only a leg is shorter than this
     part_overlap: float = 0.7
     swap_factor: float = 0.5  # the other's colours must fit by this factor better
@@ -135,6 +144,8 @@ class ProposalParams:
     max_hints: int = 2  # one after another
     max_misses_to_hint: int = 4
     min_hint_ratio: float = 0.5
+    screen_again_s: float = 0.04  # times how often the segmenter has found no one
+    max_screen_again_s: float = 0.25
     max_blobs: int = 128
 
 
@@ -144,8 +155,10 @@ class DemandParams:
 
     still_after_s: float = 1.0
     max_walker_misses: int = 3
-    verify_every_s: float = 1.5
-    verify_walkers_every_s: float = 3.0
+    verify_every_s: float = 3.0
+    confirm_within_s: float = 0.5  # even if they are not yet wholly in view
+    confirm_again_s: float = 0.2  # times the square of the denials
+    leaving_factor: float = 2  # on the side margin
     segmenter_rate: float = 15  # runs a second, for each person
     decided_segmenter_rate: float = 12.5
     max_upright_aspect: float = 0.85  # width over height, at full stride
@@ -155,7 +168,7 @@ class DemandParams:
     )
     # BlazePose still sees what the segmenter finds no one in, since they may be seated.
     detect_anyway_s: float = 0.5
-    detect_at_side_s: float = 1.2  # where most are only coming in
+    detect_unlikely_s: float = 1.5  # for a blob of low priority, or one at the side
 
 
 @dataclass(frozen=True)
@@ -169,6 +182,18 @@ class SchedulerParams:
 
 
 @dataclass(frozen=True)
+class ReflectionParams:
+    """When one track is another's image in glass."""
+
+    max_tracks: int = 6  # in view; the work grows as their square
+    min_change: float = 1.5  # a deviation, in levels of 255, under which nothing has moved
+    min_likeness: float = 0.85  # a correlation
+    max_strength: float = 0.85  # of the image, over the walker's
+    min_votes: int = 2
+    min_share: float = 0.6  # of all its votes
+
+
+@dataclass(frozen=True)
 class TrackerParams:
     """All of them, for the lab to sweep."""
 
@@ -176,6 +201,7 @@ class TrackerParams:
     search: SearchParams = SearchParams()
     life: LifeParams = LifeParams()
     association: AssociationParams = AssociationParams()
+    reflections: ReflectionParams = ReflectionParams()
     proposals: ProposalParams = ProposalParams()
     demands: DemandParams = DemandParams()
     scheduler: SchedulerParams = SchedulerParams()

@@ -21,6 +21,7 @@ class Proposal:
     steady_s: float = 0  # since when it has been in every frame, at one size
     observed_s: float = -math.inf
     detected_s: float = -math.inf  # when it appeared, or BlazePose last ran on it
+    screenings: int = 0  # in which the segmenter found no one
     misses: int = 0
     missed: Box | None = None
     dismissals: int = 0  # misses when it was in plain view
@@ -64,6 +65,9 @@ class Proposal:
     def is_due(self, now_s: float) -> bool:
         """What is missed again and again is tried less and less, unless it moves or grows."""
         params = self.params
+        rest_s = min(self.screenings * params.screen_again_s, params.max_screen_again_s)
+        if self.is_low_priority and now_s - self.observed_s < rest_s:
+            return False
         if not self.missed or self._has_outgrown(self.missed):
             return True
         has_moved = self._distance(self.missed) > params.moved_travel * self.box.height
@@ -73,6 +77,9 @@ class Proposal:
 
     def demote(self) -> None:
         self.is_low_priority = True
+
+    def screen(self) -> None:
+        self.screenings += 1
 
     def note_observed(self, now_s: float) -> None:
         self.observed_s = now_s

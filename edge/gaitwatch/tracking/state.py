@@ -1,7 +1,9 @@
 """All that the tracker knows of one person."""
 
 import math
+from collections import Counter
 
+from gaitwatch.inference.estimator import PRESENCE_TO_ENTER, PRESENCE_TO_STAY
 from gaitwatch.tracking.params import TrackerParams
 from gaitwatch.tracking.template import TemplateTracker
 from gaitwatch.types import Array, Body, Box, Track
@@ -16,13 +18,20 @@ class TrackState:
         self.body = body  # the latest
         self.hits = 1
         self.misses = 0  # in a row
-        self.seen_s = self.moved_s = self.verified_s = body.time_s
+        self.seen_s = self.moved_s = self._walked_s = body.time_s
+        self.is_confirmed = body.origin != "foreground"  # as a person, by more than the segmenter
+        self.verified_s = (
+            body.time_s if self.is_confirmed else -math.inf
+        )  # when that was last asked
+        self.denials = 0  # in a row
         self.observed_s = body.time_s - params.scheduler.check_every_s / 2  # so it is checked soon
         self.due_s = -math.inf  # for the next run
         self.baffles_segmenter = False  # at its latest try
         self.overlapped = False
         self.crossed: list[TrackState] = []  # since the last clear observation
+        self._votes = Counter[bool]()  # on whether it is a reflection
         self._params = params.life
+        self._reflections = params.reflections
 
     @property
     def box(self) -> Box:
@@ -35,6 +44,19 @@ class TrackState:
     @property
     def is_doubted(self) -> bool:
         return self.misses >= self._params.misses_to_doubt
+
+    @property
+    def is_reflection(self) -> bool:
+        least = max(self._reflections.min_votes, self._reflections.min_share * self._votes.total())
+        return self._votes[True] >= least
+
+    @property
+    def is_refuted(self) -> bool:
+        """BlazePose keeps finding no one, and it stays where it is."""
+        return self.denials >= self._params.denials_to_refute and not self.template.may_be_walking
+
+    def walked_lately(self, now_s: float) -> bool:
+        return now_s - self._walked_s < self._params.lost_after_s
 
     def is_current(self, now_s: float) -> bool:
         return now_s - self.seen_s < self._params.current_s
@@ -66,11 +88,16 @@ class TrackState:
             overlapped=self.overlapped,
             body=self.body if self.body.time_s == now_s and not self.overlapped else None,
             last_body=self.body,
+            is_reflection=self.is_reflection,
+            is_confirmed=self.is_confirmed,
         )
 
     def note_seen(self, now_s: float) -> None:
         if not self.is_doubted:
             self.seen_s = now_s
+
+    def note_mirrored(self, is_mirrored: bool) -> None:
+        self._votes[is_mirrored] += 1
 
     def note_moved(self, now_s: float) -> None:
         self.moved_s = now_s
@@ -86,15 +113,22 @@ class TrackState:
         self.overlapped = bool(touching)
         self.crossed = [other for other in everyone if other in touching or other in self.crossed]
 
-    def hit(self, body: Body, image: Array, *, is_verified: bool) -> None:
+    def note_verdict(self, now_s: float, presence: float) -> None:
+        """Takes how likely BlazePose finds it that this is a person."""
+        self.verified_s = now_s
+        self.is_confirmed |= presence >= PRESENCE_TO_ENTER
+        is_denied = presence < (PRESENCE_TO_STAY if self.is_confirmed else PRESENCE_TO_ENTER)
+        self.denials = self.denials + 1 if is_denied else 0
+
+    def hit(self, body: Body, image: Array) -> None:
         self.template.update(body, image)
         self.body = body
         self.seen_s = body.time_s
         self.hits += 1
         self.misses = 0
         self.crossed = []
-        if is_verified:
-            self.verified_s = body.time_s
+        if self.template.may_be_walking:
+            self._walked_s = body.time_s
 
     def miss(self) -> None:
         self.misses += 1
@@ -102,6 +136,8 @@ class TrackState:
     def carry_on(self, lost: "TrackState") -> None:
         """This is the same person, found again."""
         self.id = lost.id
+        self._votes = lost._votes
+        self.is_confirmed |= lost.is_confirmed
         if not lost.is_tentative:
             self.hits += 1
 

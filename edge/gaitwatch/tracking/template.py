@@ -59,10 +59,10 @@ class TemplateTracker:
 
     @property
     def aim(self) -> Box:
-        """Where to point a model: someone who has bent down may straighten up at any moment."""
+        """Where to point a model: they may straighten up, or their legs be found again."""
         box = self.box
         height = max(box.height, self._motion.upright_ratio * self._tallest)
-        return box._replace(top=box.bottom - height)
+        return Box.around(box.x, box.y, box.width, height)
 
     @property
     def may_be_walking(self) -> bool:
@@ -129,6 +129,8 @@ class TemplateTracker:
         elapsed_s = body.time_s - self._sized_s
         self._sized_s = body.time_s
         gain = params.height_gain_after_gap if elapsed_s > params.gap_s else params.height_gain
+        if body.box.height > params.part_ratio * self._height:
+            gain = 1
         self._height += (body.box.height - self._height) * gain
         gain = min(1, elapsed_s / params.height_memory_s)
         self._former_height += (self._height - self._former_height) * gain

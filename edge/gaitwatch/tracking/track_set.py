@@ -31,7 +31,9 @@ class TrackSet(list[TrackState]):
         self[:] = [track for track in self if not is_gone(track)]
 
     def mark_overlaps(self) -> None:
-        firm = [track for track in self if not (track.is_doubted or track.is_tentative)]
+        firm = [
+            track for track in self if not (track.is_doubted or track.is_tentative or track.denials)
+        ]
         for track in self:
             touching = [
                 other
@@ -58,9 +60,13 @@ class TrackSet(list[TrackState]):
         return any(box.overlap(other) > self._params.hiding_overlap for other in nearer)
 
     def is_scrap(self, box: Box) -> bool:
-        """A foot, a bag or a shadow at the side of someone who is tracked."""
+        """A foot, a bag or a shadow beside someone who is tracked, or their image in the floor."""
         for track in self:
             own = track.box
+            highest, lowest = self._params.mirrored_down
+            is_in_line = abs(box.x - own.x) < self._params.mirrored_across * own.height
+            if is_in_line and highest < (box.top - own.bottom) / own.height < lowest:
+                return True
             is_small = box.height < self._params.scrap_ratio * own.height
             if is_small and own.padded(self._params.scrap_margin * own.height, 2).overlap(box):
                 return True

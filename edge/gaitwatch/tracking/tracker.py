@@ -9,6 +9,7 @@ import numpy as np
 from gaitwatch.foreground.background import BackgroundSettings
 from gaitwatch.foreground.extractor import ForegroundExtractor
 from gaitwatch.foreground.motion_gate import MotionGate
+from gaitwatch.foreground.screening import FrameScreen
 from gaitwatch.geometry.places import Places
 from gaitwatch.inference.estimator import Estimator
 from gaitwatch.inference.given_masks import GivenMasks
@@ -21,6 +22,7 @@ from gaitwatch.tracking.demands import Demands, Policy
 from gaitwatch.tracking.observer import Observer
 from gaitwatch.tracking.params import TrackerParams
 from gaitwatch.tracking.proposals import Proposals
+from gaitwatch.tracking.reflections import check_reflections
 from gaitwatch.tracking.scheduler import Demand, Need, Scheduler, Usage
 from gaitwatch.tracking.state import TrackState
 from gaitwatch.tracking.track_set import TrackSet
@@ -58,7 +60,8 @@ class Tracker:
         self._scheduler = Scheduler(params.scheduler)
         self._tracks = TrackSet(params)
         self._proposals = Proposals(params.proposals)
-        self._gate = MotionGate(settings.min_contrast)
+        self._gate = MotionGate()
+        self._screen = FrameScreen()
         self._extractor = ForegroundExtractor(settings, Box(0, 0, 1, 1), is_given=self._is_given)
         self._foreground = Foreground(np.zeros((1, 1), np.uint8), 1)
         self._earlier: Array | None = None  # a small frame, to tell motion by
@@ -66,11 +69,13 @@ class Tracker:
 
     def update(self, frame: Frame, policy: Policy) -> Tracking:
         """Takes the next frame: predict, subtract, follow, propose, observe and prune."""
-        now_s = frame.time_s
+        now_s, contrast = frame.time_s, self._extractor.contrast
         if self._tracks or self._proposals:
             self._gate.reset()
-        elif self._gate.is_still(frame.image, now_s):
-            return Tracking((), self._foreground, self._scheduler.settle())
+        elif self._gate.is_still(frame.image, now_s, contrast):
+            return self._tracking(now_s)
+        if self._screen.is_gap(frame, contrast):
+            return self._tracking(now_s)
         self._predict(frame)
         if self._is_predictable(frame):
             self._tracks[0].note_seen(now_s)
@@ -80,6 +85,9 @@ class Tracker:
             self._propose(frame)
         self._observe(frame, policy)
         self._prune(frame)
+        return self._tracking(now_s)
+
+    def _tracking(self, now_s: float) -> Tracking:
         tracks = tuple(track.view(now_s) for track in self._tracks)
         return Tracking(tracks, self._foreground, self._scheduler.settle())
 
@@ -134,16 +142,23 @@ class Tracker:
             if self._has_changed(small, track.box):
                 track.note_moved(now_s)
         if self._earlier is None or now_s - self._earlier_s >= params.motion_over_s:
+            self._check_reflections(small)
             self._earlier = small
             self._earlier_s = now_s
         self._tracks.mark_overlaps()
+
+    def _check_reflections(self, small: Array) -> None:
+        if self._earlier is not None and not self._is_given:
+            shrink = self._foreground.shrink
+            check_reflections(self._tracks, small, self._earlier, shrink, self._params.reflections)
 
     def _has_changed(self, small: Array, box: Box) -> bool:
         params = self._params.search
         region = box.scaled(self._foreground.shrink).region()
         if self._earlier is None or not small[region].size:
             return False
-        changed = cv2.absdiff(small[region], self._earlier[region]) > params.motion_contrast
+        contrast = params.motion_contrast * self._extractor.contrast
+        changed = cv2.absdiff(small[region], self._earlier[region]) > contrast
         return bool(changed.mean() > params.motion_share)
 
     def _propose(self, frame: Frame) -> None:

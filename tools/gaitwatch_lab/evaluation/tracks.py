@@ -27,6 +27,7 @@ from gaitwatch.system.release import RELEASE
 from gaitwatch.types import Cycle, GaitwatchError
 from gaitwatch_lab.evaluation.passes import Labelled
 from gaitwatch_lab.evaluation.work import in_parallel
+from gaitwatch_lab.spoiling import Spoiler
 
 CLIPS_A_JOB = 8  # each job starts a decoder
 PACKAGE = Path(str(files("gaitwatch")))
@@ -108,6 +109,7 @@ def tracked(
     fps: float,
     given: bool,
     enrolled: Collection[Labelled] = (),
+    spoiler: Spoiler = iter,
 ) -> Tracks:
     """Tracks the clips of `wanted` that are not yet cached in `folder`.
 
@@ -115,7 +117,7 @@ def tracked(
     """
     careful = frozenset(() if given else enrolled)
     folder.mkdir(0o700, parents=True, exist_ok=True)
-    key = _cache_key(settings, fps, given)
+    key = _cache_key(settings, fps, given) + spoiler.__name__
     clips = dict.fromkeys(each.request.clip for each in wanted)
     digests = {clip: _digest(_files_of(Path(clip)), key) for clip in clips}
     readings = (Reading(each.request.clip, each in careful) for each in wanted)
@@ -124,7 +126,7 @@ def tracked(
     if missing:  # so that the model is fetched once, with its own progress bar
         open_estimator(settings.model, silhouettes=given)
     starts = range(0, len(missing), CLIPS_A_JOB)
-    jobs = [(missing[n : n + CLIPS_A_JOB], settings, fps, given) for n in starts]
+    jobs = [(missing[n : n + CLIPS_A_JOB], settings, fps, given, spoiler) for n in starts]
     in_parallel("Finding cycles", _track, jobs)
     return Tracks(paths, digests, labelled, careful)
 
@@ -137,6 +139,7 @@ def _cache_key(settings: PipelineSettings, fps: float, given: bool) -> str:
         if path.relative_to(PACKAGE).parts[0] not in AFTER_TRACKING
     ]
     code += [PACKAGE / "recognition" / "open_pass.py", Path(__file__)]  # they cut and keep passes
+    code.append(Path(__file__).parents[1] / "spoiling.py")
     models = MODELS / "small.onnx", MODELS / "manifest.json"
     releases = RELEASE, np.__version__, cv2.__version__
     options = fps, given, settings.background, settings.model.max_rate, settings.model.small
@@ -160,7 +163,11 @@ def _digest(paths: Iterable[Path], salt: str) -> str:
 
 
 def _track(
-    readings: list[tuple[Path, Reading]], settings: PipelineSettings, fps: float, given: bool
+    readings: list[tuple[Path, Reading]],
+    settings: PipelineSettings,
+    fps: float,
+    given: bool,
+    spoiler: Spoiler,
 ) -> None:
     estimator = _estimator(settings.model, silhouettes=given)
     with ClipReader(fps) as reader:
@@ -168,5 +175,5 @@ def _track(
             controls = Controls(Index(STRIPS), settings.model.max_rate, keep_bodies=True)
             if enrolling:
                 controls = Controls.for_enrolment(settings)
-            _, ended = Pipeline(settings, estimator).watch(reader.frames(clip), controls)
+            _, ended = Pipeline(settings, estimator).watch(spoiler(reader.frames(clip)), controls)
             write_atomically(path, pickle.dumps([Tracked.of(each.walk) for each in ended]))

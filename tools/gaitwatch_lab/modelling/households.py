@@ -40,6 +40,7 @@ class Recorded:
     to_enrol: list[Tracked]
     to_probe: list[Tracked]
     population: Population
+    original: "Recorded | None" = None
 
     @cached_property
     def enrolled(self) -> list[Stage]:
@@ -55,7 +56,11 @@ class Recorded:
         for track in self.to_probe:
             bodies = [body for each in track.cycles for body in each.bodies]
             tracks.append(replace(track, cycles=cycles_of(bodies[: 2 * GLIMPSE : 2])))
-        return Recorded(self.person, GLIMPSED, [], tracks, self.population)
+        return self.seen_as(GLIMPSED, tracks)
+
+    def seen_as(self, kind: str, tracks: list[Tracked]) -> "Recorded":
+        """The same pass, with poorer tracks."""
+        return Recorded(self.person, kind, [], tracks, self.population, self)
 
     def _stages(self, tracks: list[Tracked]) -> Iterator[Stage]:
         for track in tracks:
@@ -151,7 +156,8 @@ def trials(site: Site, stature: StatureScale, params: ComparisonParams) -> Itera
         geometry = geometry_of(household, stature) if site.is_fixed else None
         strangers = [each for each in site.passes if each.person not in household]
         probes = [strangers[n] for n in random.permutation(len(strangers))[:MAX_STRANGERS]]
-        probes += [each for each in site.passes if each not in household.get(each.person, [each])]
+        residents = (each for each in site.passes if each.person in household)
+        probes += [e for e in residents if (e.original or e) not in household[e.person]]
         for probe in probes:
             comparisons = []
             for signature, heights, is_final in probe.stages:

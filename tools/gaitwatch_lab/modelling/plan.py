@@ -17,6 +17,7 @@ from gaitwatch_lab.evaluation.passes import Labelled, read_source
 from gaitwatch_lab.evaluation.protocol import chosen, column_named
 from gaitwatch_lab.evaluation.tracks import Tracked, enrollable, tracked
 from gaitwatch_lab.modelling.households import Recorded, Site
+from gaitwatch_lab.spoiling import BLURRING, Spoiler
 
 GLIMPSED_EVERY = 5  # passes
 
@@ -35,6 +36,7 @@ class Entry(Settings):
     by: str = "condition"
     fixed_camera: bool = False
     households: int = Field(40, ge=1)
+    spoil: str | None = None  # tests, for passes to try blurred and dim as well
     everyday: list[str] = []  # tests, each for passes in one outfit, to fit the generator to
 
 
@@ -58,7 +60,7 @@ class Plan(Settings):
             everything, wanted = _listed(entry)
             rules = [chosen(wanted, tests) for tests in entry.enrol]
             enrolled = list(dict.fromkeys(each for rule in rules for each in rule))
-            probes = _tracks(entry, everything, wanted, cache, careful=False)
+            probes = _tracks(entry, everything, wanted, cache)
             to_enrol = _tracks(entry, everything, enrolled, cache, careful=True)
             column = column_named(entry.by, wanted[0].columns)
             recorded = {
@@ -72,15 +74,29 @@ class Plan(Settings):
                 for each in wanted
             }
             passes = list(recorded.values())
+            passes += [each.glimpsed() for each in passes[::GLIMPSED_EVERY]]
+            to_spoil = chosen(wanted, entry.spoil) if entry.spoil else []
+            for kind, spoiler in BLURRING.items() if to_spoil else ():
+                spoilt = _tracks(entry, everything, to_spoil, cache, spoiler=spoiler)
+                passes += [recorded[each].seen_as(kind, spoilt[each]) for each in to_spoil]
             yield Site(
                 entry.name,
                 entry.data_set,
-                passes + [each.glimpsed() for each in passes[::GLIMPSED_EVERY]],
+                passes,
                 [[recorded[each] for each in rule] for rule in rules],
                 entry.fixed_camera,
                 entry.mixed,
                 entry.households,
             )
+
+    def walks(self, cache: Path) -> Iterator[list[Cycle]]:
+        """The best segment of every pass, once."""
+        found = {}
+        for entry in self.site:
+            everything, wanted = _listed(entry)
+            tracks = _tracks(entry, everything, wanted, cache)
+            found |= {each.request: tracks[each][:1] for each in wanted}
+        return filter(None, (_best_segment(track) for own in found.values() for track in own))
 
     def everyday(self, cache: Path) -> Iterator[list[list[list[Cycle]]]]:
         """For each set of passes in one outfit, their cycles by person and pass."""
@@ -88,7 +104,7 @@ class Plan(Settings):
             for tests in entry.everyday:
                 everything, wanted = _listed(entry)
                 wanted = chosen(wanted, tests)
-                tracks = _tracks(entry, everything, wanted, cache, careful=False)
+                tracks = _tracks(entry, everything, wanted, cache)
                 people: dict[str, list[list[Cycle]]] = defaultdict(list)
                 for each in wanted:
                     people[each.person] += filter(None, map(_best_segment, tracks[each][:1]))
@@ -107,10 +123,16 @@ def _listed(entry: Entry) -> tuple[list[Labelled], list[Labelled]]:
 
 
 def _tracks(
-    entry: Entry, everything: list[Labelled], wanted: list[Labelled], cache: Path, *, careful: bool
+    entry: Entry,
+    everything: list[Labelled],
+    wanted: list[Labelled],
+    cache: Path,
+    *,
+    careful: bool = False,
+    spoiler: Spoiler = iter,
 ) -> dict[Labelled, list[Tracked]]:
     enrolled = wanted if careful else ()
     settings = PipelineSettings()
     return tracked(
-        everything, wanted, settings, cache, entry.fps, entry.silhouettes, enrolled
+        everything, wanted, settings, cache, entry.fps, entry.silhouettes, enrolled, spoiler
     ).load()

@@ -134,7 +134,9 @@ def _thresholds(trials: Sequence[Trial], scale: Scale) -> dict[str, float]:
 
     def named(slope: float) -> float:
         over = _name_over(strangers, slope)
-        return _mean_share(best > over + chances(sizes, slope) for best, sizes in residents.values())
+        return _mean_share(
+            best > over + chances(sizes, slope) for best, sizes in residents.values()
+        )
 
     def noticed(slope: float) -> float:
         under = _stranger_under(residents, slope)
