@@ -1,0 +1,1 @@
+"""What happened, kept for a while: passes, alerts, falls and changes of gait."""
