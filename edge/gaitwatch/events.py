@@ -21,6 +21,7 @@ Reason = Literal[
     "not_walking",
     "view_not_enrolled",
     "gait_not_enrolled",
+    "marked_wrong",
     "gallery_unavailable",
     "erased",
 ]

@@ -52,6 +52,8 @@ def explained(event: Event, name_of: Callable[[str], str] = str) -> Explanation:
     doubts = [DOUBTS[each] for each in event.against]
     if event.reason == "gait_not_enrolled":
         doubts.insert(0, "they are not enrolled at this pace, such as running")
+    if event.reason == "marked_wrong":
+        doubts.insert(0, "it is more like a walk that was marked as not theirs")
     if event.disagreement:
         doubts.insert(0, "a face or a badge said otherwise")
     details = [f"Nearest, but not a match: {nearest}." if nearest else "", _score(event)]

@@ -46,7 +46,8 @@ def toppling(start_s: float, lasting_s: float = 0.8, rises_s: float = math.inf) 
 def overhead(seed: int) -> Iterator[Frame]:
     """A few people walk down the picture, under a wide lens 45° to 90° from above. Some stop."""
     random = np.random.default_rng(seed)
-    mount = Mount(*random.uniform((3, 45, 0.45), (4.5, 90, 0.7)).tolist(), z_m=3.5)
+    height_m, tilt, focal_length = random.uniform((3, 45, 0.45), (4.5, 90, 0.7)).tolist()
+    mount = Mount(height_m, tilt, focal_length, z_m=3.5)
     last_m = 3.2 - (mount.tilt - 45) / 27  # just out of the picture
     walks = []
     for number in range(WALKERS_A_SCENE):

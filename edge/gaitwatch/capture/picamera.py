@@ -10,6 +10,7 @@ from gaitwatch.capture.frame_pool import POOL
 from gaitwatch.capture.sensors import SensorMode, picture_size, widest_mode
 from gaitwatch.capture.v4l2 import read_usb, webcams
 from gaitwatch.capture.wire import Picture
+from gaitwatch.foreground.light import dimming
 from gaitwatch.foreground.motion_gate import MotionGate
 from gaitwatch.types import Array
 
@@ -46,7 +47,7 @@ def _read_module(
     camera: Any, width: int | None, height: int | None, fps: float
 ) -> Iterator[Picture]:
     """While the low-resolution stream shows nothing new, the last large picture is given again."""
-    gate = MotionGate(PREVIEW_CONTRAST)
+    gate = MotionGate()
     image = None
     try:
         columns, rows = _configure(camera, width, height, fps)
@@ -59,7 +60,8 @@ def _read_module(
             request = camera.capture_request(wait=WAIT_S)
             try:
                 time_s = request.get_metadata()["SensorTimestamp"] / 1e9
-                is_still = gate.is_still(request.make_array("lores")[:rows, :columns], time_s)
+                preview = request.make_array("lores")[:rows, :columns]
+                is_still = gate.is_still(preview, time_s, PREVIEW_CONTRAST * dimming(preview))
                 if image is None or held or not is_still:
                     image = _large_picture(request)
             finally:

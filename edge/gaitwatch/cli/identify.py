@@ -10,6 +10,7 @@ from gaitwatch.cli import common
 from gaitwatch.config import load_config
 from gaitwatch.diagnostics.replay import Replay
 from gaitwatch.events import Event, Fall
+from gaitwatch.explanations import explained
 from gaitwatch.gallery.records import CLIP_CAMERA
 from gaitwatch.system.text import printable
 from gaitwatch.types import GaitwatchError
@@ -49,7 +50,8 @@ def identify(
             f"{annotate}: the annotated video would overwrite a clip that is being read"
         )
     folders = [folder] if folder else settings.galleries()
-    replay = Replay(settings, fps, silhouettes, camera, candidates, claim, retime=retime)
+    ranked = candidates if as_json else max(candidates, 1)  # the nearest is in the explanation
+    replay = Replay(settings, fps, silhouettes, camera, ranked, claim, retime=retime)
     events: list[Event | Fall] = []
     report = common.print_json if as_json else events.append
     done = 0
@@ -57,7 +59,7 @@ def identify(
         done = replay.identify(folders, clips, report, common.complain, annotate)
     finally:
         if events or (done and not as_json):
-            _show_events(events)
+            _show_events(events, candidates)
     raise common.exit_for(done, len(clips) - done)
 
 
@@ -65,8 +67,8 @@ def _existing(clips: Sequence[str]) -> list[str]:
     return [clip for clip in clips if Path(clip).exists()]
 
 
-def _show_events(events: Sequence[Event | Fall]) -> None:
-    rows = [_row(event) for event in events if event.type == "pass"]
+def _show_events(events: Sequence[Event | Fall], candidates: int) -> None:
+    rows = [_row(event, candidates) for event in events if event.type == "pass"]
     if not rows:
         print("No one was seen.")
         return
@@ -74,9 +76,12 @@ def _show_events(events: Sequence[Event | Fall]) -> None:
     for event in events:
         if event.type == "fall":
             print(printable(f"{event.source}: a fall at {event.start_s:.1f} s"))
+        elif event.type == "pass" and not event.person:
+            print(printable(f"{event.source}, at {event.start_s:.1f} s: {explained(event)}"))
 
 
-def _row(event: Event) -> dict[str, str]:
+def _row(event: Event, candidates: int) -> dict[str, str]:
+    listed = event.candidates[:candidates]
     return {
         "clip": event.source,
         "seconds": f"{event.start_s:.1f}–{event.end_s:.1f}",
@@ -85,6 +90,6 @@ def _row(event: Event) -> dict[str, str]:
         "outcome": f"{event.outcome} ({event.reason})" if event.reason else event.outcome,
         "person": event.person or "",
         "score": "" if event.score is None else f"{event.score:.1f}",
-        "candidates": ", ".join(f"{each.person} {each.score:.1f}" for each in event.candidates),
+        "candidates": ", ".join(f"{each.person} {each.score:.1f}" for each in listed),
         "claim": event.claim.verdict if event.claim else "",
     }

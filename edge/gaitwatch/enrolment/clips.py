@@ -11,18 +11,16 @@ import numpy as np
 from gaitwatch.capture import origin
 from gaitwatch.enrolment.choosing import choose, overlap_s
 from gaitwatch.enrolment.lists import Request
+from gaitwatch.enrolment.portraits import Portraits
 from gaitwatch.enrolment.vetting import Lookalikes, Take, disagreements
 from gaitwatch.gait.passes import MIN_HEIGHT, Pass
 from gaitwatch.gallery.store import NewPass
-from gaitwatch.inference.masks import resample
-from gaitwatch.pipeline import Controls, Pipeline
+from gaitwatch.pipeline import Controls, FrameResult, Pipeline
 from gaitwatch.recognition.open_pass import EndedPass
 from gaitwatch.system import clock
 from gaitwatch.system.text import printable
-from gaitwatch.types import Array, Frame, GaitwatchError, Track
+from gaitwatch.types import Array, Frame, GaitwatchError
 
-PREVIEW_SHAPE = (240, 150)
-PREVIEW_HEIGHTS = 1.3  # of the person, from its top to its bottom
 PREVIEWS_ACROSS = 8
 WHITE = 255, 255, 255
 MAX_SOURCE_LENGTH = 255
@@ -76,25 +74,20 @@ def find_passes(
     pipeline: Pipeline, controls: Controls, frames: Iterable[Frame], until_s: float
 ) -> list[ClipPass]:
     """The passes up to `until_s`, each with a picture from where it is clearest."""
-    previews: dict[str, tuple[float, Array]] = {}
+    portraits = Portraits()
     ended: list[EndedPass] = []
     read_s = 0.0
     for frame in frames:
         read_s = frame.time_s
         result = pipeline.step(frame, controls)
         ended += result.ended
-        width = frame.image.shape[1]
-        for track, pass_id, *_ in result.tracks:
-            clarity = min(track.box.left, width - track.box.right)
-            if track.body:  # a frame in which a model saw them beats any other
-                clarity += width
-            if pass_id not in previews or clarity > previews[pass_id][0]:
-                previews[pass_id] = clarity, _portrait(frame, track)
+        portraits.add(frame, result)
         if frame.time_s > until_s and not result.tracks:
             break
     ended += pipeline.finish(controls).ended
+    previews = portraits.take_ended(FrameResult())
     walks = sorted((each.walk for each in ended), key=lambda walk: walk.start_s)
-    return [ClipPass(n, walk, previews[walk.id][1], read_s) for n, walk in enumerate(walks, 1)]
+    return [ClipPass(n, walk, previews[walk.id], read_s) for n, walk in enumerate(walks, 1)]
 
 
 def passes_meant(
@@ -180,13 +173,6 @@ def require_one_person(person: str, takes: dict[Take, ClipPass], lookalikes: Loo
             f"Look at {_save_previews(list(takes.values()))}, "
             f"then choose with --person NAME --track N; if they are all {person}, add --force"
         )
-
-
-def _portrait(frame: Frame, track: Track) -> Array:
-    rows, columns = PREVIEW_SHAPE
-    scale = PREVIEW_HEIGHTS * track.box.height / rows
-    corner = track.box.x - scale * columns / 2, track.box.y - scale * rows / 2
-    return resample(frame.image, corner, scale, PREVIEW_SHAPE)
 
 
 def _save_previews(passes: Sequence[ClipPass]) -> str:

@@ -54,6 +54,11 @@ class Take:
         return [STRIPS.describe(cycle) for cycle in self.best_cycles]
 
     @cached_property
+    def description(self) -> Arrays:
+        """Of them all together."""
+        return reduce(STRIPS.combine, self.descriptions)
+
+    @cached_property
     def alone(self) -> Index:
         """A gallery of nothing but this pass."""
         return index_of([("", self)])
@@ -67,8 +72,7 @@ def index_of(takes: Sequence[tuple[str, Take]]) -> Index:
     """An index of passes that are in no gallery."""
     roll = Roll()
     for person, take in sorted(takes, key=lambda each: each[0]):
-        description = reduce(STRIPS.combine, take.descriptions)
-        roll.add(person, take.segment.gait, take.segment.view, description)
+        roll.add(person, take.segment.gait, take.segment.view, take.description)
     return Index(
         STRIPS,
         people=roll.people,

@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 from pydantic import Field
 
+from gaitwatch.foreground.light import denoised, dimming
 from gaitwatch.foreground.params import BackgroundParams
 from gaitwatch.system.settings import Settings
 from gaitwatch.types import Array, Box
@@ -48,7 +49,7 @@ class RunningMedian:
         self._threshold: Array = np.zeros(scene.shape[:2], np.uint8)
 
     def differs(self, image: Array, scene: Array, contrast: float) -> Array:
-        threshold = cv2.max(self._threshold, round(contrast))  # type: ignore[call-overload]
+        threshold = cv2.max(self._threshold, round(contrast))
         return cv2.compare(_distance(image, scene), threshold, cv2.CMP_GT)
 
     def learn(self, image: Array, scene: Array, elapsed_s: float) -> None:
@@ -102,7 +103,7 @@ class Background:
         self._settings = settings
         self.started_s = time_s
         self._learnt_s = time_s
-        self._is_dusk = _dimming(image) < PARAMS.dusk_dimming
+        self._is_dusk = dimming(image) < PARAMS.dusk_dimming
         self._reset(self._smoothed(image))
 
     def subtract(self, image: Array, time_s: float, people: Array) -> Array:
@@ -165,7 +166,7 @@ class Background:
     def _follow_dusk(self, image: Array) -> None:
         """With hysteresis, as each change starts the scene afresh."""
         limit = PARAMS.dusk_dimming * (PARAMS.max_gain if self._is_dusk else 1)
-        if self._is_dusk != (_dimming(image) < limit):
+        if self._is_dusk != (dimming(image) < limit):
             self._is_dusk = not self._is_dusk
             self._reset(self._smoothed(image))
 
@@ -183,7 +184,7 @@ class Background:
 
     def _match_contrast(self) -> None:
         """Dim light lowers everyone's contrast, and a sensor's noise hides what is under it."""
-        self._dimming = _dimming(self.scene)
+        self._dimming = dimming(self.scene)
         distances = np.sort(_distance(self.image[SPARSE, SPARSE], self.scene[SPARSE, SPARSE]), None)
         grain = min(float(distances[len(distances) // 2]), PARAMS.max_grain * self._dimming)
         self.contrast = max(
@@ -229,20 +230,6 @@ class Background:
         untinted = (abs(blue - green) < tint) & (abs(red - green) < tint)
         changed.flat[where[dimmed & untinted]] = SHADOW
         return changed
-
-
-def denoised(image: Array, sigma: float) -> Array:
-    """Grey and blurred, which is what survives of a picture in dim light."""
-    grey = cv2.transform(image, np.full((1, 3), 1 / 3))
-    return cv2.cvtColor(cv2.GaussianBlur(grey, (0, 0), sigma), cv2.COLOR_GRAY2BGR)
-
-
-def _dimming(image: Array) -> float:
-    """1 for a well-lit picture, and less in proportion for a dim one."""
-    means, deviations = cv2.meanStdDev(image[SPARSE, SPARSE])
-    return min(
-        1, max(float((means + deviations).max()) / PARAMS.well_lit_level, PARAMS.min_dimming)
-    )
 
 
 def _distance(image: Array, scene: Array) -> Array:

@@ -202,4 +202,4 @@ def _walked_down(history: Sequence[_Position], now_s: float) -> bool:
         return False
     (first_s, first, _), (last_s, last, _) = early[0], early[-1]
     descent = min(last.top - first.top, last.bottom - first.bottom) / last.height
-    return descent > PARAMS.walked_down * np.clip(last_s - first_s, *PARAMS.walked_for_s)
+    return bool(descent > PARAMS.walked_down * np.clip(last_s - first_s, *PARAMS.walked_for_s))

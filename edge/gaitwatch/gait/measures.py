@@ -66,7 +66,7 @@ def lurches(trace: Trace) -> Array:
 
 def sway_of(lurches: Array) -> float:
     """Their deviation. A mask's jitter is new in each frame, so neighbours' products lack it."""
-    return math.sqrt(max(lurches[1:] @ lurches[:-1], 0) / max(len(lurches) - 1, 1))
+    return math.sqrt(max(float(lurches[1:] @ lurches[:-1]), 0) / max(len(lurches) - 1, 1))
 
 
 def _travel(trace: Trace, heights: Array) -> Array:

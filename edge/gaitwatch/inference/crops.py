@@ -5,7 +5,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from gaitwatch.foreground.background import denoised
+from gaitwatch.foreground.light import brightness, denoised
 from gaitwatch.inference.masks import body_from_mask, pieces_of_one_person, resample
 from gaitwatch.types import Array, Body, Box, Frame, Origin
 
@@ -56,9 +56,7 @@ class Crop(NamedTuple):
 
 def gain_for(image: Array) -> float:
     """What brings a dim crop to the brightness that the models know."""
-    means, deviations = cv2.meanStdDev(image[::4, ::4])
-    bright = float(means.max() + deviations.max())
-    return float(np.clip(BRIGHT / (bright + 1), 1, MAX_GAIN))
+    return min(max(BRIGHT / (brightness(image) + 1), 1), MAX_GAIN)
 
 
 def fill(planes: Array, image: Array) -> None:

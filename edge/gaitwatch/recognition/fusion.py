@@ -12,7 +12,7 @@ from gaitwatch.events import Candidate, Claim, Source
 from gaitwatch.recognition.decision import UNCERTAIN, Decision, MatchingSettings, decide
 from gaitwatch.recognition.index import Index
 from gaitwatch.recognition.params import FusionParams
-from gaitwatch.recognition.probe import Verdict
+from gaitwatch.recognition.probe import MISTAKEN, Verdict
 
 
 class Report(NamedTuple):
@@ -69,7 +69,7 @@ def weighed(
     if first and gait.segment and credit:
         lowered = thresholds.model_copy(update={"match_score": thresholds.match_score - credit})
         eased = decide(lowered, index, gait.segment, ranking)
-        if eased.outcome == "match" and not gait.is_torn:
+        if eased.outcome == "match" and not gait.is_torn and gait.decision != MISTAKEN:
             decision = eased
         ranking = [Candidate(person=first.person, score=first.score + credit), *ranking[1:]]
 

@@ -24,6 +24,7 @@ from gaitwatch.recognition.params import RecognitionParams
 from gaitwatch.recognition.stature import Geometry, Measured, heights_of, shape_of
 from gaitwatch.signatures import STRIPS
 from gaitwatch.signatures.method import Arrays, Enrolled, Local, Method, describe_all, under
+from gaitwatch.signatures.strips import score_alone
 from gaitwatch.types import Array, Gait, View
 
 CYCLES_VERSION = 5  # of what cycles_of, segments_of and heights_of make of the same bodies
@@ -49,6 +50,8 @@ class Index:
     )  # by camera and shape
     model: str | None = None  # that most were enrolled with
     is_complete: bool = True  # false while someone who is enrolled is still being added
+    # For each person, a gallery of one: whoever the owner says was wrongly taken for them.
+    mistakes: Mapping[str, Arrays] = field(default_factory=dict)
     params: RecognitionParams = RecognitionParams()
 
     @classmethod
@@ -78,6 +81,13 @@ class Index:
     @cached_property
     def _hidden(self) -> Array:
         return np.array([person not in self.people for person in self.numbered])
+
+    def is_mistake(self, best: Candidate, description: Arrays) -> bool:
+        """Whether a walk is more like one that was wrongly taken for them than like their own."""
+        fitted = self.mistakes.get(best.person)
+        if not fitted or self.method != STRIPS:
+            return False
+        return score_alone(fitted, description) > best.score
 
     def rank(
         self, description: Arrays, count: int = RANKED, local: Local = Local()
@@ -159,6 +169,8 @@ class Snapshot:
 
     def stopgap(self, earlier: Index) -> Index | None:
         """A quick index on an earlier one's scale, if enough people taught it to suit others."""
+        if earlier.method == STRIPS:  # whose whole fit is as quick
+            return None
         if min(len(earlier.numbered), len(self._unfitted.numbered)) < PEOPLE_FOR_A_STOPGAP:
             return None
         return replace(self._unfitted, fitted=earlier.method.fit(self._enrolled, earlier.fitted))

@@ -169,7 +169,12 @@ class OpenPass:
             self._probe.check_mounting(index, thresholds)
         event = self._event("pass", index, weighed(verdict, reports, index, thresholds))
         gait, measures = self._gait(is_whole=True)
-        event = event.model_copy(update={"gait": gait, "measures": measures})
+        details = {
+            "gait": gait,
+            "measures": measures,
+            "match_score": round(thresholds.match_score, 2),
+        }
+        event = event.model_copy(update=details | {"against": self._probe.doubts(index, verdict)})
         return EndedPass(event, self.walk, verdict, reports, thresholds, self._ground())
 
     def end_undecided(self, index: Index) -> EndedPass:

@@ -5,14 +5,17 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import zip_longest
 from typing import NamedTuple
 
-from gaitwatch.events import Candidate, Reason
+from gaitwatch.events import Candidate, Doubt, Reason
 from gaitwatch.gait.segments import Segment, add_to
 from gaitwatch.recognition.decision import UNCERTAIN, Decision, MatchingSettings, decide
+from gaitwatch.recognition.doubts import doubts_about
 from gaitwatch.recognition.index import Index
 from gaitwatch.recognition.locale import NOWHERE, Locale
 from gaitwatch.recognition.params import StoppingParams
 from gaitwatch.signatures.method import Arrays
 from gaitwatch.types import Array, Cycle
+
+MISTAKEN = Decision("unusable", "marked_wrong")
 
 
 class Verdict(NamedTuple):
@@ -75,6 +78,8 @@ class Probe:
             ranking = index.rank(description, ranked, local)
             segment = self.segments[manner]
             decision = decide(thresholds, index, segment, ranking)
+            if decision.person and index.is_mistake(ranking[0], description):
+                decision = MISTAKEN
             found.append(Verdict(decision, ranking, segment, description=description))
         best = max(found, key=_merit, default=None)
         if not best or fault:
@@ -82,6 +87,13 @@ class Probe:
         if are_at_odds(each.decision for each in found):
             return best._replace(decision=UNCERTAIN, is_torn=True)
         return best
+
+    def doubts(self, index: Index, verdict: Verdict) -> tuple[Doubt, ...]:
+        """What counted against the nearest person, if they were not named."""
+        if verdict.decision.person or not verdict.description or not verdict.ranking:
+            return ()
+        local = self._locale.local(index, self._heights)
+        return doubts_about(index, verdict.ranking[0].person, verdict.description, local)
 
     def check_mounting(self, index: Index, thresholds: MatchingSettings) -> None:
         """Once a pass has ended: if the gait alone names them, have they their usual height?"""

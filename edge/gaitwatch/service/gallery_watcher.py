@@ -44,7 +44,7 @@ class GalleryWatcher(threading.Thread):
         syncer: Syncer | None,
         method: Method,
         health: Health,
-        audience: Audience,
+        *audiences: Audience,
     ) -> None:
         super().__init__(daemon=True)
         self.index = Index(method, available=False)
@@ -55,7 +55,7 @@ class GalleryWatcher(threading.Thread):
         self.syncer = syncer
         self._method = method
         self._health = health
-        self._audience = audience
+        self._audiences = audiences
         self._ending = threading.Event()
         self._lock = threading.RLock()
         self._built: Index | None = None
@@ -195,9 +195,11 @@ class GalleryWatcher(threading.Thread):
                 return
             if present is not None:
                 self._present = _without(present, self.galleries.is_banned)
-                self._audience.announce(self._present)
+                for audience in self._audiences:
+                    audience.announce(self._present)
             erased = self._erased_here | self._erased_by_host
-            self._audience.erase_all_but(Kept(self._present or {}, erased))
+            for audience in self._audiences:
+                audience.erase_all_but(Kept(self._present or {}, erased))
 
     def _report_wait(self, awaited: str) -> None:
         self._report("gallery", f"waiting for {awaited}, so no one is named yet", is_fault=False)

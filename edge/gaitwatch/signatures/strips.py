@@ -66,3 +66,8 @@ class Strips:
 
 
 STRIPS = Strips()
+
+
+def score_alone(fitted: Arrays, description: Arrays) -> float:
+    """Against a gallery of one person."""
+    return float(STRIPS.score(fitted, description, np.zeros(1, bool))[0])

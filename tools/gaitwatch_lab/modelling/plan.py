@@ -91,7 +91,7 @@ class Plan(Settings):
 
     def walks(self, cache: Path) -> Iterator[list[Cycle]]:
         """The best segment of every pass, once."""
-        found = {}
+        found: dict[object, list[Tracked]] = {}
         for entry in self.site:
             everything, wanted = _listed(entry)
             tracks = _tracks(entry, everything, wanted, cache)

@@ -167,7 +167,7 @@ def _cut_off(both: Array, seen: Array, random: np.random.Generator) -> None:
     """The frame ends, and its last pixels are repeated."""
     turns = random.choice([1, 1, 1, 3, 3, 3, 0, 2])
     both, seen = np.rot90(both, turns), np.rot90(seen, turns)
-    edge = random.integers(4, len(seen) * 0.56)
+    edge = random.integers(4, int(len(seen) * 0.56))
     both[:edge] = both[edge]
     seen[:edge] = False
 

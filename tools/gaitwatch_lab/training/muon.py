@@ -54,8 +54,9 @@ class Trainer:
         """Takes one step against this loss."""
         self._network.zero_grad()
         torch.autograd.backward(loss)
-        for part in (*self._optimisers, *self._schedules):
-            part.step()
+        for optimiser, schedule in zip(self._optimisers, self._schedules, strict=True):
+            optimiser.step()
+            schedule.step()
 
     def save(self, checkpoint: Path) -> None:
         """A run that is stopped meanwhile leaves the last checkpoint whole."""

@@ -1,6 +1,7 @@
 """Generated scenes the size of a crop, their shadows, and what a cheap camera does to them."""
 
 from functools import cache
+from typing import Any
 
 import cv2
 import numpy as np
@@ -65,7 +66,7 @@ def animal(image: Array, random: np.random.Generator) -> None:
     paint = [*colour(random, 5, 220).tolist(), 255]
     way = np.array([random.choice([-1, 1]) * random.uniform(0.2, 1), 1])
     middle = random.normal((COLUMNS / 2, ROWS / 2), 8)
-    limbs = [((-0.5, 0), (0.5, 0), 0.45), ((0.5, 0), (0.8, -0.4), 0.25)]
+    limbs: list[Any] = [((-0.5, 0), (0.5, 0), 0.45), ((0.5, 0), (0.8, -0.4), 0.25)]
     limbs += [((0.8, -0.45), (1.1, -0.35), 0.2), ((-0.6, 0), (-1, random.normal(0, 0.3)), 0.07)]
     limbs += [((x, 0), (x + random.normal(0, 0.2), 0.8), 0.1) for x in (-0.5, -0.4, 0.4, 0.5)]
     for *ends, width in limbs:
@@ -101,8 +102,7 @@ def snowed(image: Array, random: np.random.Generator) -> Array:
     for x, y, length in random.uniform(0, (*SIZE, longest), (random.integers(3, 30), 3)):
         ends = (int(x), int(y)), (int(x + slant * length), int(y + length))
         cv2.line(flakes, *ends, (random.uniform(0.3, 1),), int(width))
-    flakes = cv2.blur(flakes, (3, 3))[..., None]
-    return np.asarray(image + (255 - image) * flakes)
+    return np.asarray(image + (255 - image) * cv2.blur(flakes, (3, 3))[..., None])
 
 
 def scene(random: np.random.Generator) -> tuple[Array, int]:

@@ -1,0 +1,1 @@
+"""Passes that the owner may look at and teach, and those that a box learns from by itself."""

@@ -1,0 +1,76 @@
+"""How alike single passes are: to group them, and to keep a varied set."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from gaitwatch.enrolment.vetting import Take
+from gaitwatch.gallery.records import MAX_PASSES, PassRecord
+from gaitwatch.gallery.store import Gallery, NewPass
+from gaitwatch.signatures.method import MATCH_SCORE, Arrays
+from gaitwatch.signatures.population import BLOCK_SIZES
+from gaitwatch.signatures.strips import score_alone
+from gaitwatch.types import Array
+
+ONE_WALKER = MATCH_SCORE + 0.5  # a queue holds many passes, and so many chances of a mistake
+TRIED = 3  # of the groups that are nearest to a pass
+
+
+class Sketch(NamedTuple):
+    """A pass without its observations, so that a long queue fits in memory."""
+
+    description: Arrays
+    alone: Arrays  # a gallery of nothing but this pass
+    direction: Array
+
+    @classmethod
+    def of(cls, take: Take) -> "Sketch":
+        alone = take.alone.fitted
+        return cls(take.description, alone, alone["levels"][0].astype(np.float32))
+
+
+def are_one_walker(one: Sketch, other: Sketch) -> bool:
+    """Whether each would be named from the other alone."""
+    pairs = (one, other), (other, one)
+    return all(score_alone(own.alone, probe.description) >= ONE_WALKER for own, probe in pairs)
+
+
+def grouped(passes: Sequence[Sketch]) -> list[list[int]]:
+    """Their numbers. Each is like the first of its group, so no chain can join two people."""
+    groups: list[list[int]] = []
+    for number, own in enumerate(passes):
+        by_likeness = sorted(groups, key=lambda group: -passes[group[0]].direction @ own.direction)
+        alike = (each for each in by_likeness[:TRIED] if are_one_walker(passes[each[0]], own))
+        if group := next(alike, None):
+            group.append(number)
+        else:
+            groups.append([number])
+    return groups
+
+
+def keep_varied(gallery: Gallery, person: str, prefix: str, most: int, adding: int) -> None:
+    """Makes room among the passes whose source has this prefix. No other pass is ever removed."""
+    record = gallery.read().people.get(person)
+    if not record:
+        return
+    added = [each for each in record.passes if (each.source or "").startswith(prefix)]
+    excess = max(len(added) - most, len(record.passes) - MAX_PASSES) + adding
+    if excess <= 0:
+        return
+    with gallery.changing() as manifest:
+        passes = manifest.people[person].passes
+        directions = {each.sha256: _direction(gallery, person, each) for each in passes}
+
+        def redundancy(stored: PassRecord) -> float:
+            others = (directions[each.sha256] for each in passes if each != stored)
+            return max((float(each @ directions[stored.sha256]) for each in others), default=0)
+
+        for _ in range(excess):
+            if spare := max((e for e in passes if e in added), key=redundancy, default=None):
+                passes.remove(spare)
+
+
+def _direction(gallery: Gallery, person: str, stored: PassRecord) -> Array:
+    take = Take(NewPass(gallery.bodies(stored.sha256, person), stored.camera, stored.frame_size))
+    return Sketch.of(take).direction if take.segments else np.zeros(BLOCK_SIZES.sum())
