@@ -174,7 +174,9 @@ def test_watch_shows_each_event_once_and_lets_no_text_steer_the_terminal(broker,
         lambda: all("unknown" in each.out.read_text() for each in (watcher, as_json)),
         "the last event",
     )
-    state, named, stranger = watcher.out.read_text().splitlines()
+    state, named, why_named, stranger, why_not = watcher.out.read_text().splitlines()
+    assert why_named == "    Recognised as Ana [2J. The score was 4.0."
+    assert why_not.startswith("    A stranger. The score was 4.0.")
     assert state == "shed: offline"
     assert named.endswith("porch pass Ana [2J, 2 cycles, path (late)")
     assert stranger.endswith("porch pass unknown, 2 cycles")

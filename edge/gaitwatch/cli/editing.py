@@ -1,6 +1,8 @@
 """`gaitwatch gallery`: the commands that change people."""
 
+import io
 import sys
+import zipfile
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
@@ -13,8 +15,11 @@ from gaitwatch.cli.opening import find_gallery, gallery_to_read, open_gallery, p
 from gaitwatch.config import load_config
 from gaitwatch.diagnostics.archive import archive_of
 from gaitwatch.gallery import editing, roster
+from gaitwatch.gallery.combined import Combined
 from gaitwatch.gallery.records import person_id
 from gaitwatch.gallery.store import Gallery
+from gaitwatch.history.links import histories_of
+from gaitwatch.history.listing import lines_about
 from gaitwatch.service.hosting import finish_earlier_work
 from gaitwatch.sync.host import Host
 from gaitwatch.system import clock
@@ -203,4 +208,15 @@ def export(
     if name is None:
         common.save_new(out, roster.written(gallery.read()), ".csv")
     else:
-        common.save_new(out, archive_of(gallery, name), ".zip")
+        common.save_new(out, _with_history(archive_of(gallery, name), gallery, name), ".zip")
+
+
+def _with_history(archive: bytes, gallery: Gallery, name: str) -> bytes:
+    paths = histories_of(gallery.parts if isinstance(gallery, Combined) else [gallery])
+    if not paths:
+        return archive
+    content = io.BytesIO(archive)
+    with zipfile.ZipFile(content, "a") as whole, whole.open("history.jsonl", "w") as lines:
+        for line in lines_about(person_id(name), paths):
+            lines.write(f"{line}\n".encode())
+    return content.getvalue()

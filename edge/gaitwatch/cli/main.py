@@ -18,6 +18,7 @@ from gaitwatch.cli import (
     enrol,
     fleet,
     gallery,
+    history,
     identify,
     joints,
     model,
@@ -47,6 +48,7 @@ for command in (
     run.status,
     doctor.doctor,
     watch.watch,
+    history.history,
     fleet.fleet,
 ):
     app.command()(command)
@@ -72,6 +74,7 @@ GALLERY_COMMANDS: dict[str, Callable[..., None]] = {
     "provision": boxes.provision,
     "revoke": boxes.revoke,
     "collect": collect.collect,
+    "record": history.record,
 }
 for name, function in GALLERY_COMMANDS.items():
     gallery_app.command(name)(function)
@@ -93,7 +96,7 @@ def _about(
     ] = False,
 ) -> None:
     """Recognise enrolled people by their walk."""
-    if context.invoked_subcommand in ("run", "watch", "identify"):
+    if context.invoked_subcommand in ("run", "watch", "history", "identify"):
         output.end_with_reader()
 
 

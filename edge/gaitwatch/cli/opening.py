@@ -8,6 +8,7 @@ from gaitwatch.cli.common import complain
 from gaitwatch.config import load_config
 from gaitwatch.gallery.combined import Combined
 from gaitwatch.gallery.store import Gallery
+from gaitwatch.history.links import tidy_histories
 from gaitwatch.service import hosting
 from gaitwatch.sync.host import Host
 from gaitwatch.types import GaitwatchError
@@ -48,7 +49,14 @@ def gallery_to_read(folder: Path | None, config: Path | None) -> Gallery:
 
 
 def publish_again(gallery: Gallery) -> None:
-    """Call after any change. It does nothing for a gallery that was never published."""
+    """Call after any change. It reaches the histories, and the boxes if it was ever published."""
+    is_tidy = tidy_histories(gallery, complain)
+    _publish(gallery)
+    if not is_tidy:
+        raise typer.Exit(1)
+
+
+def _publish(gallery: Gallery) -> None:
     host = Host(gallery)
     try:
         sites = hosting.publish(host, complain) if hosting.outlet_of(host) else None

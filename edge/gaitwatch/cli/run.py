@@ -23,12 +23,17 @@ def run(
     source: common.SourceOption = None,
     folder: common.MaybeGalleryFolder = None,
     broker: common.BrokerAddress = None,
-    candidates: common.Candidates = 0,
+    candidates: Annotated[
+        int | None,
+        typer.Option(min=0, metavar="N", help="List the N likeliest people in each event."),
+    ] = None,
     overrides: common.Overrides = None,
 ) -> None:
     """Watch the cameras, and publish who walks past. With no broker, events go to stdout."""
     signal.signal(signal.SIGHUP, signal.SIG_IGN)  # until there is something to reload
     options = common.with_options(overrides, gallery=folder, broker=broker)
+    if candidates is not None:
+        options.append(f"candidates={candidates}")
 
     def load() -> ServiceSettings:
         settings = load_config(config, options, source)
@@ -38,7 +43,7 @@ def run(
             )
         return settings
 
-    daemon = Daemon(load, common.print_json, candidates)
+    daemon = Daemon(load, common.print_json, max(1, load().candidates))
     ready_model(daemon.settings.model)
     had_terminal = sys.stderr.isatty()
 

@@ -42,4 +42,7 @@ def watch(
             line = json.dumps({"box": news.box, **news.fields})
         else:
             line = f"{news.box}: {news.text}"
-        common.say(printable(line))
+        lines = [line]
+        if news.explanation and not as_json:
+            lines.append(f"    {news.explanation}")
+        common.say("\n".join(map(printable, lines)))

@@ -10,6 +10,8 @@ from typing import Any, NamedTuple
 
 from pydantic import BaseModel
 
+from gaitwatch.events import Event
+from gaitwatch.explanations import explained
 from gaitwatch.service.health import log
 from gaitwatch.service.mqtt.broker import Broker
 from gaitwatch.service.mqtt.session import BrokerError, RefusedError, Session
@@ -27,6 +29,7 @@ class News(NamedTuple):
     box: str
     text: str
     fields: dict[str, Any]
+    explanation: str = ""
 
 
 class _Said(BaseModel):
@@ -66,7 +69,7 @@ def news_on(broker: Broker, topics: list[str]) -> Iterator[News]:
         if latest.get((topic, event)) != text:
             latest[topic, event] = text
             is_late = event and fields.get("late")
-            yield News(box, f"{text} (late)" if is_late else text, fields)
+            yield News(box, f"{text} (late)" if is_late else text, fields, _why(payload))
         if len(latest) > REMEMBERED:
             del latest[next(iter(latest))]
 
@@ -119,6 +122,15 @@ def _described(kind: str, payload: str) -> tuple[str, str]:
     when = f"{moment:%Y-%m-%d %H:%M:%S}" if said.clock_set else "clock not set"
     parts = [f"{when} {said.camera} {_what(kind, said)}", *said.zones, said.direction]
     return said.id, ", ".join(filter(None, parts))
+
+
+def _why(payload: bytes) -> str:
+    """Only of a pass, in a form that this release knows."""
+    try:
+        event = Event.model_validate_json(payload)
+    except ValueError:
+        return ""
+    return str(explained(event)) if event.type == "pass" else ""
 
 
 def _what(kind: str, said: _Said) -> str:

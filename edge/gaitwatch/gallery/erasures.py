@@ -1,9 +1,12 @@
 """Who is on record as erased. Someone who is merely absent, as when a drive is, is not."""
 
+import math
+import time
 from collections.abc import Mapping
 from dataclasses import dataclass
 
 from gaitwatch.gallery.records import PersonRecord, Removal
+from gaitwatch.system.clock import seconds_of
 
 
 @dataclass(frozen=True)
@@ -27,9 +30,18 @@ class Erasures:
 
 
 class Kept:
-    """Holds every id but those that are erased and have not been enrolled again."""
+    """Holds every id but those that are erased and have not been enrolled again.
 
-    def __init__(self, people: Mapping[str, PersonRecord], erasures: Erasures) -> None:
+    `is_everyone` is false if others may be enrolled too, in a gallery that was not read.
+    """
+
+    def __init__(
+        self, people: Mapping[str, PersonRecord], erasures: Erasures, *, is_everyone: bool = True
+    ) -> None:
+        self._is_everyone = is_everyone
+        self._names = {person: each.display_name for person, each in people.items()}
+        self._heirs = {old: person for person, each in people.items() for old in each.former_ids}
+        self._erased_s: dict[str, float] = {}
         self._people = {each.key: each for each in people.values()}
         self._erasures = erasures
         ids = [*people, *(former for each in people.values() for former in each.former_ids)]
@@ -42,6 +54,25 @@ class Kept:
             is_removed = any(each.is_of(person) for each in self._erasures.removals)
             self._answers[person] = not (is_removed or self._erasures.everyone)
         return self._answers[person]
+
+    def erased_s(self, person: str) -> float:
+        """The time up to which this id is erased. Whoever takes it later inherits nothing."""
+        if self._is_everyone and person not in self:
+            return math.inf
+        if person not in self._erased_s:
+            times_s = [seconds_of(one.time) for one in self._erasures.removals if one.is_of(person)]
+            # One that a wrong clock dated ahead must not silence their successor.
+            past_s = (each for each in times_s if each <= time.time())
+            self._erased_s[person] = max(past_s, default=-math.inf)
+        return self._erased_s[person]
+
+    def heir(self, person: str) -> str:
+        """The id that they have now, which is another's after a merge."""
+        return person if person in self._names else self._heirs.get(person, person)
+
+    def display_name(self, person: str) -> str | None:
+        """None if they are not enrolled."""
+        return self._names.get(person)
 
     def has_history(self, key: str) -> bool:
         """Whether a history of how this person walks may be kept."""

@@ -18,7 +18,7 @@ from gaitwatch.gallery.records import (
     clean_text,
     person_id,
 )
-from gaitwatch.gallery.sheets import Row, read_sheet
+from gaitwatch.gallery.sheets import Row, as_text, as_typed, read_sheet
 from gaitwatch.types import GaitwatchError
 
 DETAILS = ("display_name", "groups", "sites", "consent", "consent_date", "expires", "gait_notices")
@@ -26,7 +26,6 @@ OTHER_SPELLINGS = {"^name$": "display_name", "expir|valid|until|^ends?(_|$)": "e
 MAX_CONSENT_LENGTH = 500
 MAX_LABELS = 50  # groups or sites of one person
 MIN_LIKENESS = 0.7  # of a misspelt column's name to the right one, from 0 to 1
-FORMULA_START = "'*[-=+@]"  # a spreadsheet would run it, so it is written after one more quote
 
 
 def updated(record: PersonRecord | None, person: str, details: Mapping[str, str]) -> PersonRecord:
@@ -107,7 +106,7 @@ def _detail_meant(column: str) -> str | None:
 
 def cells_of(row: Row) -> dict[str, str]:
     """A row's cells, less the quote that `written` puts before a formula."""
-    return {name: re.sub(f"^'(?={FORMULA_START})", "", text) for name, text in row.cells().items()}
+    return {name: as_typed(text) for name, text in row.cells().items()}
 
 
 def ids_in(rows: list[Row]) -> Iterator[str]:
@@ -124,5 +123,5 @@ def written(manifest: Manifest) -> bytes:
     sheet.writerow(["person", *DETAILS])
     for person, record in sorted(manifest.people.items()):
         cells = [person, *map(record.text_of, DETAILS)]
-        sheet.writerow(re.sub(f"^(?={FORMULA_START})", "'", cell) for cell in cells)
+        sheet.writerow(map(as_text, cells))
     return text.getvalue().encode("utf-8-sig")  # without the mark, Excel misreads accents

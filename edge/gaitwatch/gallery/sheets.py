@@ -1,7 +1,8 @@
-"""Read CSV files as spreadsheets save them."""
+"""Read CSV files as spreadsheets save them, and write cells that they will not run."""
 
 import csv
 import io
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
@@ -18,6 +19,17 @@ MAX_ROWS = 100_000
 MAX_COLUMNS = 200
 MAX_CELLS = 1_000_000
 HEADER_WITHIN = 20  # lines
+FORMULA_START = "'*[-=+@]"  # a spreadsheet would run it, so it is written after one more quote
+
+
+def as_text(cell: str) -> str:
+    """A cell that no spreadsheet takes for a formula."""
+    return re.sub(f"^(?={FORMULA_START})", "'", cell)
+
+
+def as_typed(cell: str) -> str:
+    """The reverse of `as_text`."""
+    return re.sub(f"^'(?={FORMULA_START})", "", cell)
 
 
 @dataclass(frozen=True)

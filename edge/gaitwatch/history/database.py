@@ -48,6 +48,7 @@ def connected(path: Path) -> Iterator[sqlite3.Connection]:
             # Deleted rows are overwritten, and no write-ahead log keeps old pages.
             file.execute("PRAGMA secure_delete = ON")
             file.execute(f"PRAGMA cache_size = -{CACHE_KIB}")
+            file.execute("PRAGMA temp_store = MEMORY")
             yield file
     except (sqlite3.Error, UnicodeDecodeError, MemoryError) as error:
         is_passing = isinstance(error, sqlite3.OperationalError) and not any(
@@ -55,7 +56,7 @@ def connected(path: Path) -> Iterator[sqlite3.Connection]:
         )
         if is_passing:
             raise HistoryError(f"{path}: {error}") from None
-        raise DamagedError(f"{path}: the history is damaged; delete it to start anew") from None
+        raise DamagedError(f"{path}: the history is damaged") from None
 
 
 @contextmanager

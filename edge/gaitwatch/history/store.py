@@ -1,5 +1,6 @@
 """Adding to a history, and asking it."""
 
+import os
 import re
 import sqlite3
 import time
@@ -12,16 +13,19 @@ from gaitwatch.events import Message
 from gaitwatch.history import rows
 from gaitwatch.history.database import connected, fact, format_of, set_fact, writing
 from gaitwatch.system import clock
+from gaitwatch.system.files import runtime_folder
 from gaitwatch.types import GaitwatchError
 
 TYPES = "pass", "alert", "fall", "change"
+FILE_NAME = "history.db"
 PAGE = 1000  # events that are read in one go, so that no reader holds up the writer
 FURTHEST_S = 1e12  # either side of 1970; SQLite's integers hold it
 
 
 def history_path(state: Path) -> Path:
-    """Where a box keeps its own."""
-    return state / "history.db"
+    """Where a box's own is now. It is in RAM if the box keeps people off its card."""
+    in_ram = runtime_folder(state, create=False) / FILE_NAME
+    return in_ram if os.access(in_ram, os.R_OK) else state / FILE_NAME
 
 
 def fleet_history_path(state: Path) -> Path:

@@ -8,15 +8,18 @@ from typing import Any
 from gaitwatch.events import Change, Event, Fall, Fault, Message
 from gaitwatch.gallery.erasures import Kept
 from gaitwatch.gallery.records import PersonRecord
+from gaitwatch.history.forgetting import as_kept
 from gaitwatch.service.alerts import Alerter
 from gaitwatch.service.external_evidence import ExternalEvidence
 from gaitwatch.service.health import Health, log
 from gaitwatch.service.mqtt.broker import Broker
 from gaitwatch.service.mqtt.outbox import Outbox
 from gaitwatch.service.mqtt.publisher import HostListener, MqttPublisher
+from gaitwatch.service.own_history import OwnHistory
 from gaitwatch.service.settings import ServiceSettings
 from gaitwatch.service.status import OutboxStatus, Status
 from gaitwatch.service.trends import Trends
+from gaitwatch.system.clock import seconds_of
 
 RECENT_PASSES = 25
 
@@ -32,6 +35,7 @@ class Dispatcher:
         status: Callable[[], Status],
         on_host_message: HostListener,
         trends: Trends,
+        trusted_now: Callable[[], float] = time.time,
     ) -> None:
         self.external_evidence = ExternalEvidence()
         self.trends = trends
@@ -39,6 +43,8 @@ class Dispatcher:
         self.publisher: MqttPublisher | None = None
         self.recent: deque[Event] = deque(maxlen=RECENT_PASSES)
         self.failure: OSError | None = None  # whatever read stdout has gone
+        self._history = OwnHistory(health, trusted_now)
+        self._candidates = 0
         self._output = output
         self._health = health
         self._status = status
@@ -46,10 +52,13 @@ class Dispatcher:
         self._must_report_damage = outbox.was_damaged
         self._alerter = Alerter()
         self._unmatched_rules: list[str] = []
+        self._kept: Kept | None = None
         self._people: Mapping[str, PersonRecord] | None = None
 
     def configure(self, settings: ServiceSettings, broker: Broker | None) -> None:
         """Take new settings. The connection is made anew only if it depends on what changed."""
+        self._candidates = settings.candidates
+        self._history.configure(settings)
         self._alerter.configure(settings.alerts, settings.timezone)
         self.external_evidence.configure(settings.fusion, settings.cameras.keys())
         self._check_rules()
@@ -83,11 +92,13 @@ class Dispatcher:
             self.publisher.stop(patience_s)
         self.outbox.save()
         self.trends.save()
+        self._history.stop()
 
     def check(self) -> None:
         """Save what has changed, and report what is wrong. Call it every few seconds."""
         self.outbox.save()
         self.trends.expire()
+        self._history.check()
         self._check_rules()
         full = len(self.outbox) >= self.outbox.bound and any(self.outbox.dropped.values())
         problem = "it is full, and the oldest events are being dropped" if full else None
@@ -131,7 +142,7 @@ class Dispatcher:
             alerts = self._alerter.sighting(event, records, now_s)
             if event.type == "pass":
                 concluded = self._alerter.concluded(event)
-                self.recent.append(concluded)
+                self._remember(concluded)
                 self._publish(*alerts, concluded)
                 changes = self.trends.add(event, records.get(event.person or ""))
                 self.notices(changes, records, now_s)
@@ -154,10 +165,10 @@ class Dispatcher:
     def erase_all_but(self, kept: Kept) -> None:
         """Every other name is erased from whatever is still held."""
         self.outbox.name_only(kept)
-        recent = (
-            event for event in self.recent.copy() if event.person is None or event.person in kept
-        )
-        self.recent = deque(recent, RECENT_PASSES)
+        self._kept = kept
+        recent = (as_kept(event, seconds_of(event.time), kept) for event in self.recent.copy())
+        self.recent = deque((each for each in recent if isinstance(each, Event)), RECENT_PASSES)
+        self._history.keep_only(kept)
         self.trends.keep_only(kept.has_history)
 
     def announce(self, people: Mapping[str, PersonRecord]) -> None:
@@ -171,9 +182,23 @@ class Dispatcher:
         if publisher := self.publisher:
             publisher.send("offer", offer)
 
+    def _remember(self, event: Event) -> None:
+        """A pass may end after the removal of someone whom it was near to."""
+        current = as_kept(event, time.time(), self._kept) if self._kept else event
+        if isinstance(current, Event):
+            self.recent.append(current)
+
+    def _for_others(self, event: Message) -> Message:
+        """Who was only nearest leaves the box no further than the settings say."""
+        if isinstance(event, Event) and len(event.candidates) > self._candidates:
+            return event.model_copy(update={"candidates": event.candidates[: self._candidates]})
+        return event
+
     def _publish(self, *events: Message) -> None:
+        for event in events:
+            self._history.add(event)
         try:
-            for event in events:
+            for event in map(self._for_others, events):
                 if publisher := self.publisher:
                     publisher.publish(event)
                 else:

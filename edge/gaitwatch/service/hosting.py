@@ -13,6 +13,7 @@ from gaitwatch.enrolment.coverage import expiring
 from gaitwatch.gallery.folder import GalleryError
 from gaitwatch.gallery.store import Gallery
 from gaitwatch.gallery.trusted_clock import UNTRUSTED_EXPIRY
+from gaitwatch.history.links import tidy_histories
 from gaitwatch.service.health import log
 from gaitwatch.service.mqtt.broker import Broker
 from gaitwatch.service.mqtt_settings import MqttSettings
@@ -94,6 +95,7 @@ def publish(host: Host, warn: Warn = log.warning) -> list[publishing.Published]:
     folder = required_outlet(host).folder
     with host.changing() as record:
         sites = publishing.publish(host, record, folder)
+    tidy_histories(host.gallery, warn)  # publishing erases whoever has expired
     news = dict.fromkeys(record.boxes, "revoked")
     news |= {box: f"{site.site} {site.version}" for site in sites for box in site.boxes}
     told = Receipt.of(host).news
@@ -126,6 +128,7 @@ def finish_earlier_work(gallery: Gallery, warn: Warn) -> bool:
     if gallery.lapsed() or all(map(gallery.holds, gallery.read().digests())):
         with suppress(GalleryError):  # a read-only gallery still hides them
             gallery.tidy()
+    tidy_histories(gallery, warn)
     if gallery.withheld():
         warn(UNTRUSTED_EXPIRY)
     host = Host(gallery)

@@ -29,6 +29,7 @@ from gaitwatch.system.settings import (
 
 MAX_CAMERAS = 8
 MAX_FPS = 240
+MAX_HISTORY_DAYS = 3650
 MIN_TOKEN_LENGTH = 16
 NO_CAMERA = "there is no camera"
 
@@ -116,7 +117,8 @@ class WebSettings(Settings):
 class HistorySettings(Settings):
     """The `[history]` table."""
 
-    days: int = Field(default=0, ge=0, le=3650)
+    days: int = Field(default=0, ge=0, le=MAX_HISTORY_DAYS)
+    max_events: int = Field(default=100_000, ge=1, le=10_000_000)
 
 
 class ServiceSettings(PipelineSettings):
@@ -125,6 +127,7 @@ class ServiceSettings(PipelineSettings):
     gallery: UserPath | None = None
     state: UserPath = Field(default_factory=_usual_state)
     timezone: Annotated[ZoneInfo, BeforeValidator(_time_zone)] | None = None
+    candidates: int = Field(default=0, ge=0)
     cameras: dict[TopicLevel, CameraSettings] = Field(default={}, max_length=MAX_CAMERAS)
     alerts: dict[Name, Rule] = Field(default={}, max_length=1000)
     mqtt: MqttSettings = Field(default_factory=MqttSettings)
@@ -170,6 +173,12 @@ class ServiceSettings(PipelineSettings):
         if self.sync and not self.gallery:
             return self.state / "gallery"
         return self.gallery
+
+    @property
+    def has_state(self) -> bool:
+        """Whether it uses the state folder. Clips alone are a job, which leaves nothing behind."""
+        is_live = any(camera.is_live for camera in self.cameras.values())
+        return is_live or bool(self.sync) or "state" in self.model_fields_set
 
     @property
     def floors(self) -> dict[str, Floor]:
