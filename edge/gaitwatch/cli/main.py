@@ -24,6 +24,7 @@ from gaitwatch.cli import (
     model,
     output,
     publish,
+    review,
     run,
     search,
     watch,
@@ -79,6 +80,7 @@ GALLERY_COMMANDS: dict[str, Callable[..., None]] = {
 for name, function in GALLERY_COMMANDS.items():
     gallery_app.command(name)(function)
 app.add_typer(gallery_app, name="gallery")
+app.add_typer(review.app, name="review")
 app.add_typer(model.app, name="model")
 
 

@@ -13,6 +13,7 @@ from gaitwatch.capture import Mode, address
 from gaitwatch.geometry.floor import Floor
 from gaitwatch.geometry.places import Name, Places
 from gaitwatch.pipeline import PipelineSettings
+from gaitwatch.review.settings import LearningSettings, ReviewSettings
 from gaitwatch.service.alerts import Rule
 from gaitwatch.service.mqtt_settings import HomeAssistantSettings, MqttSettings, is_loopback
 from gaitwatch.service.report_formats import FusionSettings
@@ -134,6 +135,8 @@ class ServiceSettings(PipelineSettings):
     home_assistant: HomeAssistantSettings = HomeAssistantSettings()
     web: WebSettings = WebSettings()
     history: HistorySettings = HistorySettings()
+    review: ReviewSettings = ReviewSettings()
+    learning: LearningSettings = LearningSettings()
     sync: SyncSettings | None = None
     fusion: dict[Name, FusionSettings] = Field(default={}, max_length=16)
 
