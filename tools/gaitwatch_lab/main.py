@@ -1,6 +1,7 @@
 """The `gaitwatch-lab` command: options and printing. It alone in the lab imports `cli/`."""
 
 import json
+from collections import Counter
 from pathlib import Path
 from typing import Annotated
 
@@ -242,6 +243,19 @@ def falls(
 def weather(minutes: Annotated[float, typer.Option(min=0.1)] = 60) -> None:
     """Passes that are reported in empty scenes with snow, noise, wind and changing light."""
     _show(hazards.empty_scenes(_default_model(), minutes))
+
+
+@app.command()
+def month(motion: MotionFile, households: Annotated[int, typer.Option(min=1)] = 3) -> None:
+    """A simulated month of teaching by the owner, and of learning from a face recogniser."""
+    training.require("torch", "anny")
+    from gaitwatch_lab.modelling import run  # torch takes seconds to load
+    from gaitwatch_lab.month import month as simulated
+
+    walkers = run.generator(motion, run.REALISM)
+    for has_faces in (False, True):
+        months = (simulated(walkers, seed, has_faces=has_faces) for seed in range(households))
+        print(json.dumps({"faces": has_faces, **sum(months, Counter())}), flush=True)
 
 
 @app.command()

@@ -11,6 +11,7 @@ from typing import TypeVar
 from gaitwatch.events import Event, Message
 from gaitwatch.inference.blazepose import BlazePose
 from gaitwatch.recognition.index import Index
+from gaitwatch.review.desk import Desk
 from gaitwatch.service import cameras, memory
 from gaitwatch.service.control import ControlServer
 from gaitwatch.service.dispatch import Dispatcher
@@ -23,6 +24,7 @@ from gaitwatch.service.mqtt.outbox import Outbox
 from gaitwatch.service.mqtt.session import PATIENCE_S
 from gaitwatch.service.notify import Notifier
 from gaitwatch.service.reporter import SharedParts
+from gaitwatch.service.reviewing import Reviewing
 from gaitwatch.service.settings import ServiceSettings
 from gaitwatch.service.state import claim, disk_problem
 from gaitwatch.service.status import Status, temperature_c
@@ -67,12 +69,13 @@ class Daemon:
         self._model: BlazePose | None = None
         self._watcher: GalleryWatcher | None = None
         self._page = Page(self)
+        self._reviewing = Reviewing(self.index, self.health)
         self._started_s = time.monotonic()
         # Clips alone are a job that ends: it leaves nothing behind, and runs beside a daemon.
         self._is_job = not any(camera.is_live for camera in self.settings.cameras.values())
         self._has_state = (
             not self._is_job
-            or bool(self.settings.sync)
+            or bool(self.settings.sync or self.settings.review.hours or self.settings.history.days)
             or "state" in self.settings.model_fields_set
         )
 
@@ -103,8 +106,13 @@ class Daemon:
     def index(self) -> Index:
         """The index that names people now."""
         if self._watcher:
-            return self._watcher.index
+            return self._reviewing.corrected(self._watcher.index)
         return Index(self.settings.method, available=False)
+
+    @property
+    def desk(self) -> Desk | None:
+        """Where the owner reviews passes, if that is on."""
+        return self._reviewing.desk
 
     def recent_passes(self) -> list[Event]:
         """The latest passes, oldest first."""
@@ -158,7 +166,12 @@ class Daemon:
             self._outbox, self._output, self.health, self.status, self._hear_host, trends
         )
         self._shared = SharedParts(
-            self.index, SharedBudget(0), self.health, self._events, self._candidates
+            self.index,
+            SharedBudget(0),
+            self.health,
+            self._events,
+            self._reviewing,
+            max(1, self._candidates),
         )
 
     def _watch(self) -> None:
@@ -246,6 +259,7 @@ class Daemon:
         self.settings = new
         self._model = model
         self._shared.budget.set_max_rate(new.model.max_rate)
+        self._reviewing.configure(new, has_state=self._has_state)
         if watcher:
             self._start_watcher(watcher, starting=starting)
         self._events.configure(new, broker)
@@ -264,7 +278,9 @@ class Daemon:
         galleries = Galleries(folder, replica, marker)
         galleries.prepare()
         syncer = Syncer(replica, self.health, self._events.send_offer) if replica else None
-        return GalleryWatcher(galleries, syncer, new.method, self.health, self._events)
+        return GalleryWatcher(
+            galleries, syncer, new.method, self.health, self._events, self._reviewing
+        )
 
     def _start_watcher(self, watcher: GalleryWatcher, *, starting: bool) -> None:
         if self._watcher:
@@ -294,6 +310,7 @@ class Daemon:
     def _shut_down(self) -> None:
         self._notifier.send("STOPPING=1")
         cameras.stop(self.workers.values())
+        self._reviewing.stop()
         self._events.stop(PATIENCE_S if self._is_job else FAREWELL_S)
         if self._watcher:
             self._watcher.stop()

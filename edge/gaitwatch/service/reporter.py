@@ -14,6 +14,7 @@ from gaitwatch.recognition.open_pass import EndedPass
 from gaitwatch.service.dispatch import Dispatcher
 from gaitwatch.service.health import Health
 from gaitwatch.service.load import SharedBudget
+from gaitwatch.service.reviewing import Reviewing
 from gaitwatch.service.scenes import Held, Scenes
 from gaitwatch.service.settings import CameraSettings
 
@@ -28,6 +29,7 @@ class SharedParts:
     budget: SharedBudget
     health: Health
     events: Dispatcher
+    reviewing: Reviewing
     candidates: int = 0
     scenes: Scenes = field(default_factory=Scenes)
 

@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from gaitwatch.capture import Camera, CaptureError, ClipReader, StalledError, address
 from gaitwatch.capture.errors import named
+from gaitwatch.enrolment.portraits import Portraits
 from gaitwatch.events import Event, Fault
 from gaitwatch.foreground.tampering import TamperDetector
 from gaitwatch.gait.passes import Pass
@@ -85,6 +86,7 @@ class CameraWorker(threading.Thread):
         self._taps: list[SimpleQueue[Pass]] = []
         self._ending = threading.Event()
         self._throttle = Throttle()
+        self._portraits = Portraits()
         self._counts: Counter[str] = Counter()
         self._outcomes: Counter[str] = Counter()
         self._arrivals: deque[float] = deque(maxlen=RATE_OVER_S * MAX_FPS)
@@ -199,7 +201,8 @@ class CameraWorker(threading.Thread):
         self._report(reporter, result, math.inf)
 
     def _controls(self) -> Controls:
-        return Controls(self._index(), self._model_rate, keep_bodies=bool(self._taps))
+        keep_bodies = bool(self._taps) or self._shared.reviewing.wants_bodies
+        return Controls(self._index(), self._model_rate, keep_bodies=keep_bodies)
 
     def _index(self) -> Index:
         """A worker that is slow to stop may outlive its method, and its cycles fit no other."""
@@ -216,6 +219,8 @@ class CameraWorker(threading.Thread):
             self._model_rate = self._throttled_rate(camera, previous, elapsed_s)
             reporter.align(time.monotonic() - camera.lag_s - frame.time_s, elapsed_s)
         result = pipeline.step(frame, self._controls())
+        if self._shared.reviewing.wants_pictures:
+            self._portraits.add(frame, result)
         settled_s = min((each.start_s for each in result.tracks), default=frame.time_s)
         self._report(reporter, result, settled_s)
         self._counts.update(frames=1, runs=result.usage.runs)
@@ -243,8 +248,11 @@ class CameraWorker(threading.Thread):
         index = self._index()
         now_s = time.monotonic() if self._camera else self._time_s
         reporter.report(result, index, settled_s, now_s)
+        pictures = self._portraits.take_ended(result)
         for ended in result.ended:
             self._count(ended.event)
+            picture = pictures.get(ended.walk.id)
+            self._shared.reviewing.take(ended, picture, is_live=self.settings.is_live)
             for tap in self._taps.copy():
                 tap.put(ended.walk)
 

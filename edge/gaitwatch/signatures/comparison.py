@@ -14,6 +14,7 @@ from gaitwatch.types import Array
 LEVELS = 127  # directions are kept in 8 bits
 LEAST_EXPECTED = 0.1  # of someone in a view where others have been seen, and they never have
 OTHER_BEAT = np.pi / 4  # the gap in view that it amounts to, if only one was timed by the sway
+ONE_OUTFIT = 0.45, 0.7  # the usual cosines of one person in other clothes, and in the same
 _UPPER = np.arange(STRIPS) < STRIPS // 2
 # From blocks to four regions: the whitened upper and lower body, and then the embedded ones.
 _WHITENED = np.concatenate([np.tile([1, 1], STRIPS), np.zeros(STRIPS)]) > 0
@@ -43,6 +44,7 @@ class Templates(NamedTuple):
     view_gaps: Array
     log_steps_s: Array
     hazes: Array
+    outfits: Array  # about how many are enrolled in this view
     qualities: Array
     has_gait: Array
 
@@ -50,14 +52,23 @@ class Templates(NamedTuple):
 def packed(signatures: Sequence[Signature], owners: Sequence[int]) -> Arrays:
     """Everyone's passes, a row each, in the order of their owners."""
     levels = np.array([np.rint(LEVELS * each.direction).astype(np.int8) for each in signatures])
+    starts = np.searchsorted(owners, np.arange(owners[-1] + 2))
     return {
         "levels": levels,
+        "shares": np.concatenate([*map(_shares, np.split(levels, starts[1:-1]))]),
         "sketches": levels[:, EMBEDDED].astype(np.float32),
         "lengths": np.array([each.lengths for each in signatures]),
         "views": np.array([each.view for each in signatures]),
         "summaries": np.array([each.summary for each in signatures]),
-        "starts": np.searchsorted(owners, np.arange(owners[-1] + 2)),
+        "starts": starts,
     }
+
+
+def _shares(levels: Array) -> Array:
+    """For each of one person's passes, its share of an outfit: a third, if two others are alike."""
+    directions = levels * np.float32(1 / LEVELS)
+    alike = np.interp(directions @ (directions * _OVERALL).T, ONE_OUTFIT, (0, 1))
+    return np.asarray(1 / alike.sum(1))
 
 
 def in_order(passes: Arrays, probe: Signature, hidden: Array) -> Array:
@@ -95,6 +106,7 @@ def cues_of(
         crowding=(centres * templates.directions) @ _OVERALL,
         rivalry=centres @ (probe.direction * _OVERALL),
         coherence=energies @ REGIONS.mean(1),
+        outfits=templates.outfits,
         pitches=np.full(len(people), probe.view[1]),
         view_gaps=templates.view_gaps,
         expected=np.maximum(1 - in_view.max() + in_view, LEAST_EXPECTED),
@@ -122,7 +134,8 @@ def _templates(
     view_gaps = np.hypot(view_gaps, OTHER_BEAT * (is_head_on != probe.summary.is_head_on))
     is_same_gait = is_run == probe.summary.is_run
     suitability = directions @ (probe.direction * _OVERALL) / params.temperature
-    suitability = np.exp(suitability - (view_gaps / params.view_width) ** 2)
+    in_view = np.exp(-((view_gaps / params.view_width) ** 2))
+    suitability = np.exp(suitability) * in_view
     suitability *= np.where(is_same_gait, 1, 1e-30)  # counts only if they have no other
     suitability /= np.maximum.reduceat(suitability, starts)[owners]
     weights = (owners == np.arange(len(people))[:, None]) * (suitability * qualities)
@@ -134,6 +147,7 @@ def _templates(
         view_gaps=weights @ view_gaps,
         log_steps_s=weights @ log_steps_s,
         hazes=weights @ hazes,
+        outfits=np.maximum(np.add.reduceat(passes["shares"][rows] * in_view, starts), 1),
         qualities=totals,
         has_gait=np.maximum.reduceat(is_same_gait, starts),
     )

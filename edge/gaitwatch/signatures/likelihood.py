@@ -30,6 +30,7 @@ class Cues(NamedTuple):
     crowding: Array  # how like the other people they are
     rivalry: Array  # how like the other people the probe is
     coherence: Array  # how well their own passes agree; 1 if only one counts
+    outfits: Array  # each is one more chance of a likeness
     pitches: Array  # of the camera; from above, people look more alike
     view_gaps: Array
     expected: Array  # in that view, beside whoever has been seen nearest to it
@@ -53,7 +54,7 @@ class Design(NamedTuple):
         """The last terms of the likeness and of the doubt are constants."""
         ones = np.ones(len(cues.known))
         pace = -np.minimum(cues.pace_gaps, MAX_PACE_GAP)
-        household = cues.known, cues.crowding, cues.rivalry, cues.coherence
+        household = cues.known, cues.crowding, cues.rivalry, cues.coherence, np.log(cues.outfits)
         changes = cues.view_gaps, cues.haze
         return cls(
             likeness=np.column_stack([cues.cosines, -cues.log_distances, pace, ones]),

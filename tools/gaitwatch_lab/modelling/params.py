@@ -102,6 +102,7 @@ class Siting:
     other_pitch_spread: float = 0.08
     height_px: Range = 55, 200
     frames: Range = 9, 26  # in a pass
+    strides: Range = 1, 2.2  # likewise
     blur_px: Range = 0.5, 2.6  # in a silhouette of 120 rows
     bias: float = 0.1  # the spread of the level at which a mask is cut
     warp_px: Range = 0, 0.7  # the same in every frame

@@ -14,7 +14,6 @@ from gaitwatch_lab.modelling.posing import Gait, posed
 from gaitwatch_lab.modelling.sites import MaskErrors, Viewpoint, drawn
 from gaitwatch_lab.modelling.wardrobe import Figure, Outfit
 
-STRIDES = 1, 2.2  # in a pass
 HEAD_ON = 0.3  # radians; within it, the legs do not open in the picture
 PHASE_ERROR = 0.025  # in steps
 BUILD_MIX = 0.4  # of a second build, so that there are many more people than builds
@@ -70,7 +69,7 @@ class Generator:
     ) -> list[Cycle]:
         """One pass, seen from their left or their right."""
         gait = person.gait.in_one_pass(self.motion, figure, random, self.realism, self.manners)
-        strides = random.uniform(*STRIDES)
+        strides = random.uniform(*self.siting.strides)
         frames = round(random.uniform(*self.siting.frames))
         phases = random.uniform() + np.linspace(0, strides, frames)
         points = posed(person.build, figure, gait, phases)
