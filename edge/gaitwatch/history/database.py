@@ -1,5 +1,6 @@
 """The history's file: its tables, and how it is opened."""
 
+import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -25,7 +26,8 @@ TABLES = (
     " PRIMARY KEY (person, display_name)) WITHOUT ROWID",
     "CREATE TABLE facts (name TEXT PRIMARY KEY, value INTEGER) WITHOUT ROWID",
 )
-DAMAGE = "malformed", "not a database", "no such", "unsupported file format", "decode", "corrupt"
+# SQLite's words for faults that are not the file's. Python 3.10 gives no codes.
+NOT_DAMAGE = "is locked", "is full", "I/O error", "unable to open", "access permission"
 
 
 class HistoryError(GaitwatchError):
@@ -51,10 +53,8 @@ def connected(path: Path) -> Iterator[sqlite3.Connection]:
             file.execute("PRAGMA temp_store = MEMORY")
             yield file
     except (sqlite3.Error, UnicodeDecodeError, MemoryError) as error:
-        is_passing = isinstance(error, sqlite3.OperationalError) and not any(
-            word in str(error) for word in DAMAGE
-        )
-        if is_passing:
+        can_write = os.access(path, os.W_OK) and os.access(path.parent, os.W_OK)
+        if not can_write or any(words in str(error) for words in NOT_DAMAGE):
             raise HistoryError(f"{path}: {error}") from None
         raise DamagedError(f"{path}: the history is damaged") from None
 

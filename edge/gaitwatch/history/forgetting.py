@@ -69,14 +69,14 @@ def follow(path: Path, kept: Kept) -> None:
 
 
 def mentioning(file: sqlite3.Connection, person: str) -> Iterator[tuple[int, int, str, bytes]]:
-    """Number, time, box and payload of each event that holds this id. It reads the whole file."""
-    field = f'"person":{json.dumps(person, ensure_ascii=False)}'
+    """Number, time, box and payload of each event that may hold this id. It reads them all."""
+    text = json.dumps(person, ensure_ascii=False)[1:-1]  # alone, in case of damage around it
     last = 0
     while batch := file.execute(
         "SELECT number, time_ms, box, CAST(payload AS BLOB) FROM events"
         " CROSS JOIN streams USING (stream)"
         " WHERE number > ? AND (instr(payload, ?) OR person = ?) ORDER BY number LIMIT ?",
-        [last, field, person, BATCH],
+        [last, text, person, BATCH],
     ).fetchall():
         yield from batch
         last = batch[-1][0]
@@ -96,6 +96,8 @@ def _outdated(file: sqlite3.Connection, kept: Kept) -> set[str]:
 
 
 def _rewrite(file: sqlite3.Connection, people: set[str], kept: Kept) -> None:
+    if file.execute("PRAGMA integrity_check(1)").fetchone() != ("ok",):
+        raise sqlite3.DatabaseError("damage may hide a name")
     deleted = 0
     for person in people:
         file.execute("DELETE FROM names WHERE person = ?", [person])

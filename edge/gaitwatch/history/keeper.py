@@ -84,8 +84,9 @@ class Keeper:
                 self._warn("the history was damaged, and events in it may be lost")
                 self._tidy_at_s = 0.0
                 self._save()
-        except (HistoryError, OSError) as error:
-            self.fault = str(error)
+        except Exception as error:  # noqa: BLE001  (the thread must live to erase)
+            is_known = isinstance(error, HistoryError | OSError)  # another's text may hold a name
+            self.fault = str(error) if is_known else f"internal error ({type(error).__name__})"
             self._tidy_at_s = 0.0
         else:
             self.fault = None

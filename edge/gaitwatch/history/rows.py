@@ -54,8 +54,10 @@ def stream_of(file: sqlite3.Connection, box: str, event: Message) -> int:
     key = event.person or "", box, event.camera, event.type, outcome
     file.execute("INSERT OR IGNORE INTO streams VALUES (NULL, ?, ?, ?, ?, ?)", key)
     find = "SELECT stream FROM streams WHERE (person, box, camera, type, outcome) = (?, ?, ?, ?, ?)"
-    (stream,) = file.execute(find, key).fetchone()
-    return int(stream)
+    row = file.execute(find, key).fetchone()
+    if not row or not isinstance(row[0], int):
+        raise sqlite3.DatabaseError("a stream is missing")
+    return row[0]
 
 
 def note_names(file: sqlite3.Connection, event: Message, time_ms: int) -> None:
