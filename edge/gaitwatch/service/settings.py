@@ -179,9 +179,10 @@ class ServiceSettings(PipelineSettings):
 
     @property
     def has_state(self) -> bool:
-        """Whether it uses the state folder. Clips alone are a job, which leaves nothing behind."""
+        """Whether it uses the state folder. Clips alone leave nothing behind, unless asked to."""
         is_live = any(camera.is_live for camera in self.cameras.values())
-        return is_live or bool(self.sync) or "state" in self.model_fields_set
+        keeps_something = bool(self.sync or self.review.hours or self.history.days)
+        return is_live or keeps_something or "state" in self.model_fields_set
 
     @property
     def floors(self) -> dict[str, Floor]:
