@@ -1,6 +1,7 @@
 """An ONNX graph that runs on one thread, and allocates nothing after its first run at each size."""
 
 import logging
+import os
 import shutil
 import threading
 from collections.abc import Sequence
@@ -15,6 +16,8 @@ from gaitwatch.types import Array
 
 # In one piece, so that freed parts join up. Only what is touched takes memory.
 ARENA_BYTES = 32 << 20
+# Set in the environment, it holds x86 to the graph that ARM runs, which lacks the blocked layout.
+ARM_GRAPH = "GAITWATCH_ARM_GRAPH"
 LOG_ERRORS_ONLY = 3
 CPU = "CPUExecutionProvider"
 INPUT_TYPES = {"tensor(float)": np.float32, "tensor(uint8)": np.uint8}
@@ -40,6 +43,8 @@ def _session_options() -> Any:
     options = onnx_runtime().SessionOptions()
     options.intra_op_num_threads = 1  # so there is no pool of threads to spin
     options.log_severity_level = LOG_ERRORS_ONLY
+    if os.environ.get(ARM_GRAPH):
+        options.graph_optimization_level = onnx_runtime().GraphOptimizationLevel.ORT_ENABLE_EXTENDED
     options.enable_mem_pattern = False
     _share_one_arena()
     options.add_session_config_entry("session.use_env_allocators", "1")

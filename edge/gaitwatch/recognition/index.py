@@ -84,10 +84,11 @@ class Index:
 
     def is_mistake(self, best: Candidate, description: Arrays) -> bool:
         """Whether a walk is more like one that was wrongly taken for them than like their own."""
-        fitted = self.mistakes.get(best.person)
-        if not fitted or self.method != STRIPS:
+        if not self.mistakes or self.method != STRIPS:
             return False
-        return score_alone(fitted, description) > best.score
+        ids = best.person, *self.records[best.person].former_ids
+        marked = filter(None, map(self.mistakes.get, ids))
+        return any(score_alone(each, description) > best.score for each in marked)
 
     def rank(
         self, description: Arrays, count: int = RANKED, local: Local = Local()

@@ -26,6 +26,7 @@ from gaitwatch.types import Body, GaitwatchError
 log = logging.getLogger("gaitwatch")
 
 HOUR_S = 3600
+WRONG = "wrong"  # the folder of mistakes
 TAUGHT = "taught "  # begins the source of a pass that was
 PASSES_A_LESSON = 4  # of a group; more of one outfit add little
 MAX_TAUGHT = 50  # of one person
@@ -61,7 +62,7 @@ class Desk:
         now: Callable[[], float] = time.time,
     ) -> None:
         self.settings = settings
-        self.mistakes = Mistakes(folder / "wrong")
+        self.mistakes = Mistakes(folder / WRONG)
         self._shelf = Shelf(folder)
         self._gallery = gallery
         self._index = index
@@ -101,9 +102,7 @@ class Desk:
                 self._shelf.drop_picture(held)
 
     def erase_all_but(self, kept: Container[str]) -> None:
-        """Whatever is, or may be, of someone who has been erased."""
-        self._shelf.erase(lambda held: not all(each in kept for each in held.people))
-        self.mistakes.erase(lambda person, _: person not in kept)
+        erase_all_but(self._shelf.folder, kept)
 
     def waiting(self) -> list[Held]:
         """The passes that have had no answer, newest first."""
@@ -266,6 +265,12 @@ class Desk:
         if not self._gallery:
             raise GaitwatchError("there is no gallery to teach; set `gallery` to a folder")
         return self._gallery
+
+
+def erase_all_but(folder: Path, kept: Container[str]) -> None:
+    """Whatever in a review folder is, or may be, of someone who has been erased."""
+    Shelf(folder).erase(lambda held: not all(each in kept for each in held.people))
+    Mistakes(folder / WRONG).erase(lambda person, _: person not in kept)
 
 
 def _is_meant(typed: str, whole: str) -> bool:

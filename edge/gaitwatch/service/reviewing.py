@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 from queue import Empty, Full, Queue
 
 import cv2
@@ -16,6 +17,7 @@ from gaitwatch.recognition.index import Index
 from gaitwatch.recognition.open_pass import EndedPass
 from gaitwatch.review.desk import HOUR_S, Desk
 from gaitwatch.review.learner import Confirmed, Learner
+from gaitwatch.review.links import link
 from gaitwatch.review.shelf import Shelf, review_folder
 from gaitwatch.service.health import Health, describe_bug
 from gaitwatch.service.settings import ServiceSettings
@@ -42,6 +44,8 @@ class Reviewing:
         self.desk: Desk | None = None
         self._index = index
         self._health = health
+        self._folder = Path()
+        self._gallery: Gallery | None = None
         self._learner: Learner | None = None
         self._waiting: Queue[tuple[EndedPass, Array | None]] = Queue(MAX_WAITING)
         self._lock = threading.Lock()
@@ -62,13 +66,16 @@ class Reviewing:
     def configure(self, settings: ServiceSettings, *, has_state: bool) -> None:
         """Turning review off erases all that it kept."""
         with self._lock:
+            self._folder = review_folder(settings.state)
+            self._gallery = Gallery(settings.local_gallery) if settings.local_gallery else None
             self.desk = desk_of(settings, self._index) if settings.review.hours else None
+            self.announce({})
             if not self.desk and has_state:
-                Shelf(review_folder(settings.state)).clear()
-            if not (settings.learning.is_on and settings.local_gallery):
+                Shelf(self._folder).clear()
+            if not (settings.learning.is_on and self._gallery):
                 self._learner = None
             elif not self._learner or self._learner.settings != settings.learning:
-                self._learner = Learner(settings.learning, Gallery(settings.local_gallery))
+                self._learner = Learner(settings.learning, self._gallery)
             self._read_mistakes()
         if self.wants_bodies and not self._thread:
             self._thread = threading.Thread(target=self._run, daemon=True)
@@ -98,7 +105,9 @@ class Reviewing:
                 self._waiting.put((ended, picture), block=not is_live)
 
     def announce(self, people: Mapping[str, PersonRecord]) -> None:
-        """Only erasures matter here."""
+        """There is a gallery now, if there was none before."""
+        if self.desk and self._gallery:
+            link(self._gallery, self._folder)
 
     def erase_all_but(self, kept: Kept) -> None:
         with self._lock, suppress(OSError):
