@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # Switching the units over to a release, and finding out whether it works.
 
-readonly HOST_UNITS=(gaitwatch-serve.service gaitwatch-publish.service gaitwatch-publish.timer)
+readonly HOST_UNITS=(gaitwatch-{serve,record,publish}.service gaitwatch-publish.timer)
 readonly GPU_DROP_IN=$UNITS/gaitwatch.service.d/gpu.conf
 old_status='' in_use=()
 
@@ -13,6 +13,7 @@ note_health() {
         return
     fi
     if systemctl is-active --quiet gaitwatch-serve.service; then in_use+=(gaitwatch-serve.service); fi
+    if systemctl is-active --quiet gaitwatch-record.service; then in_use+=(gaitwatch-record.service); fi
     if systemctl is-active --quiet gaitwatch-publish.timer; then in_use+=(gaitwatch-publish.service); fi
 }
 
@@ -21,7 +22,10 @@ activate() {
     point current "$1"
     install -D -m 755 "$from/wrapper.sh" "$WRAPPER"
     if [[ $role == host ]]; then
-        install -m 644 "${HOST_UNITS[@]/#/$from/}" "$UNITS"
+        local unit
+        for unit in "${HOST_UNITS[@]}"; do # an earlier release may lack one
+            [[ ! -e $from/$unit ]] || install -m 644 "$from/$unit" "$UNITS"
+        done
     else
         install -m 644 "$from/gaitwatch.service" "$UNITS"
         if compgen -G "$1/onnxruntime_gpu-*.whl" >/dev/null; then

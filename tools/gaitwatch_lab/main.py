@@ -27,6 +27,7 @@ try:
         fleet,
         fusing,
         hazards,
+        history_speed,
         killing,
         look_alikes,
         measuring,
@@ -308,6 +309,12 @@ def kills(
     report = killing.run(gaitwatch.main, count, seed, fault)
     print(json.dumps(report, indent=1))
     raise typer.Exit(1 if report["failures"] else 0)
+
+
+@app.command("history")
+def time_history() -> None:
+    """Each filter's time over ten thousand events and over a million. It needs 1 GB of disk."""
+    print(json.dumps(history_speed.measure(), indent=1))
 
 
 @app.command("fleet")

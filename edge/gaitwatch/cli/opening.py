@@ -9,6 +9,7 @@ from gaitwatch.config import load_config
 from gaitwatch.gallery.combined import Combined
 from gaitwatch.gallery.store import Gallery
 from gaitwatch.history.links import tidy_histories
+from gaitwatch.review.links import tidy_reviews
 from gaitwatch.service import hosting
 from gaitwatch.sync.host import Host
 from gaitwatch.types import GaitwatchError
@@ -49,7 +50,8 @@ def gallery_to_read(folder: Path | None, config: Path | None) -> Gallery:
 
 
 def publish_again(gallery: Gallery) -> None:
-    """Call after any change. It reaches the histories, and the boxes if it was ever published."""
+    """Call after any change. It reaches what boxes keep, and is published if it ever was."""
+    tidy_reviews(gallery)
     is_tidy = tidy_histories(gallery, complain)
     _publish(gallery)
     if not is_tidy:

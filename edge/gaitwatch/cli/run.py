@@ -43,7 +43,7 @@ def run(
             )
         return settings
 
-    daemon = Daemon(load, common.print_json, max(1, load().candidates))
+    daemon = Daemon(load, common.print_json)
     ready_model(daemon.settings.model)
     had_terminal = sys.stderr.isatty()
 

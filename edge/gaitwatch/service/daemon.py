@@ -56,7 +56,6 @@ class Daemon:
         self,
         load: Callable[[], ServiceSettings],
         output: Callable[[Message], None],
-        candidates: int = 0,
     ) -> None:
         self.settings = load()
         self.health = Health()
@@ -64,7 +63,6 @@ class Daemon:
         self._stopping = self._reloading = False
         self._load = load
         self._output = output
-        self._candidates = candidates
         self._notifier = Notifier()
         self._model: BlazePose | None = None
         self._watcher: GalleryWatcher | None = None
@@ -73,11 +71,7 @@ class Daemon:
         self._started_s = time.monotonic()
         # Clips alone are a job that ends: it leaves nothing behind, and runs beside a daemon.
         self._is_job = not any(camera.is_live for camera in self.settings.cameras.values())
-        self._has_state = (
-            not self._is_job
-            or bool(self.settings.sync or self.settings.review.hours or self.settings.history.days)
-            or "state" in self.settings.model_fields_set
-        )
+        self._has_state = self.settings.has_state
 
     def run(self) -> int:
         """Run until stopped. Gives how many events are lost, since they waited only in memory."""
@@ -163,7 +157,13 @@ class Daemon:
         self._outbox = Outbox(outbox_file, settings.mqtt.max_waiting)
         trends = Trends(trends_folder, self._trusted_now)
         self._events = Dispatcher(
-            self._outbox, self._output, self.health, self.status, self._hear_host, trends
+            self._outbox,
+            self._output,
+            self.health,
+            self.status,
+            self._hear_host,
+            trends,
+            self._trusted_now,
         )
         self._shared = SharedParts(
             self.index,
@@ -171,7 +171,7 @@ class Daemon:
             self.health,
             self._events,
             self._reviewing,
-            max(1, self._candidates),
+            max(1, settings.candidates),
         )
 
     def _watch(self) -> None:
@@ -250,7 +250,7 @@ class Daemon:
         self._page.configure(new.web)
 
         renew_cameras = (
-            differs("method", "tree", "background", "model", "matching")
+            differs("method", "tree", "background", "model", "matching", "candidates")
             or old.mqtt.box != new.mqtt.box
             or old.matching.model_fields_set != new.matching.model_fields_set
         )
@@ -258,6 +258,7 @@ class Daemon:
         workers = cameras.hand_over(self.workers, workers, self._shared, renew=renew_cameras)
         self.settings = new
         self._model = model
+        self._shared.candidates = max(1, new.candidates)
         self._shared.budget.set_max_rate(new.model.max_rate)
         self._reviewing.configure(new, has_state=self._has_state)
         if watcher:

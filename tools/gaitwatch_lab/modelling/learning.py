@@ -11,7 +11,7 @@ from torch.nn import functional
 from gaitwatch.signatures.population import ANCHORS, EMBEDDING
 from gaitwatch_lab.modelling.examples import PASSES, PEOPLE, Examples
 from gaitwatch_lab.modelling.network import Embedding
-from gaitwatch_lab.training.muon import Trainer
+from gaitwatch_lab.muon import Trainer
 
 SITES_A_BATCH = 4
 VIEW_SHUFFLE = 0.8  # radians; a batch's sites are those with about the nearest views

@@ -13,7 +13,7 @@ from torch.nn import functional
 from gaitwatch.signatures.population import ANCHORS, EMBEDDING, WHITENED
 from gaitwatch.types import Array
 from gaitwatch_lab.modelling.examples import AT_FIRST_PLACE
-from gaitwatch_lab.training.muon import Convolution
+from gaitwatch_lab.muon import Convolution
 
 TERMS, ORIENTATIONS = 5, 8
 # The whole body and the shins: rows and columns of cells, and strips.

@@ -14,8 +14,8 @@ from torch import nn
 from torch.nn import functional
 
 from gaitwatch.inference.segmenter import CROP, MAPS, STRIDE
+from gaitwatch_lab.muon import Convolution, Trainer
 from gaitwatch_lab.training.crops import example
-from gaitwatch_lab.training.muon import Convolution, Trainer
 from gaitwatch_lab.training.sprites import Sprite
 
 BATCH, FRESH, KEPT = 16, 5, 4000  # examples: in a step, drawn for it, and kept to choose from
