@@ -5,6 +5,7 @@ Every command uses this, and it never looks ahead, so a file gives what a camera
 
 import os
 from collections.abc import Iterable
+from concurrent.futures import Executor
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -116,7 +117,9 @@ class Pipeline:
         mounting: Mounting | None = None,
         params: TrackerParams = TrackerParams(),
         timer: Timer = UNTIMED,
+        executor: Executor | None = None,
     ) -> None:
+        """With an `executor`, frames do not wait while BlazePose confirms a newcomer."""
         source = os.fsencode(source).decode(errors="replace")
         self._context = Context(
             box,
@@ -138,6 +141,7 @@ class Pipeline:
             uses_segmenter=self._segmenter_use != "never",
             params=params,
             timer=timer,
+            executor=executor,
         )
         self._open: dict[int, OpenPass] = {}  # by track
         self._ended: list[EndedPass] = []  # which a fault later in the same frame must not lose

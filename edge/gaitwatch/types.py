@@ -74,7 +74,8 @@ class Box(NamedTuple):
 
     def scaled(self, factor: float) -> "Box":
         """The same box in an image that is `factor` times as large."""
-        return Box(*(edge * factor for edge in self))
+        left, top, right, bottom = self
+        return Box(left * factor, top * factor, right * factor, bottom * factor)
 
     def relative_to(self, left: float, top: float) -> "Box":
         """The same box in a crop whose corner is there."""
@@ -102,8 +103,8 @@ class Box(NamedTuple):
 
     def region(self) -> tuple[slice, slice]:
         """Its rows and columns, to index an image with."""
-        left, top, right, bottom = (max(0, round(edge)) for edge in self)
-        return slice(top, bottom), slice(left, right)
+        left, top, right, bottom = map(round, self)
+        return slice(max(top, 0), max(bottom, 0)), slice(max(left, 0), max(right, 0))
 
 
 @dataclass(frozen=True, eq=False)

@@ -159,8 +159,8 @@ class Background:
         """Whether a change is a pool of light or shade, which fades in where a thing has edges."""
         region = box.padded(OUTLINE_PX, OUTLINE_PX).region()
         change = _distance(self.image[region], self.scene[region])
-        steepness = np.percentile(_gradient(change), PARAMS.edge_percentile)
-        depth = np.percentile(change, PARAMS.edge_percentile)
+        steepness = _quantile(_gradient(change), PARAMS.edge_quantile)
+        depth = _quantile(change, PARAMS.edge_quantile)
         return bool(steepness < PARAMS.soft_edge_share * depth)
 
     def _follow_dusk(self, image: Array) -> None:
@@ -185,8 +185,8 @@ class Background:
     def _match_contrast(self) -> None:
         """Dim light lowers everyone's contrast, and a sensor's noise hides what is under it."""
         self._dimming = dimming(self.scene)
-        distances = np.sort(_distance(self.image[SPARSE, SPARSE], self.scene[SPARSE, SPARSE]), None)
-        grain = min(float(distances[len(distances) // 2]), PARAMS.max_grain * self._dimming)
+        distances = _distance(self.image[SPARSE, SPARSE], self.scene[SPARSE, SPARSE])
+        grain = min(_quantile(distances, 0.5), PARAMS.max_grain * self._dimming)
         self.contrast = max(
             self._dimming * self._settings.min_contrast, PARAMS.grain_factor * grain
         )
@@ -230,6 +230,11 @@ class Background:
         untinted = (abs(blue - green) < tint) & (abs(red - green) < tint)
         changed.flat[where[dimmed & untinted]] = SHADOW
         return changed
+
+
+def _quantile(levels: Array, share: float) -> float:
+    """Far quicker than numpy's, on so few bytes."""
+    return float(np.sort(levels, None, "stable")[int(share * (levels.size - 1))])
 
 
 def _distance(image: Array, scene: Array) -> Array:

@@ -27,6 +27,7 @@ class Blob(NamedTuple):
 
 def find_blobs(foreground: Array, is_ghost: GhostTest) -> list[Blob]:
     """Upright boxes, with a broken figure's pieces merged and any shadow beside it left out."""
+    foreground = _decluttered(foreground)
     if not cv2.countNonZero(foreground):
         return []
     blobs = []
@@ -42,6 +43,16 @@ def find_blobs(foreground: Array, is_ghost: GhostTest) -> list[Blob]:
         is_figure = area > PARAMS.min_fill * inside.size and share > PARAMS.min_share
         blobs.append(Blob(part, area, is_figure))
     return blobs
+
+
+def _decluttered(foreground: Array) -> Array:
+    """In rain or snow, without whatever is thinner than a person."""
+    for side in PARAMS.openings_px:
+        outlines, _ = cv2.findContours(foreground, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+        if len(outlines) <= PARAMS.max_uncluttered:
+            break
+        foreground = cv2.morphologyEx(foreground, cv2.MORPH_OPEN, np.ones((side, side), np.uint8))
+    return foreground
 
 
 def _pieces(foreground: Array, is_ghost: GhostTest) -> list[Box]:

@@ -53,6 +53,7 @@ class ForegroundExtractor:
             blobs.append(Blob(blob.box.scaled(1 / self._shrink), blob.area, is_figure))
         return blobs
 
+    @property
     def background(self) -> Array | None:
         """The empty scene at the present exposure, if there is one."""
         return self._background.as_exposed() if self._background else None

@@ -11,7 +11,7 @@ PARAMS = BackgroundParams()
 
 def brightness(image: Array) -> float:
     """Of its brighter parts, in the brightest channel."""
-    means, deviations = cv2.meanStdDev(image[::4, ::4])
+    means, deviations = cv2.meanStdDev(image[::6])
     return float(means.max() + deviations.max())
 
 

@@ -14,7 +14,7 @@ class MotionGate:
 
     def __init__(self) -> None:
         self._reference: Array | None = None
-        self._opened_s = 0.0
+        self._opened_s = self._looked_s = 0.0
 
     def reset(self) -> None:
         """Lets the next frame through."""
@@ -22,6 +22,9 @@ class MotionGate:
 
     def is_still(self, image: Array, time_s: float, contrast: float) -> bool:
         """Whether the frame can be skipped. `contrast` is the least that the foreground shows."""
+        if self._reference is not None and 0 <= time_s - self._looked_s < PARAMS.look_every_s:
+            return True
+        self._looked_s = time_s
         rows, columns = image.shape[:2]
         width = PARAMS.width_px
         size = width, max(1, width * rows // columns)

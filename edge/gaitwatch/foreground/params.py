@@ -31,7 +31,7 @@ class BackgroundParams:
     max_shadow_tint: float = 0.12  # between two channels' ratios
     ghost_edge_ratio: float = 1.8  # an outline's strength in the scene over that in the frame
     soft_edge_share: float = 0.45  # of its full depth, the most that light changes in three pixels
-    edge_percentile: float = 95
+    edge_quantile: float = 0.95
     inpaint_margin_px: int = 2
     inpaint_radius_px: int = 3
     body_level: int = 64  # above which a body's soft mask is painted out
@@ -42,6 +42,8 @@ class BlobParams:
     """How connected components become upright figures."""
 
     min_height_px: int = 12
+    max_uncluttered: int = 25  # pieces
+    openings_px: tuple[int, ...] = 5, 7
     min_piece_area_px: int = 8
     min_stacked_share: float = 0.3  # of the narrower piece's width, shared with the other
     max_stacked_gap: float = 0.3
@@ -57,6 +59,7 @@ class MotionGateParams:
     """What passes the motion gate."""
 
     width_px: int = 160
+    look_every_s: float = 0.07
     contrast_share: float = 0.75  # of the foreground's least
     min_changed: int = 4  # values, of the three in each pixel
     open_every_s: float = 0.5  # even with no motion, so that the background follows the light

@@ -158,6 +158,8 @@ class FallWatch:
 
 def _suspect_in(history: Sequence[_Position], time_s: float, *, is_seen: bool) -> _Suspect | None:
     """None unless the head has just dropped far and quickly, or they were lost as they tipped."""
+    if is_seen and not _has_sunk(history):
+        return None
     recent = [each for each in history if time_s - each.time_s <= PARAMS.memory_s]
     if len(recent) < PARAMS.min_boxes:
         return None
@@ -188,6 +190,12 @@ def _suspect_in(history: Sequence[_Position], time_s: float, *, is_seen: bool) -
         return None
     before = Box.around(upright.x, before.y, before.width, before.height)
     return _Suspect(before, start_s, is_from_above=_walked_down(history, now_s))
+
+
+def _has_sunk(history: Sequence[_Position]) -> bool:
+    """A quick first test, which nearly every frame fails."""
+    now = history[-1].box
+    return now.top - min(each.box.top for each in history) > PARAMS.suspect_drop * now.height
 
 
 def _has_tipped(recent: Sequence[_Position]) -> bool:

@@ -114,14 +114,15 @@ def _residuals(times: Array, values: Array, degree: int) -> Array:
 
 def _fourier(phases: Array, harmonics: tuple[float, ...] = STRIDE_HARMONICS) -> Array:
     """The terms of a Fourier series."""
-    angles = 2 * np.pi * np.outer(phases, harmonics)
-    return np.hstack([np.ones((len(phases), 1)), np.cos(angles), np.sin(angles)])
+    angles = 2 * np.pi * phases[..., None] * harmonics
+    return np.concatenate([np.ones_like(angles[..., :1]), np.cos(angles), np.sin(angles)], -1)
 
 
 def _ridge(terms: Array, values: Array) -> Array:
     """The weights of a ridge regression."""
-    penalty = PARAMS.ridge * len(terms) * np.eye(terms.shape[1])
-    return np.linalg.solve(terms.T @ terms + penalty, terms.T @ values)
+    samples, count = terms.shape[-2:]
+    gram = terms.swapaxes(-1, -2) @ terms + PARAMS.ridge * samples * np.eye(count)
+    return np.linalg.solve(gram, (values @ terms)[..., None])[..., 0]
 
 
 def _beat(trace: Trace) -> tuple[float, Array]:
@@ -139,11 +140,9 @@ def _beat(trace: Trace) -> tuple[float, Array]:
     signal = trace["beat"] - trace["beat"].mean()
     harmonics = (1, 2) if trace.facing == "side" else (0.5,)
 
-    def misfit(rate: float) -> float:
-        terms = _fourier(rate * times, harmonics)
-        return float(((signal - terms @ _ridge(terms, signal)) ** 2).sum())
-
-    rate = min(rough_rate * TEMPOS, key=misfit)
+    terms = _fourier(np.outer(rough_rate * TEMPOS, times), harmonics)
+    misfits = ((signal - (terms @ _ridge(terms, signal)[..., None])[..., 0]) ** 2).sum(-1)
+    rate = rough_rate * TEMPOS[misfits.argmin()]
     return float(1 / rate), rate * times + trace["phase"].mean()
 
 

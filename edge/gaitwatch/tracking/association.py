@@ -77,7 +77,8 @@ class Association:
         if policy.needs_sides and (sided := self._observe(Task.OUTLINE, job.box).body):
             body = replace(body, joints=sided.joints)
         if self.demands.needs_confirming(track, body):
-            track.note_verdict(now_s, self._observe(Task.VERIFY, body.box).presence or 0)
+            self.scheduler.charge(Task.VERIFY)
+            track.await_verdict(now_s, self.observer.verify(self.demands.frame, body.box))
         self._assign(track, None if track.is_refuted else body)
 
     def _run_blazepose(self, track: TrackState, job: Job) -> None:

@@ -66,6 +66,8 @@ class Demands:
     def needs_confirming(self, track: TrackState, body: Body) -> bool:
         """The segmenter has seen only drawn things, so BlazePose has a say on what is a person."""
         params, now_s = self.params, self.frame.time_s
+        if track.awaits_verdict:
+            return False
         if track.is_confirmed:
             return (
                 not track.walked_lately(now_s) and now_s - track.verified_s > params.verify_every_s

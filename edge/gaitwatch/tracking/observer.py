@@ -1,11 +1,13 @@
 """Runs a model on a part of a frame."""
 
 from collections.abc import Hashable, Sequence
+from concurrent.futures import Executor, Future
 from enum import Enum, auto
 from typing import NamedTuple
 
 from gaitwatch.inference.estimator import Estimator
 from gaitwatch.inference.segmenter import Segmenter
+from gaitwatch.inference.session import wipe
 from gaitwatch.system.stopwatch import Timer
 from gaitwatch.types import Array, Body, Box, Frame
 
@@ -38,7 +40,14 @@ class Observation(NamedTuple):
 class Observer:
     """Runs the models, and touches no track."""
 
-    def __init__(self, estimator: Estimator, segmenter: Segmenter | None, timer: Timer) -> None:
+    def __init__(
+        self,
+        estimator: Estimator,
+        segmenter: Segmenter | None,
+        timer: Timer,
+        executor: Executor | None,
+    ) -> None:
+        self._executor = executor
         self._estimator = estimator
         self._segmenter = segmenter
         self._timer = timer
@@ -53,9 +62,21 @@ class Observer:
             with self._timer("segmenter"):
                 return Observation(*self._segmenter.segment(frame, job.box, background))
         with self._timer("blazepose"):
-            if job.task is Task.VERIFY:
-                return Observation(None, self._estimator.presence(frame, job.box))
             return Observation(*self._estimator.find(frame, job.box))
+
+    def verify(self, frame: Frame, box: Box) -> Future[float]:
+        """How likely BlazePose finds it that this is a person. The frame need not wait for it."""
+        if self._executor:
+            return self._executor.submit(self._presence, frame, box)
+        done = Future[float]()
+        done.set_result(self._presence(frame, box))
+        return done
+
+    def _presence(self, frame: Frame, box: Box) -> float:
+        with self._timer("blazepose"):
+            presence = self._estimator.presence(frame, box)
+        wipe()
+        return presence
 
     def outline_all(self, frame: Frame, jobs: Sequence[Job]) -> list[Observation]:
         """Together, which is quicker on a GPU."""

@@ -51,7 +51,9 @@ class SearchParams:
     trunk_width: float = 0.3  # that hides people behind
     fresh_s: float = 0.2  # so soon after an observation, prediction beats the foreground
     settled_hits: int = 4  # before it does
-    foreground_keeps_s: float = 0.09
+    foreground_every_s: float = 0.06
+    idle_foreground_every_s: float = 0.115  # with no one in view
+    calm_foreground_every_s: float = 0.195  # with only clear walkers
     motion_over_s: float = 0.19
     motion_contrast: float = 0.875  # of the foreground's least
     motion_share: float = 0.01  # of the box's pixels
@@ -69,6 +71,8 @@ class LifeParams:
     exit_margin: float = 0.12  # from the frame's side to their middle
     current_s: float = 0.3  # seen this lately, a track explains what is at its place
     max_tracks: int = 32
+    stirring_px: int = 30  # of foreground, after which the first picture is searched for people
+    verdict_takes_s: float = 0.2  # BlazePose's is used this much later, however soon it comes
     unlearnt_margins: tuple[float, float] = (
         0.12,
         0.08,
@@ -120,6 +124,8 @@ class ProposalParams:
     """How blobs are followed, and how soon one that was refused is tried again."""
 
     forget_after_s: float = 0.5
+    min_hits: int = 2
+    newcomer_tries: int = 6  # until which a blob that may be a person hastens the foreground
     remember_dismissed_s: float = 3.0  # a door is out of sight whenever it is shut
     following_overlap: float = 0.2
     reopening_margin: float = 0.25
@@ -145,7 +151,7 @@ class ProposalParams:
     max_misses_to_hint: int = 4
     min_hint_ratio: float = 0.5
     screen_again_s: float = 0.04  # times how often the segmenter has found no one
-    max_screen_again_s: float = 0.25
+    max_screen_again_s: float = 0.4
     max_blobs: int = 128
 
 
@@ -156,7 +162,7 @@ class DemandParams:
     still_after_s: float = 1.0
     max_walker_misses: int = 3
     verify_every_s: float = 3.0
-    confirm_within_s: float = 0.5  # even if they are not yet wholly in view
+    confirm_within_s: float = 0.3  # even if they are not yet wholly in view
     confirm_again_s: float = 0.2  # times the square of the denials
     leaving_factor: float = 2  # on the side margin
     segmenter_rate: float = 15  # runs a second, for each person

@@ -21,11 +21,17 @@ class Proposal:
     steady_s: float = 0  # since when it has been in every frame, at one size
     observed_s: float = -math.inf
     detected_s: float = -math.inf  # when it appeared, or BlazePose last ran on it
+    hits: int = 0  # foregrounds in a row that it has been in
     screenings: int = 0  # in which the segmenter found no one
     misses: int = 0
     missed: Box | None = None
     dismissals: int = 0  # misses when it was in plain view
     dismissed: Box | None = None
+
+    @property
+    def is_newcomer(self) -> bool:
+        tries = self.screenings + self.misses
+        return not self.is_low_priority and tries < self.params.newcomer_tries
 
     def is_remembered(self, now_s: float) -> bool:
         if self.dismissed:
@@ -46,6 +52,7 @@ class Proposal:
         return beside.overlap(box) > params.reopening_overlap
 
     def follow(self, blob: Blob, now_s: float, previous_s: float) -> None:
+        self.hits = self.hits + 1 if self.seen_s == previous_s else 1
         if self.seen_s != previous_s or not self._is_same_size(blob.box, self.box):
             self.steady_s = now_s
         self.box = blob.box
@@ -65,8 +72,10 @@ class Proposal:
     def is_due(self, now_s: float) -> bool:
         """What is missed again and again is tried less and less, unless it moves or grows."""
         params = self.params
+        if self.hits < params.min_hits:  # a snowflake is never in one place twice
+            return False
         rest_s = min(self.screenings * params.screen_again_s, params.max_screen_again_s)
-        if self.is_low_priority and now_s - self.observed_s < rest_s:
+        if not self.is_newcomer and now_s - self.observed_s < rest_s:
             return False
         if not self.missed or self._has_outgrown(self.missed):
             return True
@@ -135,6 +144,11 @@ class Proposals:
 
     def __bool__(self) -> bool:
         return bool(self._places) or any(each.is_recent(self._time_s) for each in self._blobs)
+
+    @property
+    def has_newcomer(self) -> bool:
+        """Whether one may well be a person, and has hardly been tried."""
+        return any(each.is_newcomer for each in self._blobs if each.seen_s == self._time_s)
 
     def clear(self) -> None:
         self._blobs = []

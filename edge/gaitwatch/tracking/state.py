@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter
+from concurrent.futures import Future
 
 from gaitwatch.inference.estimator import PRESENCE_TO_ENTER, PRESENCE_TO_STAY
 from gaitwatch.tracking.params import TrackerParams
@@ -24,6 +25,7 @@ class TrackState:
             body.time_s if self.is_confirmed else -math.inf
         )  # when that was last asked
         self.denials = 0  # in a row
+        self._verdict: Future[float] | None = None
         self.observed_s = body.time_s - params.scheduler.check_every_s / 2  # so it is checked soon
         self.due_s = -math.inf  # for the next run
         self.baffles_segmenter = False  # at its latest try
@@ -113,9 +115,28 @@ class TrackState:
         self.overlapped = bool(touching)
         self.crossed = [other for other in everyone if other in touching or other in self.crossed]
 
+    def coast(self, since_s: float, now_s: float) -> None:
+        """Through a frame with no foreground, they are as seen or unseen as they were."""
+        if self.seen_s >= since_s:
+            self.note_seen(now_s)
+
+    def await_verdict(self, now_s: float, presence: Future[float]) -> None:
+        self.verified_s = now_s
+        self._verdict = presence
+
+    def collect_verdict(self, now_s: float) -> None:
+        """At a set time in the video, so that the same frames always give the same events."""
+        if self._verdict and now_s - self.verified_s >= self._params.verdict_takes_s:
+            self.note_verdict(self.verified_s, self._verdict.result())
+
+    @property
+    def awaits_verdict(self) -> bool:
+        return self._verdict is not None
+
     def note_verdict(self, now_s: float, presence: float) -> None:
         """Takes how likely BlazePose finds it that this is a person."""
         self.verified_s = now_s
+        self._verdict = None
         self.is_confirmed |= presence >= PRESENCE_TO_ENTER
         is_denied = presence < (PRESENCE_TO_STAY if self.is_confirmed else PRESENCE_TO_ENTER)
         self.denials = self.denials + 1 if is_denied else 0

@@ -1,6 +1,7 @@
 """From frames to tracked people. The foreground proposes, and a model says what is a person."""
 
 import math
+from concurrent.futures import Executor
 from typing import NamedTuple
 
 import cv2
@@ -49,6 +50,7 @@ class Tracker:
         uses_segmenter: bool = True,
         params: TrackerParams = TrackerParams(),
         timer: Timer = UNTIMED,
+        executor: Executor | None = None,
     ) -> None:
         self._settings = settings
         self._places = places
@@ -56,7 +58,7 @@ class Tracker:
         self._is_given = isinstance(estimator, GivenMasks)
         self._has_segmenter = uses_segmenter and not self._is_given
         segmenter = shared_segmenter() if self._has_segmenter else None
-        self._observer = Observer(estimator, segmenter, timer)
+        self._observer = Observer(estimator, segmenter, timer, executor)
         self._scheduler = Scheduler(params.scheduler)
         self._tracks = TrackSet(params)
         self._proposals = Proposals(params.proposals)
@@ -66,6 +68,7 @@ class Tracker:
         self._foreground = Foreground(np.zeros((1, 1), np.uint8), 1)
         self._earlier: Array | None = None  # a small frame, to tell motion by
         self._earlier_s = self._subtracted_s = 0.0
+        self._is_swept = True  # the background's first picture, for people who are in it
 
     def update(self, frame: Frame, policy: Policy) -> Tracking:
         """Takes the next frame: predict, subtract, follow, propose, observe and prune."""
@@ -74,15 +77,19 @@ class Tracker:
             self._gate.reset()
         elif self._gate.is_still(frame.image, now_s, contrast):
             return self._tracking(now_s)
-        if self._screen.is_gap(frame, contrast):
+        is_due = self._is_foreground_due(frame)
+        if not (is_due or self._tracks) or self._screen.is_gap(frame, contrast):
             return self._tracking(now_s)
         self._predict(frame)
-        if self._is_predictable(frame):
-            self._tracks[0].note_seen(now_s)
-        else:
+        if is_due:
             small = self._subtract(frame)
             self._follow(small, now_s)
             self._propose(frame)
+        else:
+            for track in self._tracks:
+                track.coast(self._subtracted_s, now_s)
+        for track in self._tracks:
+            track.collect_verdict(now_s)
         self._observe(frame, policy)
         self._prune(frame)
         return self._tracking(now_s)
@@ -104,19 +111,25 @@ class Tracker:
             track.template.filter.predict(frame.time_s)
 
     def _is_fresh(self, track: TrackState, now_s: float) -> bool:
-        """Only a lone walker's next place can be foretold. Someone who stands may topple."""
+        """Only a clear walker's next place can be foretold. Someone who stands may topple."""
         params = self._params.search
-        is_settled = len(self._tracks) == 1 and track.hits >= params.settled_hits
+        is_settled = track.hits >= params.settled_hits and not (track.overlapped or track.misses)
         is_recent = now_s - track.body.time_s < params.fresh_s
         return is_settled and is_recent and track.template.may_be_walking
 
-    def _is_predictable(self, frame: Frame) -> bool:
-        """With one person, closely followed, and nothing else astir, the foreground can wait."""
-        if self._is_given or self._proposals or not self._tracks:
-            return False
-        is_soon = 0 < frame.time_s - self._subtracted_s < self._params.search.foreground_keeps_s
-        track = self._tracks[0]
-        return is_soon and not track.misses and self._is_fresh(track, frame.time_s)
+    def _is_foreground_due(self, frame: Frame) -> bool:
+        """It can wait longer while everyone is closely followed, and nothing likely is astir."""
+        params, now_s = self._params.search, frame.time_s
+        if self._is_given or frame.view != self._extractor.view:
+            return True
+        every_s = params.foreground_every_s
+        if all(self._is_fresh(track, now_s) for track in self._tracks):
+            every_s = (
+                params.calm_foreground_every_s if self._tracks else params.idle_foreground_every_s
+            )
+        if self._proposals.has_newcomer:
+            every_s = params.foreground_every_s
+        return not 0 <= now_s - self._subtracted_s < every_s
 
     def _subtract(self, frame: Frame) -> Array:
         """Returns the small copy of the frame."""
@@ -126,7 +139,7 @@ class Tracker:
         self._foreground = self._extractor.subtract(small, frame.time_s, people)
         self._subtracted_s = frame.time_s
         if self._extractor.background_age_s(frame.time_s) == 0:
-            self._proposals.sweep(frame.view, frame.time_s)
+            self._is_swept = False
         return small
 
     def _follow(self, small: Array, now_s: float) -> None:
@@ -139,7 +152,7 @@ class Tracker:
                 box = track.box
                 trunk = Box.around(box.x, box.y, params.trunk_width * box.height, box.height)
                 taken[trunk.scaled(foreground.shrink).region()] = 255
-            if self._has_changed(small, track.box):
+            if self._is_fresh(track, now_s) or self._has_changed(small, track.box):
                 track.note_moved(now_s)
         if self._earlier is None or now_s - self._earlier_s >= params.motion_over_s:
             self._check_reflections(small)
@@ -167,7 +180,13 @@ class Tracker:
         explained = [track.box.with_margins(*margins) for track in current]
         blobs = self._extractor.blobs(self._foreground, explained)
         watched = [blob for blob in blobs if not self._places.is_ignored(blob.box, frame.view)]
+        if not self._is_swept and (blobs or self._has_stirred()):  # a still picture can wait
+            self._proposals.sweep(frame.view, frame.time_s)
+            self._is_swept = True
         self._proposals.update(watched, frame.time_s)
+
+    def _has_stirred(self) -> bool:
+        return cv2.countNonZero(self._foreground.mask) > self._params.life.stirring_px
 
     def _observe(self, frame: Frame, policy: Policy) -> None:
         """Plans the frame's jobs, runs them, and applies what they saw."""
@@ -185,7 +204,7 @@ class Tracker:
             self._scheduler,
             self._observer,
             demands,
-            self._extractor.background(),
+            self._extractor.background,
             has_walkers,
             self._params.association,
         )
