@@ -26,7 +26,7 @@ def demo(
         Path, typer.Option(metavar="DIR", help="Where the clips and the video go.")
     ] = Path("gaitwatch-demo"),
     page: Annotated[
-        bool, typer.Option("--page", help="Then play the walks live, on the status page.")
+        bool, typer.Option("--page", help="Then play the walks live, on the page.")
     ] = False,
     overrides: common.Overrides = None,
 ) -> None:
@@ -70,5 +70,8 @@ def _play(settings: ServiceSettings, gallery: Path, out: Path) -> None:
     with TemporaryDirectory() as state:
         box = parade(settings, gallery, Path(state), out / "parade.mp4")
         address = f"http://{box.web.bind}:{box.web.port}/"
-        common.say(f"The status page is at {address} until you press Ctrl-C.")
+        if box.web.token and not settings.web.token:  # the user's own is not for printing
+            address += f"#token={box.web.token.read()}"
+        common.say(f"The page is at {address} until you press Ctrl-C.")
+        common.say("Within a minute it has a history, a stranger to review, and a fall.")
         run_until_stopped(Daemon(lambda: box, lambda _: None))

@@ -6,19 +6,21 @@ import socket
 import socketserver
 import threading
 import time
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from queue import Empty
 from typing import Any, Protocol
 
-from gaitwatch.events import Candidate, Event, Payload, Reason
+from gaitwatch.events import Candidate, Event, Fall, Payload, Reason
 from gaitwatch.gait.cycles import cycles_of
 from gaitwatch.gait.passes import Pass
 from gaitwatch.gallery.records import pack_bodies
 from gaitwatch.recognition.decision import MatchingSettings
 from gaitwatch.recognition.index import Index
 from gaitwatch.recognition.probe import final_verdict
+from gaitwatch.review.desk import Desk
+from gaitwatch.service.settings import ServiceSettings
 from gaitwatch.service.status import Status
 from gaitwatch.service.worker import CameraWorker
 from gaitwatch.sync.keys import encoded
@@ -56,13 +58,17 @@ class PassReport(Payload):
 class RunningBox(Protocol):
     """What commands and the status page can ask of the daemon."""
 
+    settings: ServiceSettings
     workers: dict[str, CameraWorker]
+
+    @property
+    def desk(self) -> Desk | None: ...
 
     def status(self) -> Status: ...
 
     def index(self) -> Index: ...
 
-    def recent_passes(self) -> list[Event]: ...
+    def recent_passes(self) -> Sequence[Event | Fall]: ...
 
 
 @contextmanager
@@ -174,13 +180,13 @@ def status_of(state: Path) -> Status:
 
 
 def walks_at(
-    state: Path, camera: str, seconds: float, *, bodies: bool
+    state: Path, camera: str, seconds: float, *, bodies: bool, is_over: Callable[[], bool] = bool
 ) -> Generator[PassReport, None, None]:
-    """The passes that end at one of the daemon's cameras, for that long."""
+    """The passes that end at one of the daemon's cameras, for that long or until it is over."""
     until_s = time.monotonic() + seconds
     for line in _ask(state, camera=camera, bodies=bodies):
         if line.strip():
             yield PassReport.model_validate_json(line)
-        if time.monotonic() > until_s:
+        if time.monotonic() > until_s or is_over():
             return
     raise GaitwatchError(f"gaitwatch has stopped watching the camera {camera!r}")

@@ -1,1 +1,1 @@
-"""The status page and the metrics."""
+"""The page, /healthz and /metrics. `app.py` puts the parts together."""

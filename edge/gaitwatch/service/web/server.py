@@ -1,34 +1,13 @@
-"""The status page, /healthz and /metrics."""
+"""The page's server, across reloads. Its libraries are loaded only once it is turned on."""
 
-import base64
-import hmac
-import json
-from collections.abc import Mapping
-from contextlib import suppress
-from importlib.resources import files
-from urllib.parse import unquote, urlsplit
+from typing import TYPE_CHECKING
 
-import cv2
-
-from gaitwatch.recognition.index import Index
 from gaitwatch.service.control import RunningBox
-from gaitwatch.service.mqtt_settings import is_loopback
 from gaitwatch.service.settings import MIN_TOKEN_LENGTH, WebSettings
-from gaitwatch.service.worker import CameraWorker
-from gaitwatch.system.http import QuietHandler, Server
 from gaitwatch.types import GaitwatchError
 
-PICTURE_WIDTH = 640
-JPEG_QUALITY = 75
-PASS_FIELDS = {"id", "time", "camera", "outcome", "reason", "cycles", "score", "zones", "direction"}
-FILES = {
-    "/": ("index.html", "text/html; charset=utf-8"),
-    "/page.js": ("page.js", "text/javascript; charset=utf-8"),
-    "/page.css": ("page.css", "text/css"),
-}
-POLICY = {
-    "Content-Security-Policy": "default-src 'self'; img-src 'self' data:; frame-ancestors 'none'"
-}
+if TYPE_CHECKING:
+    from gaitwatch.service.web.listener import Listener
 
 
 class Page:
@@ -36,7 +15,7 @@ class Page:
 
     def __init__(self, box: RunningBox) -> None:
         self._box = box
-        self._server: Server | None = None
+        self._server: Listener | None = None
         self._settings: WebSettings | None = None
         self._token: str | None = None
 
@@ -70,93 +49,8 @@ def _token_of(settings: WebSettings) -> str | None:
     return token
 
 
-def _serve(settings: WebSettings, token: str | None, box: RunningBox) -> Server:
-    class Handler(QuietHandler):
-        def do_GET(self) -> None:
-            path = self.path.partition("?")[0]
-            if path == "/healthz":
-                if box.status().healthy:
-                    self.reply(200, b"ok\n")
-                else:
-                    self.reply(503, b"unhealthy\n")
-            elif token and not _has_token(self.headers.get("Authorization", ""), token):
-                asking = {"WWW-Authenticate": 'Basic realm="gaitwatch"'}
-                self.reply(401, b"give the token as the password\n", headers=asking)
-            elif not token and not _is_local(self.headers.get("Host", "")):
-                self.reply(403, b"ask for localhost\n")
-            else:
-                _answer(self, path, box)
+def _serve(settings: WebSettings, token: str | None, box: RunningBox) -> "Listener":
+    from gaitwatch.service.web.app import app_of
+    from gaitwatch.service.web.listener import Listener
 
-    return Server(settings.bind, settings.port, Handler).start()
-
-
-def _answer(handler: QuietHandler, path: str, box: RunningBox) -> None:
-    if path in FILES:
-        name, kind = FILES[path]
-        handler.reply(200, (files(__package__) / "page" / name).read_bytes(), kind, POLICY)
-    elif path == "/metrics":
-        # Imported only now, since most boxes never need their memory.
-        from prometheus_client import CONTENT_TYPE_LATEST
-
-        from gaitwatch.service.web.metrics import exposition
-
-        handler.reply(200, exposition(box.status()), CONTENT_TYPE_LATEST)
-    elif path == "/state":
-        handler.reply(200, json.dumps(_state(box)).encode(), "application/json")
-    elif worker := box.workers.get(unquote(path.removeprefix("/view/"))):
-        handler.reply(200, json.dumps(_view(worker, box.index())).encode(), "application/json")
-    else:
-        handler.reply(404, b"not found\n")
-
-
-def _is_local(host: str) -> bool:
-    """Another site's script could reach the page by pointing its own name at this machine."""
-    return is_loopback(urlsplit(f"//{host}").hostname or "")
-
-
-def _has_token(authorization: str, token: str) -> bool:
-    return hmac.compare_digest(_offered(authorization), token.encode())
-
-
-def _offered(header: str) -> bytes:
-    scheme, _, value = header.partition(" ")
-    if scheme.lower() == "basic":
-        with suppress(ValueError):
-            return base64.b64decode(value).partition(b":")[2]
-    return value.encode() if scheme.lower() == "bearer" else b""
-
-
-def _name(person: str | None, index: Index) -> str | None:
-    record = index.records.get(person or "")
-    return record.display_name if record else None
-
-
-def _state(box: RunningBox) -> Mapping[str, object]:
-    index = box.index()
-    passes = [
-        event.model_dump(include=PASS_FIELDS) | {"name": _name(event.person, index)}
-        for event in box.recent_passes()
-    ]
-    return {"status": box.status().model_dump(), "passes": passes[::-1]}
-
-
-def _view(worker: CameraWorker, index: Index) -> Mapping[str, object]:
-    """A picture and its tracks together, so that the boxes fit it."""
-    view = worker.settings.model_dump(include={"zones", "ignore", "line", "inside"})
-    if preview := worker.preview:
-        image = preview.frame.image
-        height, width = image.shape[:2]
-        shrink = PICTURE_WIDTH / width
-        if shrink < 1:
-            image = cv2.resize(image, None, fx=shrink, fy=shrink, interpolation=cv2.INTER_AREA)
-        jpeg = cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])[1].tobytes()
-        people = [
-            {"box": list(map(float, box)), "name": _name(person, index)}
-            for box, person in preview.people
-        ]
-        view |= {
-            "picture": base64.b64encode(jpeg).decode(),
-            "size": (width, height),
-            "people": people,
-        }
-    return view
+    return Listener(settings.bind, settings.port, lambda closed: app_of(box, token, closed))
