@@ -3,85 +3,58 @@
 import logging
 import sys
 import traceback
-from collections.abc import Callable
 from typing import Annotated
 
 import typer
 
-from gaitwatch.cli import (
-    boxes,
-    calibrate,
-    collect,
-    demo,
-    doctor,
-    editing,
-    enrol,
-    fleet,
-    gallery,
-    history,
-    identify,
-    joints,
-    model,
-    output,
-    publish,
-    review,
-    run,
-    search,
-    watch,
-)
-from gaitwatch.cli.common import complain
+from gaitwatch.cli import output
+from gaitwatch.cli.lazy import lazy_app
 from gaitwatch.system.release import RELEASE
-from gaitwatch.types import GaitwatchError
 
-app = typer.Typer(
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-)
-for command in (
-    demo.demo,
-    enrol.enrol,
-    identify.identify,
-    joints.joints,
-    calibrate.calibrate,
-    run.run,
-    run.status,
-    doctor.doctor,
-    watch.watch,
-    history.history,
-    fleet.fleet,
-):
-    app.command()(command)
-gallery_app = typer.Typer(
-    no_args_is_help=True, help="Manage enrolled people, and publish them to boxes."
-)
-GALLERY_COMMANDS: dict[str, Callable[..., None]] = {
-    "list": gallery.list_people,
-    "show": gallery.show,
-    "search": search.search,
-    "check": gallery.check,
-    "log": gallery.log,
-    "set": editing.set_details,
-    "rename": editing.rename,
-    "merge": editing.merge,
-    "remove": editing.remove,
-    "erase-expired": editing.erase_expired,
-    "import": editing.import_list,
-    "export": editing.export,
-    "publish": publish.publish,
-    "serve": publish.serve,
-    "rotate-keys": publish.rotate_keys,
-    "provision": boxes.provision,
-    "revoke": boxes.revoke,
-    "collect": collect.collect,
-    "record": history.record,
+COMMANDS = {
+    "demo": "demo:demo",
+    "enrol": "enrol:enrol",
+    "identify": "identify:identify",
+    "joints": "joints:joints",
+    "calibrate": "calibrate:calibrate",
+    "run": "run:run",
+    "status": "run:status",
+    "doctor": "doctor:doctor",
+    "watch": "watch:watch",
+    "history": "history:history",
+    "fleet": "fleet:fleet",
+    "gallery": "main:gallery_app",
+    "review": "review:app",
+    "model": "model:app",
 }
-for name, function in GALLERY_COMMANDS.items():
-    gallery_app.command(name)(function)
-app.add_typer(gallery_app, name="gallery")
-app.add_typer(review.app, name="review")
-app.add_typer(model.app, name="model")
+GALLERY_COMMANDS = {
+    "list": "gallery:list_people",
+    "show": "gallery:show",
+    "search": "search:search",
+    "check": "gallery:check",
+    "log": "gallery:log",
+    "set": "editing:set_details",
+    "rename": "editing:rename",
+    "merge": "editing:merge",
+    "remove": "editing:remove",
+    "erase-expired": "editing:erase_expired",
+    "import": "editing:import_list",
+    "export": "editing:export",
+    "publish": "publish:publish",
+    "serve": "publish:serve",
+    "rotate-keys": "publish:rotate_keys",
+    "provision": "boxes:provision",
+    "revoke": "boxes:revoke",
+    "collect": "collect:collect",
+    "record": "history:record",
+}
+app = lazy_app(COMMANDS, add_completion=False, pretty_exceptions_enable=False)
+gallery_app = lazy_app(GALLERY_COMMANDS)
+
+
+@gallery_app.callback()
+def _about_gallery() -> None:
+    """Manage enrolled people, and publish them to boxes."""
 
 
 def _print_version(wanted: bool) -> None:
@@ -111,13 +84,22 @@ def run_app(commands: typer.Typer) -> None:
             commands()
         finally:
             sys.stdout.flush()
-    except GaitwatchError as error:
-        complain(error)
-    except OSError as error:
-        complain(f"{error.filename}: {error.strerror}" if error.filename else error)
-    except Exception:  # noqa: BLE001  (Python's own status, 1, would claim that the rest was done)
-        traceback.print_exc()
+    except Exception as error:  # noqa: BLE001  (Python's status, 1, would claim the rest was done)
+        _report(error)
     sys.exit(2)
+
+
+def _report(error: Exception) -> None:
+    # Imported here, so that `--version` loads neither numpy nor pydantic.
+    from gaitwatch.cli.common import complain
+    from gaitwatch.types import GaitwatchError
+
+    if isinstance(error, GaitwatchError):
+        complain(error)
+    elif isinstance(error, OSError):
+        complain(f"{error.filename}: {error.strerror}" if error.filename else error)
+    else:
+        traceback.print_exception(error)
 
 
 def main() -> None:
