@@ -352,6 +352,24 @@ def test_the_token_as_a_browsers_password(browser, home):
         expect(page.locator("#cards")).to_contain_text(NAME)
 
 
+def test_it_asks_for_nothing_outside_its_own_path(browser, home):
+    """As under a proxy that serves it below a path."""
+    prefix, strays = f"{home.address}proxy/path/", []
+
+    def forward(route):
+        url = route.request.url
+        strays.extend([] if url.startswith(prefix) else [url])
+        route.continue_(url=url.replace(prefix, home.address))
+
+    with browser.new_context() as context:
+        context.route("**/*", forward)
+        page = context.new_page()
+        page.goto(f"{prefix}#token={TOKEN}")
+        expect(page.locator("figure img").first).to_be_visible()
+        expect(visit(page, "People")).to_contain_text(NAME)
+    assert strays == []
+
+
 def test_with_no_token_and_then_no_daemon(browser, box, clips):
     port = free_port()
     box.start(

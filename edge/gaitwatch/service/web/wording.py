@@ -37,6 +37,8 @@ def row_of(event: Message, index: Index, *, fell: bool = False) -> Reply:
     words = explained(event, lambda person: name_in(index, person))
     if fell and event.outcome == "unusable":  # no advice on the camera's aim would be true
         words = Explanation("A pass with a fall", "The walk was not recognised.")
+    elif fell:
+        words = words._replace(detail=f"They fell during this pass. {words.detail}")
     return (
         row
         | event.model_dump(include={"score", "match_score"})

@@ -3,8 +3,8 @@ import { byId, element, prose, showList } from "./dom.js";
 import { momentOf } from "./words.js";
 
 function problemOf([subject, problem, remedies]) {
-  const remedyOf = ([cause, action]) =>
-    element("p.remedy", remedies.length > 1 && element("span.dim", prose(`${cause} `)), prose(action));
+  const causeOf = (cause) => remedies.length > 1 && element("span.dim", prose(`${cause} `));
+  const remedyOf = ([cause, action]) => element("p.remedy", causeOf(cause), prose(action));
   return element(
     "div.card",
     element("h2.bad", subject),
@@ -51,7 +51,10 @@ function factsOf(status) {
 
 export function update({ status, remedies }) {
   const problems = Object.entries(status.problems).map((pair) => [...pair, remedies[pair[0]]]);
-  const cells = factsOf(status).flatMap(([name, value]) => [["dt", name], ["dd", `${value}`, name]]);
+  const cells = factsOf(status).flatMap(([name, value]) => [
+    ["dt", name],
+    ["dd", `${value}`, name],
+  ]);
   byId("facts").hidden = false;
   showList(byId("problems"), problems, problemOf);
   showList(byId("notes"), notesOf(status), (note) => element("li.unsure", note));

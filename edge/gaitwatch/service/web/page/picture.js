@@ -12,7 +12,8 @@ export class Picture {
     this.tracks = new Layer();
     this.image = element("img", { alt: `Live view of ${camera}`, hidden: true, draggable: false });
     this.absence = element("p.absence", "Waiting for a picture…");
-    this.node = element("div.picture", this.image, this.places.node, this.tracks.node, this.absence);
+    const layers = [this.image, this.places.node, this.tracks.node, this.absence];
+    this.node = element("div.picture", layers);
     this.isPaused = false;
     this.follow();
   }
