@@ -90,7 +90,7 @@ def run_app(commands: typer.Typer) -> None:
 
 
 def _report(error: Exception) -> None:
-    # Imported here, so that `--version` loads neither numpy nor pydantic.
+    # Imported here, so that `--version` does not load numpy.
     from gaitwatch.cli.common import complain
     from gaitwatch.types import GaitwatchError
 
