@@ -25,7 +25,7 @@ def doctor(
         ),
     ] = 45,
     time_it: Annotated[
-        bool, typer.Option("--speed", help="Time this box instead, and suggest model.max_rate.")
+        bool, typer.Option("--speed", help="Time this box instead, and say if it keeps up.")
     ] = False,
     overrides: common.Overrides = None,
 ) -> None:

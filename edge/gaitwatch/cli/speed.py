@@ -1,12 +1,19 @@
 """`gaitwatch doctor --speed`."""
 
 import time
+from contextlib import suppress
 
 from gaitwatch.cli import common
 from gaitwatch.diagnostics import timing
-from gaitwatch.inference.loading import open_estimator
+from gaitwatch.gallery.records import usual_model
+from gaitwatch.gallery.store import Gallery
+from gaitwatch.inference.blazepose import BlazePose
+from gaitwatch.inference.loading import ready_model
+from gaitwatch.inference.model_cache import MANIFEST
+from gaitwatch.service.load import cores, uses_processes
 from gaitwatch.service.settings import ServiceSettings
-from gaitwatch.tracking.params import MIN_GAIT_RATE
+from gaitwatch.system.text import counted
+from gaitwatch.types import GaitwatchError
 
 USUAL_SIZE = 640, 360
 USUAL_FPS = 25
@@ -18,17 +25,48 @@ def report_speed(settings: ServiceSettings, camera: str | None) -> bool:
     size = USUAL_SIZE
     if first and first.width and first.height:
         size = first.width, first.height
-    fps = first.fps if first else USUAL_FPS
+    ready_model(settings.model)
     started_s = time.monotonic()
-    model = open_estimator(settings.model)
+    model = BlazePose(settings.model.cache, settings.model.provider)
     print(
         f"The models load in {time.monotonic() - started_s:.1f} s. "
         f"Timing drawn scenes at {size[0]}×{size[1]}.",
         flush=True,
     )
-    timings = timing.measure(settings, model, size, fps, max(1, len(settings.cameras)))
+    timings = timing.measure(_as_the_gallery_needs(settings), model, size)
     _show(timings)
-    return timings.max_rate >= MIN_GAIT_RATE
+    rates = [each.fps for each in settings.cameras.values()] or [USUAL_FPS]
+    used = min(cores(), len(rates)) if uses_processes(len(rates), model.provider) else 1
+    dearest = max(timings.runs["walker"], timings.runs["stranger"], key=lambda run: run.total_ms)
+    load = timing.load_of(dearest, rates, used)
+    print(
+        f"{counted(len(rates), 'camera')} with a walker in view: "
+        f"{load.usual:.0%} of {counted(used, 'core')}."
+    )
+    print(_verdict(load))
+    return load.keeps_up
+
+
+def _as_the_gallery_needs(settings: ServiceSettings) -> ServiceSettings:
+    """People who were enrolled with BlazePose are followed by it, which costs far more."""
+    enrolled_with = None
+    with suppress(GaitwatchError, OSError):  # `doctor` tells of a gallery that cannot be read
+        enrolled_with = usual_model([Gallery(folder).read() for folder in settings.galleries()])
+    if settings.model.small != "auto" or enrolled_with != MANIFEST.id:
+        return settings
+    model = settings.model.model_copy(update={"small": "decided"})
+    return settings.model_copy(update={"model": model})
+
+
+def _verdict(load: timing.Load) -> str:
+    if load.usual <= timing.CORE_SHARE:
+        return "This box keeps up."
+    if load.keeps_up:
+        return "This box keeps up, by observing walkers less often when it is busy."
+    return (
+        "This box does not keep up, so steps are missed: "
+        "use a smaller or slower picture, fewer cameras, or a faster box."
+    )
 
 
 def _show(timings: timing.Timings) -> None:
@@ -39,12 +77,3 @@ def _show(timings: timing.Timings) -> None:
     columns = ["ms a frame", *timing.STAGES, "all", "frames from heel strike to event"]
     common.show_table(columns, rows)
     print(f"Peak memory, without a decoder: {timings.peak_mb:.0f} MB.")
-    print(
-        f"A run of BlazePose takes {timings.blazepose_ms:.1f} ms. "
-        f"Under [model], set max_rate = {timings.max_rate}"
-    )
-    if timings.max_rate < MIN_GAIT_RATE:
-        print(
-            f"Under {MIN_GAIT_RATE}, steps are missed: "
-            "use a smaller or slower picture, fewer cameras, or a faster box."
-        )

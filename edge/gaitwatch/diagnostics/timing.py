@@ -2,21 +2,20 @@
 
 import resource
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
-
-import numpy as np
 
 from gaitwatch.enrolment.drawn import enrol_walkers, scratch_gallery
 from gaitwatch.events import Event, Fall
 from gaitwatch.gallery.store import Gallery
-from gaitwatch.inference.estimator import Estimator, ModelSettings
+from gaitwatch.inference.estimator import Estimator
 from gaitwatch.pipeline import Controls, Pipeline, PipelineSettings
 from gaitwatch.recognition.index import Index
 from gaitwatch.recognition.open_pass import EndedPass
 from gaitwatch.synthetic import Scene, Walk, Walker, crossing
 from gaitwatch.system.stopwatch import Stopwatch
+from gaitwatch.tracking.params import MIN_GAIT_RATE, DemandParams
 from gaitwatch.types import Frame
 
 FPS = 25
@@ -32,7 +31,7 @@ FAR_M = 10  # from the camera, of those who pace or crowd
 PACING_REACH_M = 4
 FIRST_SEED = 7
 STAGES = "tracking", "models", "matching", "cycles"
-CORE_SHARE = 0.8  # the rest is for the broker, the index and bad moments
+CORE_SHARE = 0.8  # the rest is for decoding, the broker, the index and bad moments
 
 
 def scene_of(name: str, size: tuple[int, int], passes: int = 3) -> Scene:
@@ -92,8 +91,17 @@ class Timings(NamedTuple):
 
     runs: dict[str, Run]  # by scene
     peak_mb: float  # without a decoder
-    blazepose_ms: float  # a run
-    max_rate: int  # the BlazePose runs a second that it can afford
+
+
+class Load(NamedTuple):
+    """The share of the processor time that cameras can use which they need, with a walker each."""
+
+    usual: float
+    least: float  # with the models cut back as far as steps can still be seen
+
+    @property
+    def keeps_up(self) -> bool:
+        return self.least <= CORE_SHARE
 
 
 def run(
@@ -141,28 +149,24 @@ def _true_strike_s(walks: Iterable[Walk], seen_s: float, strike_s: float) -> flo
     return min(own.heel_strikes_s, key=lambda true_s: abs(true_s - strike_s))
 
 
-def best_rate(busy: Run, idle: Run, fps: float, cameras: int) -> int:
-    """The BlazePose runs a second that fit in one core, with a walker at one of the cameras."""
-    other_ms = fps * (busy.total_ms - busy.ms["models"] + (cameras - 1) * idle.total_ms)
-    rate = (1000 * CORE_SHARE - other_ms) / busy.blazepose_ms
-    return int(np.clip(rate, 1, ModelSettings().max_rate))
+def load_of(walker: Run, rates: Sequence[float], cores: int) -> Load:
+    """Of cameras at these frame `rates`, on the cores that they can use. Each keeps to one core."""
+    models_ms = FPS * walker.ms["models"]  # a second, whatever the frame rate
+    other_ms = walker.total_ms - walker.ms["models"]
+
+    def share(models_kept: float) -> float:
+        each = [(models_kept * models_ms + fps * other_ms) / 1000 for fps in rates]
+        return max(*each, sum(each) / cores)
+
+    return Load(share(1), share(MIN_GAIT_RATE / DemandParams().segmenter_rate))
 
 
-def measure(
-    settings: PipelineSettings, model: Estimator, size: tuple[int, int], fps: float, cameras: int
-) -> Timings:
-    """Times short scenes of that size, and works out the budget for that many cameras."""
+def measure(settings: PipelineSettings, model: Estimator, size: tuple[int, int]) -> Timings:
+    """Times short scenes of that size."""
     with scratch_gallery() as gallery:
         index = enrolled(gallery, 1, settings, model)
-
-    def timed(name: str, settings: PipelineSettings) -> Run:
+    runs = {}
+    for name in ("empty", "walker", "stranger", "crowd"):
         scene = scene_of(name, size, passes=1)
-        return run(scene.frames(), scene.walks, settings, model, index)
-
-    runs = {name: timed(name, settings) for name in ("empty", "walker", "stranger", "crowd")}
-    peak_mb = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e3
-    # The budget is for the dearest case: someone whom only BlazePose can follow.
-    blazepose_only = settings.model.model_copy(update={"small": "never"})
-    dearest = timed("stranger", settings.model_copy(update={"model": blazepose_only}))
-    rate = best_rate(dearest, runs["empty"], fps, cameras)
-    return Timings(runs, peak_mb, dearest.blazepose_ms, rate)
+        runs[name] = run(scene.frames(), scene.walks, settings, model, index)
+    return Timings(runs, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e3)
