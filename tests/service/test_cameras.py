@@ -45,7 +45,8 @@ def test_one_camera_stalls_and_another_crashes_while_the_rest_carry_on(gallery, 
     assert faults == [("porch", "stalled"), ("shed", "lost")]
     for decoder in psutil.Process(box.process.pid).children():
         assert "p@ss" not in " ".join(decoder.cmdline())
-        decoder.send_signal(signal.SIGSEGV)
+        if "gaitwatch.capture.child" in decoder.cmdline():
+            decoder.send_signal(signal.SIGSEGV)
     wait_for(lambda: "the decoder crashed (Segmentation fault)" in box.log, "the crash")
     wait_for(lambda: states() == ["ok", "ok", "lost"], "new decoders")
     said = box.status.model_dump_json()

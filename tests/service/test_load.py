@@ -7,18 +7,20 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gaitwatch.capture.backlog import MAX_AGE_S
-from gaitwatch.service.load import SharedBudget, Throttle
+from gaitwatch.inference.estimator import ModelSettings
+from gaitwatch.service import load
+from gaitwatch.service.load import SharedBudget, Throttle, shared_rate
 from gaitwatch.tracking.observer import Job, Task
 from gaitwatch.tracking.params import SchedulerParams
 from gaitwatch.tracking.scheduler import Demand, Need, Scheduler, Usage
 from gaitwatch.types import Box
 
 
-def shares(max_rate, cameras, seconds=10):
+def shares(max_rate, cameras, seconds=10, **needs):
     budget = SharedBudget(max_rate)
     return [
         [
-            budget.share(str(n), tick / 10, wants=doing != "idle", walking=doing == "walk")
+            budget.share(str(n), tick / 10, wants=doing != "idle", walking=doing == "walk", **needs)
             for n, doing in enumerate(cameras)
         ]
         for tick in range(10 * seconds)
@@ -45,6 +47,24 @@ def test_an_idle_camera_takes_nothing_and_two_walkers_take_turns_dense_enough_fo
         n for tick in shares(8, ["walk", "walk"]) for n, share in enumerate(tick) if share > 6.5
     )
     assert sorted(followed.values()) == pytest.approx([50, 50], abs=6)
+
+
+def test_cameras_share_a_rate_only_if_the_user_has_set_one():
+    assert min(shares(shared_rate(ModelSettings()), ["walk"] * 4)[-1]) >= 15
+    assert sum(shares(shared_rate(ModelSettings(max_rate=15)), ["walk"] * 4)[-1]) <= 15.01
+
+
+def test_walkers_whom_the_segmenter_follows_need_take_no_turns():
+    assert shares(8, ["walk"] * 4, least_rate=1.75)[-1] == [2] * 4
+
+
+def test_processes_are_only_for_several_cameras_on_several_cores_with_no_gpu(monkeypatch):
+    monkeypatch.setattr(load, "cores", lambda: 4)
+    assert load.uses_processes(2, "cpu")
+    assert not load.uses_processes(1, "cpu")
+    assert not load.uses_processes(2, "tensorrt")
+    monkeypatch.setattr(load, "cores", lambda: 1)
+    assert not load.uses_processes(2, "cpu")
 
 
 def walk_past(run_s, frame_s, fps=25, seconds=40):

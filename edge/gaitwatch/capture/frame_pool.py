@@ -26,18 +26,42 @@ def new_file() -> int:
     return file
 
 
+class _Mapping(mmap.mmap):
+    """It keeps its file open, so that a picture in it can be lent on to a third process."""
+
+    file: int
+
+
 class FramePool:
     """Pictures in shared memory, each known by its offset."""
 
     def __init__(self) -> None:
-        self._memory: mmap.mmap | bytearray = bytearray()
+        self._memory: _Mapping | bytearray = bytearray()
         self._taken: dict[int, int] = {}  # where each picture starts, and its size
         self._lock = threading.Lock()
+
+    @classmethod
+    def of(cls, image: Array) -> "FramePool | None":
+        """The pool that a picture is in, if any, to lend from and not to write in."""
+        memory: object = image.base
+        if not isinstance(memory, _Mapping):
+            return None
+        pool = cls()
+        pool._memory = memory
+        return pool
+
+    @property
+    def file(self) -> int:
+        """For another process to `attach`."""
+        assert isinstance(self._memory, _Mapping)
+        return self._memory.file
 
     def attach(self, file: int) -> None:
         """Use a file from `new_file`."""
         if size := os.fstat(file).st_size:
-            self._memory = mmap.mmap(file, size)
+            self._memory = memory = _Mapping(file, size)
+            memory.file = os.dup(file)
+            weakref.finalize(memory, os.close, memory.file)
 
     def at(self, place: int, shape: tuple[int, ...]) -> Array:
         """The picture at this offset."""

@@ -6,6 +6,7 @@ import socket
 import subprocess
 import sys
 import weakref
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from io import BufferedReader
 from pathlib import Path
@@ -58,11 +59,7 @@ class DecoderProcess:
             self.close()
             raise SourceError(f"stalled: no frame for {timeout_s:g} s", stalled=True) from None
         except (EOFError, OSError):
-            with suppress(subprocess.TimeoutExpired):
-                self._child.wait(EXIT_S)  # for its own exit status, not that of our kill
-            self.close()
-            status = self._child.returncode or 0
-            cause = signal.strsignal(-status) if status < 0 else f"exit status {status}"
+            cause = cause_of_death(self._child, self.close)
             raise SourceError(f"the decoder crashed ({cause})") from None
         except BaseException:  # an interrupt leaves half a reply unread
             self.close()
@@ -87,14 +84,35 @@ def _start(link: socket.socket, pool_file: int) -> subprocess.Popen[bytes]:
         "OPENCV_IO_MAX_IMAGE_PIXELS": str(MAX_PIXELS),
         "OPENCV_FFMPEG_CAPTURE_OPTIONS": "protocol_whitelist;file",  # a playlist may name hosts
     }
+    arguments = str(os.getpid()), str(pool_file)
+    return spawn("gaitwatch.capture.child", link, arguments, [pool_file], limits)
+
+
+def cause_of_death(child: subprocess.Popen[bytes], close: Callable[[], None]) -> str:
+    """Of a child that has hung up. `close` ends it, should it linger."""
+    with suppress(subprocess.TimeoutExpired):
+        child.wait(EXIT_S)  # for its own exit status, not that of our kill
+    close()
+    status = child.returncode or 0
+    return str(signal.strsignal(-status)) if status < 0 else f"exit status {status}"
+
+
+def spawn(
+    module: str,
+    link: socket.socket,
+    arguments: Sequence[str] = (),
+    files: Sequence[int] = (),
+    variables: Mapping[str, str] = {},
+) -> subprocess.Popen[bytes]:
+    """Run one of this package's modules as a child, with `link` as its input."""
     return subprocess.Popen(
-        [sys.executable, "-m", "gaitwatch.capture.child", str(os.getpid()), str(pool_file)],
-        pass_fds=[pool_file],
+        [sys.executable, "-m", module, *arguments],
+        pass_fds=files,
         stdin=link.fileno(),
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
         cwd=Path(__file__).parents[2],  # so -m imports this very package, and nothing of the user's
-        env=os.environ | limits,
+        env={**os.environ, **variables},
         start_new_session=True,  # out of reach of the terminal's Ctrl-C
     )
 

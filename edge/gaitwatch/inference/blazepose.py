@@ -1,7 +1,7 @@
 """BlazePose, which gives a silhouette, joints and a presence from a crop around one person."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
@@ -54,30 +54,37 @@ PARAMS = BlazePoseParams()
 class BlazePose:
     """The `Estimator` for camera pictures. Cameras may share one."""
 
-    def __init__(self, cache: Path, provider: Provider = "cpu") -> None:
+    def __init__(self, cache: Path, provider: Provider = "cpu", *, is_lazy: bool = False) -> None:
+        """If it `is_lazy`, a processor loads each graph when it is first needed."""
         self._graphs = {
-            part: Graph(model, _wanted(provider)) for part, model in load_parts(cache).items()
+            part: Graph(model, _wanted(provider), is_lazy=is_lazy)
+            for part, model in load_parts(cache).items()
         }
         self.is_batched = self.provider != "cpu"  # a processor gains nothing by it
 
     @property
     def provider(self) -> Provider:
         """The one that really runs: ONNX Runtime falls back silently, even after it has started."""
-        running = {graph.session.get_providers()[0] for graph in self._graphs.values()}
+        running = {graph.provider for graph in self._graphs.values()}
         return next(name for name in reversed(PROVIDERS) if PROVIDERS[name] in running)
+
+    def prepare(self) -> None:
+        """Gets ready for a camera. On a processor that is for `presence` alone, the usual run."""
+        if self.provider == "cpu":
+            _aside(lambda: self.presence(*_blank()))
+        else:
+            self.warm_up()
 
     def warm_up(self) -> None:
         """Runs each size once, so that TensorRT builds its engines, which can take minutes."""
-        frame = Frame(np.zeros((64, 64, 3), np.uint8), 0)
-        box = Box(24, 8, 40, 56)
+        frame, box = _blank()
 
         def run() -> None:
             self._masks(self._detect(frame, box)[1])
             for count in (1, 2):
                 self.outlines(frame, [box] * count)
 
-        with ThreadPoolExecutor(1) as thread:  # whose buffers go with it
-            thread.submit(run).result()
+        _aside(run)
 
     def find(self, frame: Frame, box: Box) -> tuple[Body | None, float]:
         crop, half_size, joints, presence = self._detect(frame, box)
@@ -135,6 +142,16 @@ class BlazePose:
             for top, skipped, band in zip(tops, tops - starts, results, strict=True):
                 logits[:, 2 * top : 2 * (top + step)] = band[:, 2 * skipped : 2 * (skipped + step)]
         return logits
+
+
+def _blank() -> tuple[Frame, Box]:
+    return Frame(np.zeros((64, 64, 3), np.uint8), 0), Box(24, 8, 40, 56)
+
+
+def _aside(run: Callable[[], object]) -> None:
+    """On another thread, whose buffers go with it."""
+    with ThreadPoolExecutor(1) as thread:
+        thread.submit(run).result()
 
 
 def _wanted(first: Provider) -> list[ExecutionProvider]:

@@ -109,16 +109,34 @@ def wipe() -> None:
 
 
 class Graph:
-    """A model on the first of `providers` that works. One that fails gives way to the next."""
+    """A model on the first of `providers` that works. One that fails gives way to the next.
+
+    One that `is_lazy`, with only the processor to run on, takes no memory until it is first used.
+    """
 
     def __init__(
-        self, model: Path | bytes, providers: Sequence[ExecutionProvider] = ((CPU, {}),)
+        self,
+        model: Path | bytes,
+        providers: Sequence[ExecutionProvider] = ((CPU, {}),),
+        *,
+        is_lazy: bool = False,
     ) -> None:
         self._model = model
         self._providers = dict(providers)
         self._own = threading.local()  # cameras share a graph
-        self._replacing = threading.Lock()
-        self.session = self._open()
+        self._replacing = threading.RLock()
+        self._session = None if is_lazy and list(self._providers) == [CPU] else self._open()
+
+    @property
+    def session(self) -> Any:
+        with self._replacing:
+            self._session = self._session or self._open()
+            return self._session
+
+    @property
+    def provider(self) -> str:
+        """The one that runs it now."""
+        return str(self._session.get_providers()[0]) if self._session else CPU
 
     def fall_back(self, failed: Any, error: Exception) -> None:
         """Replaces a session whose provider failed, unless another thread already has."""
@@ -132,7 +150,7 @@ class Graph:
             names = list(self._providers)
             for dropped in names[: names.index(name) + 1]:
                 del self._providers[dropped]
-            self.session = self._open()
+            self._session = self._open()
             successor = self.session.get_providers()[0]
             logging.getLogger("gaitwatch").warning(
                 "%s failed, so %s takes over: %s", name, successor, error

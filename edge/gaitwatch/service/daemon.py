@@ -18,7 +18,7 @@ from gaitwatch.service.dispatch import Dispatcher
 from gaitwatch.service.galleries import Galleries, marker_of
 from gaitwatch.service.gallery_watcher import GalleryWatcher
 from gaitwatch.service.health import Health, describe_bug, log
-from gaitwatch.service.load import SharedBudget
+from gaitwatch.service.load import SharedBudget, shared_rate, uses_processes
 from gaitwatch.service.mqtt.broker import Broker
 from gaitwatch.service.mqtt.outbox import Outbox
 from gaitwatch.service.mqtt.session import PATIENCE_S
@@ -167,7 +167,7 @@ class Daemon:
         )
         self._shared = SharedParts(
             self.index,
-            SharedBudget(0),
+            SharedBudget(None),
             self.health,
             self._events,
             self._reviewing,
@@ -243,8 +243,9 @@ class Daemon:
         model = self._model
         if not (model and same_model):
             model = self._patiently(lambda: _warm_model(new))
+        local_model = None if uses_processes(len(new.cameras), model.provider) else model
         workers = {
-            name: CameraWorker(name, camera, new, model, self._shared)
+            name: CameraWorker(name, camera, new, local_model, self._shared)
             for name, camera in new.cameras.items()
         }
         self._page.configure(new.web)
@@ -259,7 +260,7 @@ class Daemon:
         self.settings = new
         self._model = model
         self._shared.candidates = max(1, new.candidates)
-        self._shared.budget.set_max_rate(new.model.max_rate)
+        self._shared.budget.set_max_rate(shared_rate(new.model))
         self._reviewing.configure(new, has_state=self._has_state)
         if watcher:
             self._start_watcher(watcher, starting=starting)
@@ -323,8 +324,9 @@ class Daemon:
 
 
 def _warm_model(settings: ServiceSettings) -> BlazePose:
-    model = BlazePose(settings.model.cache, settings.model.provider)
-    model.warm_up()
+    model = BlazePose(settings.model.cache, settings.model.provider, is_lazy=True)
+    if not uses_processes(len(settings.cameras), model.provider):  # or each loads its own
+        model.prepare()
     memory.give_back()
     if model.provider != "cpu":
         log.info("the model runs on %s", model.provider)

@@ -1,9 +1,11 @@
-"""Share model runs between cameras, and give up runs before frames on a busy box."""
+"""Share the cores and the model runs between cameras, and give up runs before frames."""
 
 import math
+import os
 import threading
 from dataclasses import dataclass
 
+from gaitwatch.inference.estimator import ModelSettings, Provider
 from gaitwatch.tracking.params import MIN_GAIT_RATE
 from gaitwatch.tracking.scheduler import Usage
 from gaitwatch.tracking.turns import Turns
@@ -20,31 +22,61 @@ STARVED_SHARE = 0.75  # of the rate that a walker needs
 STARVED_TIME = 0.6  # the share of the time with walkers
 
 
+def cores() -> int:
+    """How many this process may run on."""
+    return len(os.sched_getaffinity(0))
+
+
+def uses_processes(cameras: int, provider: Provider) -> bool:
+    """Whether each camera gets a worker process. On a GPU, each would load its libraries again."""
+    return cameras > 1 and cores() > 1 and provider == "cpu"
+
+
+def shared_rate(settings: ModelSettings) -> float | None:
+    """The user's limit on all cameras together. With none, each has the default rate to itself."""
+    return settings.max_rate if "max_rate" in settings.model_fields_set else None
+
+
 @dataclass
 class _Request:
     wanted_s: float = -math.inf
     walked_s: float = -math.inf
     asked_s: float = 0
+    least_rate: float = MIN_GAIT_RATE
 
 
 class SharedBudget:
-    """Shares the box's model runs between its cameras.
+    """Shares the model runs between a box's cameras, if the user has limited them.
 
     Split evenly, a small budget would give no camera a cycle. So those with walkers take turns.
     """
 
-    def __init__(self, max_rate: float) -> None:
+    def __init__(self, max_rate: float | None) -> None:
         self.max_rate = max_rate
         self._requests: dict[str, _Request] = {}
         self._turns = Turns()
         self._lock = threading.Lock()
 
-    def set_max_rate(self, max_rate: float) -> None:
+    def set_max_rate(self, max_rate: float | None) -> None:
         """Share that many runs a second from now on."""
         self.max_rate = max_rate
 
-    def share(self, camera: str, now_s: float, *, wants: bool, walking: bool) -> float:
-        """Runs a second for this camera. One that wants none takes none from the others."""
+    def share(
+        self,
+        camera: str,
+        now_s: float,
+        *,
+        wants: bool,
+        walking: bool,
+        least_rate: float = MIN_GAIT_RATE,
+    ) -> float:
+        """Runs a second for this camera. One that wants none takes none from the others.
+
+        `least_rate` is what its walker needs, which depends on the model that follows them.
+        """
+        max_rate = self.max_rate
+        if max_rate is None:
+            return math.inf
         with self._lock:
             self._turns.keep_only(self._walking(now_s))
             own = self._requests.setdefault(camera, _Request())
@@ -54,16 +86,18 @@ class SharedBudget:
                 own.wanted_s = now_s
             if walking:
                 own.walked_s = now_s
+                own.least_rate = least_rate
             others = (each for each in self._requests.values() if each is not own)
             wanting = 1 + sum(now_s - each.wanted_s < WANT_LASTS_S for each in others)
             queue = sorted(self._walking(now_s), key=lambda name: self._turns.place(name, now_s))
-            followed = queue[: max(1, int(self.max_rate // MIN_GAIT_RATE))]
+            dearest = max((self._requests[name].least_rate for name in queue), default=max_rate)
+            followed = queue[: max(1, int(max_rate // dearest))]
             if len(followed) in (0, wanting):
-                return self.max_rate / wanting
+                return max_rate / wanting
             if camera not in followed:
-                return CHECK_SHARE * self.max_rate / (wanting - len(followed))
+                return CHECK_SHARE * max_rate / (wanting - len(followed))
             self._turns.serve(camera, now_s, elapsed_s)
-            return (1 - CHECK_SHARE) * self.max_rate / len(followed)
+            return (1 - CHECK_SHARE) * max_rate / len(followed)
 
     def _walking(self, now_s: float) -> list[str]:
         return [

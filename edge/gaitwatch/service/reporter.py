@@ -5,12 +5,12 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from gaitwatch.events import Event, Fall
-from gaitwatch.gait.passes import Pass
 from gaitwatch.pipeline import FrameResult
 from gaitwatch.recognition.fusion import Report
 from gaitwatch.recognition.index import Index
 from gaitwatch.recognition.multiview import fused
 from gaitwatch.recognition.open_pass import EndedPass
+from gaitwatch.service.analysis import Enquiry
 from gaitwatch.service.dispatch import Dispatcher
 from gaitwatch.service.health import Health
 from gaitwatch.service.load import SharedBudget
@@ -49,12 +49,12 @@ class Reporter:
         """Learn the camera's clock. The quickest frame shows it best, and is slowly forgotten."""
         self._offset_s = min(self._offset_s + MAX_CLOCK_DRIFT * elapsed_s, offset_s)
 
-    def external_evidence(self, walk: Pass, has_ended: bool) -> list[Report]:
+    def external_evidence(self, walk: Enquiry) -> list[Report]:
         """What other recognisers have said that belongs to this pass."""
         span = walk.start_s + self._offset_s, walk.end_s + self._offset_s
         people = self._shared.index().records
         return self._shared.events.external_evidence.about(
-            self._camera, span, people, alone=not walk.had_company, ended=has_ended
+            self._camera, span, people, alone=not walk.had_company, ended=walk.has_ended
         )
 
     def report(self, result: FrameResult, index: Index, settled_s: float, now_s: float) -> None:

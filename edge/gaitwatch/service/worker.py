@@ -4,31 +4,35 @@ import math
 import threading
 import time
 from collections import Counter, deque
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from queue import SimpleQueue
 from typing import NamedTuple
 
 from gaitwatch.capture import Camera, CaptureError, ClipReader, StalledError, address
 from gaitwatch.capture.errors import named
-from gaitwatch.enrolment.portraits import Portraits
 from gaitwatch.events import Event, Fault
 from gaitwatch.foreground.tampering import TamperDetector
 from gaitwatch.gait.passes import Pass
 from gaitwatch.inference.estimator import Estimator
-from gaitwatch.pipeline import LONGEST_PASS_S, Controls, FrameResult, Pipeline
+from gaitwatch.pipeline import LONGEST_PASS_S, Controls
 from gaitwatch.recognition.decision import thresholds_for
 from gaitwatch.recognition.index import Index
+from gaitwatch.service.analysis import Analyser, LocalAnalyser, Setup, Summary
 from gaitwatch.service.health import describe_bug, log
 from gaitwatch.service.load import LONGEST_GAP_S, Throttle
+from gaitwatch.service.remote import RemoteAnalyser, WorkerError
 from gaitwatch.service.reporter import Reporter, SharedParts
 from gaitwatch.service.settings import MAX_FPS, CameraSettings, ServiceSettings
 from gaitwatch.service.status import CameraState, CameraStatus
 from gaitwatch.system.backoff import Backoff
+from gaitwatch.tracking.scheduler import Usage
 from gaitwatch.types import Box, Frame
 
 REOPEN = Backoff(first_s=1.0, longest_s=15.0)
+HUNG_S = 10  # for a worker process's frame; sooner than the watchdog would end the whole daemon
+CLIP_HUNG_S = 120  # a clip can wait for a busy machine
 STEADY_S = 10  # of frames, after which an outage is over
 LONGEST_HOLD_S = 30  # of the exposure: daylight changes while someone sits in view
 RATE_OVER_S = 5
@@ -51,18 +55,21 @@ class Preview(NamedTuple):
     """The latest frame and who is where in it, for the status page."""
 
     frame: Frame
-    people: list[tuple[Box, str | None]]
+    people: Sequence[tuple[Box, str | None]]
 
 
 class CameraWorker(threading.Thread):
-    """Reads a camera's frames, runs the pipeline, and reopens the camera when it fails."""
+    """Reads a camera's frames, runs the pipeline, and reopens the camera when it fails.
+
+    With no `estimator`, the pipeline runs in a worker process, which loads its own.
+    """
 
     def __init__(
         self,
         name: str,
         settings: CameraSettings,
         service: ServiceSettings,
-        estimator: Estimator,
+        estimator: Estimator | None,
         shared: SharedParts,
     ) -> None:
         super().__init__(name=name, daemon=True)
@@ -86,7 +93,6 @@ class CameraWorker(threading.Thread):
         self._taps: list[SimpleQueue[Pass]] = []
         self._ending = threading.Event()
         self._throttle = Throttle()
-        self._portraits = Portraits()
         self._counts: Counter[str] = Counter()
         self._outcomes: Counter[str] = Counter()
         self._arrivals: deque[float] = deque(maxlen=RATE_OVER_S * MAX_FPS)
@@ -132,22 +138,39 @@ class CameraWorker(threading.Thread):
         )
 
     def run(self) -> None:
-        if self._camera:
-            with self._camera:
-                self._watch(self._camera)
-        else:
-            try:
-                with ClipReader(self.settings.fps) as reader:
-                    self._follow(reader.frames(self.settings.source))
-            except Exception as error:  # noqa: BLE001  (the daemon raises it)
-                self.error = error
-                self.state = "lost"
+        with closing(self._new_analyser()) as analyser:
+            if self._camera:
+                with self._camera:
+                    self._watch(analyser, self._camera)
+            else:
+                self._play(analyser)
 
-    def _watch(self, camera: Camera) -> None:
+    def _new_analyser(self) -> Analyser:
+        setup = Setup(
+            self._service,
+            places=self.settings,
+            box=self._service.mqtt.box,
+            camera=self.name,
+            source=address.public(self.settings.source),
+            candidates=self._shared.candidates,
+        )
+        if self._estimator:
+            return LocalAnalyser(setup, self._estimator)
+        return RemoteAnalyser(setup, HUNG_S if self._camera else CLIP_HUNG_S)
+
+    def _play(self, analyser: Analyser) -> None:
+        try:
+            with ClipReader(self.settings.fps) as reader:
+                self._follow(analyser, reader.frames(self.settings.source))
+        except Exception as error:  # noqa: BLE001  (the daemon raises it)
+            self.error = error
+            self.state = "lost"
+
+    def _watch(self, analyser: Analyser, camera: Camera) -> None:
         retries = 0
         while not self._ending.is_set():
             try:
-                self._follow(camera.frames())
+                self._follow(analyser, camera.frames())
             except Exception as error:  # noqa: BLE001  (one bad frame must not end a year's watch)
                 if not self._outage:
                     retries = 0
@@ -160,23 +183,23 @@ class CameraWorker(threading.Thread):
         self._shared.events.fault(self.name, fault, self._outage)
         self._outage.add(fault)
         self.state = fault
-        cause = str(error) if isinstance(error, CaptureError) else describe_bug(error)
+        cause = str(error) if isinstance(error, CaptureError | WorkerError) else describe_bug(error)
         self._shared.health.set(self.subject, cause)
 
-    def _follow(self, frames: Iterator[Frame]) -> None:
+    def _follow(self, analyser: Analyser, frames: Iterator[Frame]) -> None:
         reporter = Reporter(self.name, self.settings, self._shared)
-        pipeline = Pipeline(
-            self._service,
-            self._estimator,
-            box=self._service.mqtt.box,
-            camera=self.name,
-            source=address.public(self.settings.source),
-            places=self.settings,
-            candidates=self._shared.candidates,
-            reports=reporter.external_evidence,
-        )
+        try:
+            analyser.begin(reporter.external_evidence)  # before the camera opens, so no frame waits
+            self._take(analyser, reporter, frames)
+        except BaseException:
+            with suppress(WorkerError):  # the first failure is the one to tell of
+                self._finish(analyser, reporter)
+            raise
+        self._finish(analyser, reporter)
+
+    def _take(self, analyser: Analyser, reporter: Reporter, frames: Iterator[Frame]) -> None:
         first_s = None
-        result = FrameResult()
+        usage = Usage()
         try:
             for frame in frames:
                 if self._ending.is_set():
@@ -186,19 +209,18 @@ class CameraWorker(threading.Thread):
                     first_s = frame.time_s
                 if frame.time_s - first_s >= STEADY_S:
                     self._outage.clear()
-                result = self._process(pipeline, reporter, frame, result)
+                usage = self._process(analyser, reporter, frame, usage)
                 self.busy_since_s = None
         finally:
             self.preview = self.busy_since_s = None
-            self._finish(pipeline, reporter)
 
-    def _finish(self, pipeline: Pipeline, reporter: Reporter) -> None:
+    def _finish(self, analyser: Analyser, reporter: Reporter) -> None:
         try:
-            result = pipeline.finish(self._controls())
+            summary = analyser.finish(self._controls())
         except Exception:  # each failure takes one pass with it, so this ends
-            self._finish(pipeline, reporter)
+            self._finish(analyser, reporter)
             raise
-        self._report(reporter, result, math.inf)
+        self._report(reporter, summary, math.inf)
 
     def _controls(self) -> Controls:
         keep_bodies = bool(self._taps) or self._shared.reviewing.wants_bodies
@@ -210,48 +232,50 @@ class CameraWorker(threading.Thread):
         return index if index.method == self._method else Index(self._method, available=False)
 
     def _process(
-        self, pipeline: Pipeline, reporter: Reporter, frame: Frame, previous: FrameResult
-    ) -> FrameResult:
+        self, analyser: Analyser, reporter: Reporter, frame: Frame, previous: Usage
+    ) -> Usage:
         elapsed_s = min(frame.time_s - self._time_s, LONGEST_GAP_S)
         self._time_s = frame.time_s
         self._model_rate = self._service.model.max_rate
         if camera := self._camera:
             self._model_rate = self._throttled_rate(camera, previous, elapsed_s)
             reporter.align(time.monotonic() - camera.lag_s - frame.time_s, elapsed_s)
-        result = pipeline.step(frame, self._controls())
-        if self._shared.reviewing.wants_pictures:
-            self._portraits.add(frame, result)
-        settled_s = min((each.start_s for each in result.tracks), default=frame.time_s)
-        self._report(reporter, result, settled_s)
-        self._counts.update(frames=1, runs=result.usage.runs)
+        wants_pictures = self._shared.reviewing.wants_pictures
+        summary = analyser.step(frame, self._controls(), wants_pictures=wants_pictures)
+        settled_s = frame.time_s if summary.earliest_s is None else summary.earliest_s
+        self._report(reporter, summary, settled_s)
+        self._counts.update(frames=1, runs=summary.result.usage.runs)
         self._arrivals.append(time.monotonic())
-        self.preview = Preview(frame, [(each.track.box, each.person) for each in result.tracks])
-        if not result.tracks:
+        self.preview = Preview(frame, summary.people)
+        if not summary.people:
             self._empty_s = frame.time_s
         if camera:
             camera.hold_exposure(0 < frame.time_s - self._empty_s < LONGEST_HOLD_S)
-        self.tampering.observe(frame, occupied=bool(result.tracks))
+        self.tampering.observe(frame, occupied=bool(summary.people))
         self._assess()
-        return result
+        return summary.result.usage
 
-    def _throttled_rate(self, camera: Camera, previous: FrameResult, elapsed_s: float) -> float:
-        usage = previous.usage
-        wants = usage.is_short or bool(previous.tracks)
+    def _throttled_rate(self, camera: Camera, usage: Usage, elapsed_s: float) -> float:
+        is_occupied = bool(self.preview and self.preview.people)
         share = self._shared.budget.share(
-            self.name, time.monotonic(), wants=wants, walking=usage.walkers > 0
+            self.name,
+            time.monotonic(),
+            wants=usage.is_short or is_occupied,
+            walking=usage.walkers > 0,
+            least_rate=usage.least_rate,
         )
+        share = min(share, self._service.model.max_rate)
         lost_frames = camera.dropped > self._counts["dropped"]
         self._counts["dropped"] = camera.dropped
         return self._throttle.rate(share, usage, elapsed_s, camera.lag_s, lost_frames=lost_frames)
 
-    def _report(self, reporter: Reporter, result: FrameResult, settled_s: float) -> None:
+    def _report(self, reporter: Reporter, summary: Summary, settled_s: float) -> None:
         index = self._index()
         now_s = time.monotonic() if self._camera else self._time_s
-        reporter.report(result, index, settled_s, now_s)
-        pictures = self._portraits.take_ended(result)
-        for ended in result.ended:
+        reporter.report(summary.result, index, settled_s, now_s)
+        for ended in summary.result.ended:
             self._count(ended.event)
-            picture = pictures.get(ended.walk.id)
+            picture = summary.pictures.get(ended.walk.id)
             self._shared.reviewing.take(ended, picture, is_live=self.settings.is_live)
             for tap in self._taps.copy():
                 tap.put(ended.walk)
