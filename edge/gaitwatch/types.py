@@ -1,5 +1,6 @@
 """The data that moves between stages."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
@@ -19,6 +20,12 @@ JOINTS = (
         for side in ("left", "right")
     ),
 )
+
+_EACH_ROW = np.ones(SILHOUETTE_SHAPE[0], np.float32)
+_COLUMN_POWERS = (np.arange(SILHOUETTE_SHAPE[1])[:, None] + 0.5) ** np.arange(3)
+_FAINT = 1e-6  # a level in every column, so that empty rows have a middle
+# For each peak, a table that turns levels of at least half of it into 1, and the rest into 0.
+_HALF_OR_MORE = [bytes((peak + 1) // 2).ljust(256, b"\1") for peak in range(256)]
 
 Origin = Literal["model", "foreground", "given"]  # as stored: BlazePose, the segmenter, or a mask
 
@@ -121,15 +128,24 @@ class Body:
     @cached_property
     def outline(self) -> Box:
         """The body's extent within the silhouette, to a fraction of a pixel."""
-        (left, right), (top, bottom) = (_extent(self.silhouette.max(axis)) for axis in (0, 1))
+        columns = self.silhouette.max(0).tobytes()
+        peak = max(max(columns), 1)
+        left, right = _extent(columns, peak)
+        top, bottom = _extent(self.silhouette.max(1).tobytes(), peak)
         return Box(left, top, right, bottom)
 
     @cached_property
     def axis(self) -> float:
         """The column that runs through the trunk, which swinging limbs do not move."""
-        upper_half = self.silhouette[round(self.outline.top) : round(self.outline.y) + 1]
-        trunk = upper_half.sum(0, dtype=float)
-        return float(trunk @ (np.arange(len(trunk)) + 0.5) / max(trunk.sum(), 1))
+        return self.columns_of(round(self.outline.top), round(self.outline.y) + 1)[0]
+
+    def columns_of(self, top: int, bottom: int) -> tuple[float, float]:
+        """The mean column of the silhouette between two rows, and the standard deviation."""
+        rows = self.silhouette[top:bottom]
+        levels = np.add(_EACH_ROW[: len(rows)].dot(rows), _FAINT, dtype=float)
+        mass, total, squares = levels.dot(_COLUMN_POWERS).tolist()
+        mean = total / mass
+        return mean, math.sqrt(max(squares / mass - mean**2, 0))
 
     @cached_property
     def box(self) -> Box:
@@ -144,12 +160,11 @@ class Body:
         return self.corner[0] + self.axis * self.scale
 
 
-def _extent(profile: Array) -> tuple[float, float]:
+def _extent(profile: bytes, peak: int) -> tuple[float, float]:
     """Where a profile rises to half its peak and where it falls again, to a fraction of a pixel."""
-    levels = [0, *profile.tolist(), 0]
-    peak = max(*levels, 1)
-    inside = [n for n, level in enumerate(levels) if 2 * level >= peak] or [1, len(profile)]
-    first, last = inside[0], inside[-1]
+    levels = b"\0%b\0" % profile  # bytes are searched far quicker than so short an array
+    inside = levels.translate(_HALF_OR_MORE[peak])
+    first, last = (inside.find(1), inside.rfind(1)) if 1 in inside else (1, len(profile))
     start = first - sum(levels[first - 1 : first + 1]) / peak
     end = last - 1 + sum(levels[last : last + 2]) / peak
     return start, end

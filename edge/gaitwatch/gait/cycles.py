@@ -2,8 +2,10 @@
 
 import math
 import statistics
-from collections.abc import Iterable
-from itertools import compress
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from itertools import accumulate, pairwise
+from operator import mul
 from typing import NamedTuple
 
 import cv2
@@ -12,18 +14,31 @@ import numpy as np
 from gaitwatch.gait.locomotion import gait_of
 from gaitwatch.gait.params import CycleParams
 from gaitwatch.gait.rhythm import STEPS_PER_S, Rhythm, fit_rhythm, fit_steps, spread, sway
-from gaitwatch.types import Array, Body, Cycle, Facing
+from gaitwatch.types import Body, Cycle, Facing
 
 PARAMS = CycleParams()
 SOONEST_S = 1.5 / STEPS_PER_S[-1]  # no cycle can end before, so no fit is needed
 
 
-class _Sample(NamedTuple):
-    time_s: float
-    body: Body
-    spread: float
-    sway: float
-    trunk: float
+class _Sample:
+    """What is measured of a body, once for all the fits that it takes part in."""
+
+    def __init__(self, body: Body) -> None:
+        self.body = body
+        self.time_s = body.time_s
+        self.x = body.x
+        self.log_height = math.log(body.box.height)
+        self.spread = spread(body)
+        self.trunk = _trunk_area(body)
+
+    # Only someone who comes head-on needs these.
+    @cached_property
+    def sway(self) -> float:
+        return sway(self.body)
+
+    @cached_property
+    def log_size(self) -> float:
+        return math.log(cv2.sumElems(self.body.silhouette)[0] * self.body.scale**2) / 2
 
 
 class _Fit(NamedTuple):
@@ -52,7 +67,7 @@ class CycleFinder:
             remainder = self.finish()
         start_s = max(now_s - PARAMS.window_s, self._strike_s - PARAMS.context_s)
         self._samples = [each for each in self._samples if each.time_s >= start_s]
-        self._samples.append(_Sample(now_s, body, spread(body), sway(body), _trunk_area(body)))
+        self._samples.append(_Sample(body))
         if now_s - max(self._strike_s, self._samples[0].time_s) < SOONEST_S:
             return remainder
         fit = _fit(self._samples)
@@ -100,7 +115,7 @@ class CycleFinder:
         strikes_s = tuple(rhythm.time_of(first + step) for step in range(steps + 1))
         self._used_s = bodies[-1].time_s
         self._strike_s = strikes_s[-1]
-        height = float(np.median([body.box.height for body in bodies]))
+        height = statistics.median(body.box.height for body in bodies)
         sampled = min(1, len(bodies) / PARAMS.full_samples)
         sharp = min(1, height / PARAMS.full_height_px)
         complete = PARAMS.base_quality + PARAMS.quality_per_step * steps
@@ -128,40 +143,53 @@ def _fit(samples: list[_Sample]) -> _Fit | None:
     """None unless they travel steadily and to a clear beat: across the image, or else in depth."""
     if len(samples) < PARAMS.min_samples:
         return None
-    times, log_heights = np.array([(s.time_s, math.log(s.body.box.height)) for s in samples]).T
-    _, errors = _trend(times, log_heights)
-    whole = abs(errors - statistics.median(errors.tolist())) < PARAMS.max_height_error
-    trunks = [sample.trunk for sample in samples]
-    whole &= np.array(trunks) > PARAMS.min_trunk_share * statistics.median(trunks)
-    if whole.sum() < max(PARAMS.min_samples, PARAMS.min_whole_share * len(samples)):
+    times = [each.time_s for each in samples]
+    log_heights = [each.log_height for each in samples]
+    growth, errors = _trend(times, log_heights)
+    usual_error = statistics.median(errors)
+    least_trunk = PARAMS.min_trunk_share * statistics.median([each.trunk for each in samples])
+    whole = [
+        each
+        for each, error in zip(samples, errors, strict=True)
+        if abs(error - usual_error) < PARAMS.max_height_error and each.trunk > least_trunk
+    ]
+    if len(whole) < max(PARAMS.min_samples, PARAMS.min_whole_share * len(samples)):
         return None
-    samples = list(compress(samples, whole))
-    times = times[whole]
-    log_heights = log_heights[whole]
-    places, spreads, sways = np.array([(s.body.x, s.spread, s.sway) for s in samples]).T
+    if len(whole) < len(samples):
+        times = [each.time_s for each in whole]
+        growth, _ = _trend(times, [each.log_height for each in whole])
 
-    growth, _ = _trend(times, log_heights)
-    # Summed in the heights of the moment, so that perspective does not read as a change of speed.
-    heights = np.exp(log_heights[0] + growth * (times[1:] - times[0]))
-    travel = np.concatenate([[0], np.cumsum(np.diff(places) / heights)])
-    velocity, wander = _trend(times, travel)
+    velocity, wander = _trend(times, _travel(whole, growth))
     speed = abs(velocity)
-    if np.ptp(wander) > PARAMS.max_wander + PARAMS.max_wander_per_speed * speed:
+    if max(wander) - min(wander) > PARAMS.max_wander + PARAMS.max_wander_per_speed * speed:
         return None
 
-    bodies = [sample.body for sample in samples]
-    rhythm = fit_steps(times, spreads, speed)
+    bodies = [each.body for each in whole]
+    spreads = [each.spread for each in whole]
+    rhythm = fit_steps(np.array(times), np.array(spreads), speed)
     is_crossing = speed * rhythm.step_s > PARAMS.min_step and speed > abs(growth)
     if is_crossing and rhythm.is_clear and rhythm.amplitude > PARAMS.min_spread:
         return _Fit(bodies, rhythm, "side", velocity, growth)
 
     is_long = times[-1] - times[0] > PARAMS.min_frontal_s
-    is_frontal = np.ptp(spreads) < PARAMS.max_frontal_spread
-    if is_long and is_frontal and _moves_in_depth(times, bodies, speed, growth):
-        rhythm = fit_rhythm(times, sways, steps_per_wave=2)
+    is_frontal = max(spreads) - min(spreads) < PARAMS.max_frontal_spread
+    if is_long and is_frontal and _moves_in_depth(whole, speed, growth):
+        sways = np.array([each.sway for each in whole])
+        rhythm = fit_rhythm(np.array(times), sways, steps_per_wave=2)
         if rhythm.is_clear and rhythm.amplitude > PARAMS.min_sway:
             return _Fit(bodies, rhythm, "front" if growth > 0 else "back", velocity, growth)
     return None
+
+
+def _travel(samples: list[_Sample], growth: float) -> list[float]:
+    """Summed in the heights of the moment, so that perspective is not read as a change of speed."""
+    start_s = samples[0].time_s
+    log_height = samples[0].log_height
+    moves = [
+        (later.x - earlier.x) / math.exp(log_height + growth * (later.time_s - start_s))
+        for earlier, later in pairwise(samples)
+    ]
+    return [0, *accumulate(moves)]
 
 
 def _trunk_area(body: Body) -> float:
@@ -170,19 +198,21 @@ def _trunk_area(body: Body) -> float:
     return cv2.sumElems(body.silhouette[: round(box.y)])[0] / (255 * box.height**2)
 
 
-def _moves_in_depth(times: Array, bodies: list[Body], speed: float, growth: float) -> bool:
+def _moves_in_depth(samples: list[_Sample], speed: float, growth: float) -> bool:
     """Coming nearer makes a body larger all round. Raising the arms makes it only taller."""
     least = max(PARAMS.min_growth, PARAMS.min_growth_per_speed * speed)
     if not least < abs(growth) < PARAMS.max_growth:
         return False
-    areas = [body.silhouette.sum() * body.scale**2 for body in bodies]
-    swelling, _ = _trend(times, np.log(areas) / 2)
+    swelling, _ = _trend([each.time_s for each in samples], [each.log_size for each in samples])
     return PARAMS.min_swelling < swelling / growth < PARAMS.max_swelling
 
 
-def _trend(times: Array, values: Array) -> tuple[float, Array]:
-    """The slope of the least-squares line, and the residuals."""
-    times = times - times.sum() / len(times)
-    values = values - values.sum() / len(times)
-    slope = float(times @ values / (times @ times))
-    return slope, values - slope * times
+def _trend(times: Sequence[float], values: Sequence[float]) -> tuple[float, list[float]]:
+    """The slope of the least-squares line, and the values without that slope.
+
+    On a few dozen samples, lists are quicker than arrays.
+    """
+    middle_s = sum(times) / len(times)
+    elapsed = [time_s - middle_s for time_s in times]
+    slope = sum(map(mul, elapsed, values)) / (sum(map(mul, elapsed, elapsed)) or math.inf)
+    return slope, [value - slope * each for each, value in zip(elapsed, values, strict=True)]

@@ -1,5 +1,7 @@
 """The beat of the legs, measured on silhouettes alone."""
 
+import cmath
+import math
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -27,12 +29,10 @@ def sway(body: Body) -> float:
 
 def _band(body: Body, upper: float, lower: float) -> tuple[float, float]:
     """The centre and standard deviation of the columns between two heights."""
-    top = body.outline.top
-    height = body.outline.height
-    mass = body.silhouette[round(top + upper * height) : round(top + lower * height)].sum(0) + 1e-6
-    columns = np.arange(len(mass)) / height
-    centre = mass @ columns / mass.sum()
-    return float(centre), float(np.sqrt(mass @ (columns - centre) ** 2 / mass.sum()))
+    _, top, _, bottom = body.outline
+    height = bottom - top
+    centre, deviation = body.columns_of(round(top + upper * height), round(top + lower * height))
+    return centre / height, deviation / height
 
 
 @dataclass(frozen=True)
@@ -56,8 +56,8 @@ class Rhythm:
 
 def reach_of(spreads: Array) -> float:
     """The shins' widest spread, without the part that is only their own width."""
-    widest = float(np.sort(spreads)[int(PARAMS.widest_quantile * len(spreads))])
-    return float(np.sqrt(max(widest**2 - PARAMS.leg_width**2, 1e-4)))
+    widest = sorted(spreads.tolist())[int(PARAMS.widest_quantile * len(spreads))]
+    return math.sqrt(max(widest**2 - PARAMS.leg_width**2, 1e-4))
 
 
 def fit_steps(times: Array, spreads: Array, speed: float) -> Rhythm:
@@ -95,36 +95,41 @@ def fit_rhythm(
 
     Unlike picking peaks in the signal, this holds at three uneven samples a step.
     """
-    elapsed = times - times[0]
-    interval_s = elapsed[-1] / (len(times) - 1)
-    slow_enough = rates * interval_s < PARAMS.max_steps_per_sample
-    fast_enough = rates * elapsed[-1] > PARAMS.min_steps
-    rates = rates[slow_enough & fast_enough]
-    centred = signal - signal.mean()
-    if not len(rates) or not centred.any():
-        return Rhythm(step_s=1, strike_s=times[0], amplitude=0, regularity=0, is_clear=False)
+    count = len(times)
+    start_s = float(times[0])
+    elapsed = times - start_s
+    length_s = float(elapsed[-1])
+    slow_enough = rates * (length_s / (count - 1)) < PARAMS.max_steps_per_sample
+    rates = rates[slow_enough & (rates * length_s > PARAMS.min_steps)]
+    centred = signal - sum(signal.tolist()) / count
+    variation = float(centred.dot(centred))
+    if not len(rates) or not variation:
+        return Rhythm(step_s=1, strike_s=start_s, amplitude=0, regularity=0, is_clear=False)
 
-    angles = np.outer(rates * (2 * np.pi / steps_per_wave), elapsed)
+    angles = (elapsed * (2 * np.pi / steps_per_wave))[:, None] * rates
     angles = angles.astype(np.float32)  # whose sines are far quicker
-    waves = np.array([np.cos(angles), np.sin(angles)], float)
-    waves -= waves.sum(2, keepdims=True) / len(times)
-    # The normal equations at every rate, solved by Cramer's rule.
-    on_cos, on_sin = waves @ centred
-    cos_cos, sin_sin = np.einsum("wrt,wrt->wr", waves, waves) + PARAMS.ridge
-    cos_sin = np.einsum("rt,rt->r", *waves)
-    weights = np.array([sin_sin * on_cos - cos_sin * on_sin, cos_cos * on_sin - cos_sin * on_cos])
-    weights /= cos_cos * sin_sin - cos_sin**2
-    explained = (weights[0] * on_cos + weights[1] * on_sin) / (centred @ centred)
+    waves = np.empty(angles.shape, complex)
+    waves.real = np.cos(angles)
+    waves.imag = np.sin(angles)
+    # The normal equations at every rate, with the cosine's as the real part and the sine's as the
+    # imaginary: power * weight + skew * conjugate(weight) = 2 * projection.
+    ones = np.ones(count)
+    totals, projections = np.array([ones, centred], complex).dot(waves)
+    powers = count + 2 * PARAMS.ridge - abs(totals) ** 2 / count
+    skews = ones.dot(waves * waves) - totals * totals / count
+    mirrored = projections.conj()
+    halves = (powers * projections - skews * mirrored) / (powers**2 - abs(skews) ** 2)
+    explained = (halves * mirrored).real
 
     best = explained.argmax()
-    cosine, sine = weights[:, best]
-    peak_s = times[0] + np.arctan2(sine, cosine) / (2 * np.pi) * steps_per_wave / rates[best]
-    regularity = float(explained[best])
-    easing = (len(times) - PARAMS.sparse_samples) / PARAMS.easing_samples
+    amplitude, angle = cmath.polar(2 * halves[best])
+    step_s = 1 / float(rates[best])
+    regularity = 2 * float(explained[best]) / variation
+    easing = (count - PARAMS.sparse_samples) / PARAMS.easing_samples
     return Rhythm(
-        step_s=float(1 / rates[best]),
-        strike_s=float(peak_s),
-        amplitude=float(np.hypot(cosine, sine)),
+        step_s=step_s,
+        strike_s=start_s + angle / (2 * np.pi) * steps_per_wave * step_s,
+        amplitude=amplitude,
         regularity=regularity,
         is_clear=regularity > max(PARAMS.clear_regularity, PARAMS.sparse_regularity - easing),
     )

@@ -1,5 +1,6 @@
 """Silhouettes brought to one size, place and direction."""
 
+import cv2
 import numpy as np
 
 from gaitwatch.inference.masks import resample
@@ -18,6 +19,7 @@ SHINS_MARGIN = 3.4  # rows of ground
 LEGS_FROM = 0.6  # of the way down: what lies below gives the shins their axis
 # Faint haze around a mask is noise, so only the middle of its 255 levels counts.
 LEVELS, HAZE = 170, 0.25
+_SHARES = np.clip(np.arange(256, dtype=np.float32) / LEVELS - HAZE, 0, 1)
 
 
 def row_at(height: float) -> int:
@@ -32,7 +34,7 @@ def aligned(cycle: Cycle) -> Array:
         scale = body.outline.height / HEIGHT
         corner = body.axis - scale * COLUMNS / 2, body.outline.top - scale * TOP
         masks.append(resample(body.silhouette, corner, scale, (ROWS, COLUMNS)))
-    return _facing_right(masks, cycle)
+    return _as_shares(_facing_right(masks, cycle))
 
 
 def shins(cycle: Cycle) -> Array:
@@ -44,17 +46,17 @@ def shins(cycle: Cycle) -> Array:
     masks = []
     for body in cycle.bodies:
         box = body.outline
-        legs = body.silhouette[round(box.top + LEGS_FROM * box.height) : round(box.bottom)]
-        mass = legs.sum(0) + 1e-6
-        axis = mass @ (np.arange(len(mass)) + 0.5) / mass.sum()
+        axis, _ = body.columns_of(round(box.top + LEGS_FROM * box.height), round(box.bottom))
         scale = box.height / SHINS_HEIGHT
         corner = axis - scale * columns / 2, box.bottom + scale * (SHINS_MARGIN - rows)
         masks.append(resample(body.silhouette, corner, scale, SHINS_SHAPE))
-    return np.ascontiguousarray(_facing_right(masks, cycle).swapaxes(1, 2))
+    return _as_shares(_facing_right(masks, cycle).swapaxes(1, 2))
 
 
 def _facing_right(masks: list[Array], cycle: Cycle) -> Array:
-    stack = np.clip(np.array(masks, np.float32) / LEVELS - HAZE, 0, 1)
-    if cycle.leftwards and cycle.facing == "side":
-        return np.ascontiguousarray(stack[..., ::-1])
-    return stack
+    stack = np.array(masks)
+    return stack[..., ::-1] if cycle.leftwards and cycle.facing == "side" else stack
+
+
+def _as_shares(masks: Array) -> Array:
+    return np.asarray(cv2.LUT(masks.reshape(len(masks), -1), _SHARES).reshape(masks.shape))

@@ -1,5 +1,6 @@
 """Stand silhouettes upright. A wide lens leans people at its edges, and a camera may be rolled."""
 
+import math
 from dataclasses import replace
 
 import cv2
@@ -20,13 +21,13 @@ def upright(cycle: Cycle) -> Cycle:
     The silhouettes no longer lie at their place in the frame.
     """
     leans = _steady(np.array([_lean(body) for body in cycle.bodies]), cycle.phases)
-    return replace(cycle, bodies=tuple(map(_turned, cycle.bodies, leans)))
+    return replace(cycle, bodies=tuple(map(_turned, cycle.bodies, leans.tolist())))
 
 
 def _lean(body: Body) -> float:
     trunk_x, trunk_y = _centroid(body, *TRUNK)
     legs_x, legs_y = _centroid(body, *LEGS)
-    return float(np.arctan2(trunk_x - legs_x, legs_y - trunk_y))
+    return math.atan2(trunk_x - legs_x, legs_y - trunk_y)
 
 
 def _centroid(body: Body, upper: float, lower: float) -> tuple[float, float]:
@@ -49,6 +50,7 @@ def _steady(leans: Array, phases: Array) -> Array:
 
 
 def _turned(body: Body, lean: float) -> Body:
-    shrink = np.cos(lean)  # or a body that filled the picture aslant would not fit it upright
-    matrix = cv2.getRotationMatrix2D(_MIDDLE, np.degrees(lean), shrink)
-    return replace(body, silhouette=cv2.warpAffine(body.silhouette, matrix, (_COLUMNS, _ROWS)))
+    shrink = math.cos(lean)  # or a body that filled the picture aslant would not fit it upright
+    matrix = cv2.getRotationMatrix2D(_MIDDLE, math.degrees(lean), shrink)
+    silhouette = cv2.warpAffine(body.silhouette, matrix, (_COLUMNS, _ROWS))
+    return Body(body.time_s, silhouette, body.corner, body.scale, body.joints, body.origin)
