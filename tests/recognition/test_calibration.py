@@ -10,8 +10,9 @@ from gaitwatch.gallery.store import Gallery, NewPass
 from gaitwatch.recognition import rates
 from gaitwatch.recognition.calibration import Trials, held_out, thresholds
 from gaitwatch.recognition.decision import MatchingSettings, thresholds_for
-from gaitwatch.recognition.index import Index, recogniser
+from gaitwatch.recognition.index import Index
 from gaitwatch.recognition.probe import Probe
+from gaitwatch.recognition.stored import recogniser
 from gaitwatch.synthetic import Walk, Walker
 from gaitwatch.types import GaitwatchError
 from sites import Site

@@ -3,11 +3,13 @@ import pytest
 from gaitwatch.gait.cycles import cycles_of
 from gaitwatch.gallery.store import Gallery
 from gaitwatch.recognition.index import Index, OvertakenError, Snapshot
+from gaitwatch.signatures import method_named
 from support import STRIPS, drawn_pass
 
 
 def best(index, person):
-    return index.rank(STRIPS.describe(cycles_of(drawn_pass(person, 1).bodies)[0]))[0].person
+    cycle = cycles_of(drawn_pass(person, 1).bodies)[0]
+    return index.rank(index.method.describe(cycle))[0].person
 
 
 @pytest.fixture
@@ -19,10 +21,11 @@ def four(tmp_path):
 
 
 def test_a_stopgap_knows_a_newcomer(four):
-    earlier = Index.load([four], STRIPS)
+    method = method_named("gei")  # the default is fitted too quickly to need one
+    earlier = Index.load([four], method)
     assert best(earlier.without({"p1"}), 1) != best(earlier, 1) == "p1"
     four.add("p4", [drawn_pass(4)])
-    snapshot = Snapshot([four], STRIPS)
+    snapshot = Snapshot([four], method)
     assert best(snapshot.stopgap(earlier), 4) == "p4"
 
 

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from gaitwatch.gait.cycles import cycles_of
-from gaitwatch.signatures import comparison
 from gaitwatch.signatures.comparison import ComparisonParams
+from gaitwatch.signatures.likelihood import SHORTLIST
 from gaitwatch.signatures.method import MATCH_SCORE, UNKNOWN_SCORE, Enrolled, describe_all
 from gaitwatch.signatures.population import GRAPH, SHIPPED
 from gaitwatch.signatures.strips import Strips
@@ -119,7 +119,7 @@ def test_no_evidence_makes_no_stranger(people):
 
 
 def test_a_gallery_past_the_shortlist_still_ranks_everyone():
-    people = comparison.SHORTLIST + 4
+    people = SHORTLIST + 4
     fitted = fit(*([drawn_pass(person).bodies] for person in range(people)))
     for person in (0, people - 1):
         scores = score(fitted, drawn_pass(person, 1).bodies)

@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 
-from gaitwatch.gait.cycles import cycles_of
-from gaitwatch.gait.segments import Segment, segments_of
+from gaitwatch.gait.segments import Segment
 from gaitwatch.gallery.records import Manifest
 from gaitwatch.gallery.store import Gallery
+from gaitwatch.recognition.stored import Stored, described
+from gaitwatch.signatures import STRIPS
 from gaitwatch.system.text import counted
 
 ADVISED_CYCLES = 4
@@ -43,5 +44,6 @@ def advice(passes: Sequence[Sequence[Segment]]) -> str:
 
 def stored_passes(gallery: Gallery, manifest: Manifest, person: str) -> list[list[Segment]]:
     """The segments of each of a person's passes. Call while reading."""
-    walks = (gallery.bodies(stored.sha256, person) for stored in manifest.people[person].passes)
-    return [list(segments_of(cycles_of(bodies)).values()) for bodies in walks]
+    records = manifest.people[person].passes
+    passes = (described(Stored(gallery, person, each), STRIPS) for each in records)
+    return [[segment for segment, _ in each.segments] for each in passes]

@@ -2,16 +2,12 @@
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cache
 from itertools import islice
 
-from gaitwatch.gait.cycles import cycles_of
-from gaitwatch.gait.segments import segments_of
 from gaitwatch.gallery.records import CLIP_CAMERA, Manifest
 from gaitwatch.gallery.store import Gallery
+from gaitwatch.recognition.stored import Stored, described
 from gaitwatch.signatures import STRIPS
-from gaitwatch.signatures.method import describe_all
-from gaitwatch.types import Body
 
 # By degrees from in front of the walker.
 WORDS = {
@@ -26,15 +22,13 @@ MAX_PASSES = 40  # of everyone's at a camera, to learn which views it gives
 MIN_PASSES_BY_OTHERS = 2  # in a view, to show that it was no accident
 
 
-def angles_of(bodies: Sequence[Body]) -> list[float]:
+def angles_of(stored: Stored) -> list[float]:
     """The view of each walking segment of a pass, in degrees."""
-    cycles = cycles_of(bodies)
-    angles = []
-    for manner, segment in segments_of(cycles).items():
-        if segment.gait == "walk":
-            description = describe_all(STRIPS, (each for each in cycles if each.manner == manner))
-            angles.append(math.degrees(STRIPS.population.signature(description).view[0]))
-    return angles
+    return [
+        math.degrees(STRIPS.population.signature(description).view[0])
+        for segment, description in described(stored, STRIPS).segments
+        if segment.gait == "walk"
+    ]
 
 
 def lacking(own: Sequence[float], everyones: Sequence[float]) -> list[float]:
@@ -51,15 +45,11 @@ def lacking(own: Sequence[float], everyones: Sequence[float]) -> list[float]:
 def report(gallery: Gallery, manifest: Manifest, people: Sequence[str], camera: str) -> list[str]:
     """A line for each of these people who has walked at the camera. Call while reading."""
 
-    @cache  # their own passes are among everyone's
-    def angles(digest: str, person: str) -> list[float]:
-        return angles_of(gallery.bodies(digest, person))
-
     def passes(names: Iterable[str]) -> Iterator[list[float]]:
         for person in names:
             for stored in manifest.people[person].passes:
                 if stored.camera == camera:
-                    yield angles(stored.sha256, person)
+                    yield angles_of(Stored(gallery, person, stored))
 
     # Clips with no camera's name may come from anywhere.
     everyone = () if camera == CLIP_CAMERA else manifest.people

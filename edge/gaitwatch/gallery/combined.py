@@ -40,6 +40,9 @@ class Combined(Gallery):
         holder = next((part for part in self.parts if part.holds(digest)), self.parts[-1])
         return holder.content(digest, person)
 
+    def could_cache(self, name: str) -> bool:
+        return False
+
     def cached(self, name: str, derive: Callable[[], dict[str, Array]]) -> dict[str, Array]:
         for part in self.parts:
             if saved := part.from_cache(name):

@@ -1,16 +1,16 @@
 """The gallery on disk: one manifest, swapped atomically, over files that never change."""
 
+import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from gaitwatch.gallery.cache_entries import read_entry, write_entry
 from gaitwatch.gallery.records import (
     DIGEST_LENGTH,
     FORMAT,
     Manifest,
     digest_of,
-    pack_arrays,
-    unpack_arrays,
     unpack_bodies,
 )
 from gaitwatch.system.checksums import checked_json, with_checksum
@@ -86,12 +86,11 @@ class GalleryFolder:
 
     def from_cache(self, name: str) -> dict[str, Array] | None:
         """A cache entry, if it is there and whole."""
-        with suppress(OSError):
-            saved = (self._cache / f"{name}.npz").read_bytes()
-            content, digest = saved[:-DIGEST_LENGTH], saved[-DIGEST_LENGTH:]
-            if digest_of(content).encode() == digest:
-                return unpack_arrays(content)
-        return None
+        return read_entry(self._cache / name)
+
+    def could_cache(self, name: str) -> bool:
+        """Whether the cache lacks this entry, and can be written."""
+        return os.access(self.folder, os.W_OK) and not os.access(self._cache / name, os.F_OK)
 
     def cached(self, name: str, derive: Callable[[], dict[str, Array]]) -> dict[str, Array]:
         """A cache entry, which is derived and saved if need be.
@@ -107,8 +106,7 @@ class GalleryFolder:
             # What it was derived from may have been erased meanwhile.
             if self.holds(basis) or basis == self._read_manifest().fingerprint():
                 make_private_subfolder(self._cache)
-                content = pack_arrays(arrays, compress=False)
-                write_atomically(self._cache / f"{name}.npz", content + digest_of(content).encode())
+                write_entry(self._cache / name, arrays)
         return arrays
 
     @contextmanager

@@ -7,7 +7,7 @@ from gaitwatch.gallery.history import LogEntry
 from gaitwatch.gallery.records import Calibration, StrangersSum
 from gaitwatch.gallery.store import Gallery
 from gaitwatch.recognition.calibration import Trials, thresholds
-from gaitwatch.recognition.index import recogniser
+from gaitwatch.recognition.stored import recogniser
 from gaitwatch.signatures.method import Method
 from gaitwatch.system import clock
 

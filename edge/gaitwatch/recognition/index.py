@@ -9,8 +9,6 @@ from functools import cached_property, partial
 import numpy as np
 
 from gaitwatch.events import Candidate
-from gaitwatch.gait.cycles import cycles_of
-from gaitwatch.gait.segments import segments_of
 from gaitwatch.gallery.records import (
     CLIP_CAMERA,
     Calibration,
@@ -20,14 +18,15 @@ from gaitwatch.gallery.records import (
     usual_model,
 )
 from gaitwatch.gallery.store import Gallery
+from gaitwatch.recognition.assistants import assisted
 from gaitwatch.recognition.params import RecognitionParams
-from gaitwatch.recognition.stature import Geometry, Measured, heights_of, shape_of
+from gaitwatch.recognition.stature import Geometry, Measured, shape_of
+from gaitwatch.recognition.stored import Stored, described, recogniser
 from gaitwatch.signatures import STRIPS
-from gaitwatch.signatures.method import Arrays, Enrolled, Local, Method, describe_all, under
+from gaitwatch.signatures.method import Arrays, Enrolled, Local, Method
 from gaitwatch.signatures.strips import score_alone
 from gaitwatch.types import Array, Gait, View
 
-CYCLES_VERSION = 5  # of what cycles_of, segments_of and heights_of make of the same bodies
 PEOPLE_FOR_A_STOPGAP = 4
 RANKED = 5  # people whom a decision weighs
 
@@ -188,40 +187,23 @@ class Snapshot:
         return replace(self._unfitted, fitted=gallery.cached(name, fit))
 
     def _roll(self, absent: Collection[str]) -> Roll:
-        passes = {
-            stored.sha256: (person, stored, gallery)
+        by_digest = {
+            each.sha256: Stored(gallery, person, each)
             for gallery, manifest in self._held
             for person, record in manifest.people.items()
-            for stored in record.passes
-            if stored.sha256 not in absent
+            for each in record.passes
+            if each.sha256 not in absent
         }
-        roll = Roll()
         # Sorted, so that the order of enrolment makes no difference.
-        for digest in sorted(passes, key=lambda digest: (passes[digest][0], digest)):
-            if not self._is_wanted():
-                raise OvertakenError
-            person, stored, gallery = passes[digest]
-            gallery.content(digest, person)  # damage must show even if all else is cached
-            describe = partial(_describe, gallery, self._method, stored, person)
-            derived = gallery.cached(f"{digest}-{recogniser(self._method)}", describe)
-            for manner, gait, view in derived["segments"].tolist():
-                roll.add(person, gait, view, under(manner, derived))
-            if len(derived["segments"]):
-                roll.measure(stored, derived["heights"])
+        passes = sorted(by_digest.values(), key=lambda each: (each.person, each.record.sha256))
+        roll = Roll()
+        with assisted(passes, self._method):
+            for stored in passes:
+                if not self._is_wanted():
+                    raise OvertakenError
+                segments, heights = described(stored, self._method)
+                for segment, description in segments:
+                    roll.add(stored.person, segment.gait, segment.view, description)
+                if segments:
+                    roll.measure(stored.record, heights)
         return roll
-
-
-def recogniser(method: Method) -> str:
-    """The name under which results are cached, and thresholds calibrated."""
-    return f"{method.version}-{CYCLES_VERSION}"
-
-
-def _describe(gallery: Gallery, method: Method, stored: PassRecord, person: str) -> Arrays:
-    cycles = cycles_of(gallery.bodies(stored.sha256, person))
-    segments = segments_of(cycles)
-    labels = [(manner, each.gait, each.view) for manner, each in segments.items()]
-    derived = {"segments": np.array(labels), "heights": heights_of(cycles, stored.frame_size)}
-    for manner in segments:
-        total = describe_all(method, (cycle for cycle in cycles if cycle.manner == manner))
-        derived |= {f"{manner}.{name}": array for name, array in total.items()}
-    return derived

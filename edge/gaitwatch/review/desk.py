@@ -40,6 +40,14 @@ class Group(NamedTuple):
     nearest: str | None  # of those enrolled now, and no match
 
 
+class _Judged(NamedTuple):
+    """What an index makes of a kept pass."""
+
+    sketch: Sketch | None  # none if it has no segment
+    is_named: bool
+    nearest: str | None
+
+
 class Lesson(NamedTuple):
     """One answer of the owner's, as it stands in the gallery."""
 
@@ -69,6 +77,7 @@ class Desk:
         self._matching = matching
         self._now = now
         self._listed: tuple[object, list[Group]] = None, []
+        self._judged: tuple[object, dict[str, _Judged]] = None, {}  # by an index, and by id
         self._listing = threading.Lock()
 
     def keep(
@@ -100,9 +109,11 @@ class Desk:
         for held in () if settings.pictures else self._shelf.all():
             if held.has_picture:
                 self._shelf.drop_picture(held)
+        self._forget_erased()
 
     def erase_all_but(self, kept: Container[str]) -> None:
         erase_all_but(self._shelf.folder, kept)
+        self._forget_erased()
 
     def waiting(self) -> list[Held]:
         """The passes that have had no answer, newest first."""
@@ -211,6 +222,7 @@ class Desk:
         """Erases them now. A mistake that was marked is still not repeated."""
         unwanted = {self._find(each).id for each in pass_ids}
         self._shelf.erase(lambda held: held.id in unwanted)
+        self._forget_erased()
 
     def can_mark(self, pass_id: str) -> bool:
         """Whether it is a match that is still kept, and has not been marked."""
@@ -232,18 +244,38 @@ class Desk:
         self.mistakes.add(held.id, held.event.person or "", description, self._now())
 
     def _grouped(self, waiting: list[Held], index: Index) -> list[Group]:
-        passes, takes, nearest = [], [], []
+        """Each pass is judged once by each index, so a newcomer to a long queue costs little."""
+        judge = index.records, index.available
+        earlier = self._judged[1] if self._judged[0] == judge else {}
+        judged: dict[str, _Judged] = {}
+        self._judged = judge, judged
+        passes, sketches = [], []
         for held in waiting:
             try:
-                take = Take(self._shelf.new_pass(held))
+                judged[held.id] = found = earlier.get(held.id) or self._judge(held, index)
             except GaitwatchError:  # it is just being written or erased
                 continue
-            verdict = self._verdict(take, index)
-            if take.segments and (held.is_wrong or not verdict.decision.person):
+            if found.sketch and (held.is_wrong or not found.is_named):
                 passes.append(held)
-                takes.append(Sketch.of(take))
-                nearest.append(verdict.ranking[0].person if verdict.ranking else None)
-        return [Group([passes[n] for n in each], nearest[each[0]]) for each in grouped(takes)]
+                sketches.append(found.sketch)
+        groups = ([passes[n] for n in numbers] for numbers in grouped(sketches))
+        return [Group(each, judged[each[0].id].nearest) for each in groups]
+
+    def _judge(self, held: Held, index: Index) -> _Judged:
+        take = Take(self._shelf.new_pass(held))
+        verdict = self._verdict(take, index)
+        return _Judged(
+            sketch=Sketch.of(take) if take.segments else None,
+            is_named=bool(verdict.decision.person),
+            nearest=verdict.ranking[0].person if verdict.ranking else None,
+        )
+
+    def _forget_erased(self) -> None:
+        """A signature must not outlive its pass, even in memory."""
+        _, judged = self._judged
+        for pass_id in list(judged):
+            if not self._shelf.get(pass_id):
+                judged.pop(pass_id, None)
 
     def _verdict(self, take: Take, index: Index) -> Verdict:
         descriptions = take.descriptions if index.method == STRIPS else ()

@@ -8,9 +8,10 @@ import numpy as np
 from gaitwatch.enrolment.vetting import Take
 from gaitwatch.gallery.records import MAX_PASSES, PassRecord
 from gaitwatch.gallery.store import Gallery, NewPass
+from gaitwatch.signatures import STRIPS
+from gaitwatch.signatures.comparison import packed
 from gaitwatch.signatures.method import MATCH_SCORE, Arrays
-from gaitwatch.signatures.population import BLOCK_SIZES
-from gaitwatch.signatures.strips import score_alone
+from gaitwatch.signatures.population import BLOCK_SIZES, Signature
 from gaitwatch.types import Array
 
 ONE_WALKER = MATCH_SCORE + 0.5  # a queue holds many passes, and so many chances of a mistake
@@ -20,27 +21,30 @@ TRIED = 3  # of the groups that are nearest to a pass
 class Sketch(NamedTuple):
     """A pass without its observations, so that a long queue fits in memory."""
 
-    description: Arrays
+    signature: Signature
     alone: Arrays  # a gallery of nothing but this pass
     direction: Array
 
     @classmethod
     def of(cls, take: Take) -> "Sketch":
-        alone = take.alone.fitted
-        return cls(take.description, alone, alone["levels"][0].astype(np.float32))
+        signature = STRIPS.population.signature(take.description)
+        alone = packed([signature], [0])
+        return cls(signature, alone, alone["levels"][0].astype(np.float32))
 
 
 def are_one_walker(one: Sketch, other: Sketch) -> bool:
     """Whether each would be named from the other alone."""
-    pairs = (one, other), (other, one)
-    return all(score_alone(own.alone, probe.description) >= ONE_WALKER for own, probe in pairs)
+    pairs = (one.alone, other.signature), (other.alone, one.signature)
+    hidden = np.zeros(1, bool)
+    scores = (STRIPS.compare(alone, probe, hidden) for alone, probe in pairs)
+    return all(score >= ONE_WALKER for (score,) in scores)
 
 
 def grouped(passes: Sequence[Sketch]) -> list[list[int]]:
     """Their numbers. Each is like the first of its group, so no chain can join two people."""
     groups: list[list[int]] = []
     for number, own in enumerate(passes):
-        by_likeness = sorted(groups, key=lambda group: -passes[group[0]].direction @ own.direction)
+        by_likeness = sorted(groups, key=lambda group: -(passes[group[0]].direction @ own.direction))
         alike = (each for each in by_likeness[:TRIED] if are_one_walker(passes[each[0]], own))
         if group := next(alike, None):
             group.append(number)

@@ -17,7 +17,7 @@ from gaitwatch.signatures.comparison import ComparisonParams, cues_of, in_order,
 from gaitwatch.signatures.description import added, described
 from gaitwatch.signatures.likelihood import SHORTLIST
 from gaitwatch.signatures.method import Arrays, Enrolled, Enrolments, Local, Margins, is_near, tuned
-from gaitwatch.signatures.population import Population
+from gaitwatch.signatures.population import Population, Signature
 from gaitwatch.types import Array, Cycle
 
 
@@ -45,9 +45,15 @@ class Strips:
     def score(
         self, fitted: Arrays, description: Arrays, hidden: Array, local: Local = Local()
     ) -> Array:
+        return self.compare(fitted, self.population.signature(description), hidden, local)
+
+    def compare(
+        self, fitted: Arrays, probe: Signature, hidden: Array, local: Local = Local()
+    ) -> Array:
+        """As `score`, for a probe whose signature is already made."""
         scale = self.population.scale
-        probe = self.population.signature(description)
-        near, far = np.split(in_order(fitted, probe, hidden), [SHORTLIST])
+        order = in_order(fitted, probe, hidden)
+        near, far = order[:SHORTLIST], order[SHORTLIST:]
         cues = cues_of(fitted, probe, near, local.averages, self.params)
         log_ratios = scale.log_ratios(cues, is_final=local.is_final)
         if local.log_ratios is not None:
