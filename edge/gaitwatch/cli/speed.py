@@ -1,19 +1,15 @@
 """`gaitwatch doctor --speed`."""
 
 import time
-from contextlib import suppress
 
 from gaitwatch.cli import common
 from gaitwatch.diagnostics import timing
-from gaitwatch.gallery.records import usual_model
-from gaitwatch.gallery.store import Gallery
+from gaitwatch.diagnostics.checks import blazepose_leads
 from gaitwatch.inference.blazepose import BlazePose
 from gaitwatch.inference.loading import ready_model
-from gaitwatch.inference.model_cache import MANIFEST
 from gaitwatch.service.load import cores, uses_processes
 from gaitwatch.service.settings import ServiceSettings
 from gaitwatch.system.text import counted
-from gaitwatch.types import GaitwatchError
 
 USUAL_SIZE = 640, 360
 USUAL_FPS = 25
@@ -48,11 +44,8 @@ def report_speed(settings: ServiceSettings, camera: str | None) -> bool:
 
 
 def _as_the_gallery_needs(settings: ServiceSettings) -> ServiceSettings:
-    """People who were enrolled with BlazePose are followed by it, which costs far more."""
-    enrolled_with = None
-    with suppress(GaitwatchError, OSError):  # `doctor` tells of a gallery that cannot be read
-        enrolled_with = usual_model([Gallery(folder).read() for folder in settings.galleries()])
-    if settings.model.small != "auto" or enrolled_with != MANIFEST.id:
+    """The drawn gallery is the segmenter's, and would hide the cost of one that is not."""
+    if settings.model.small != "auto" or not blazepose_leads(settings):
         return settings
     model = settings.model.model_copy(update={"small": "decided"})
     return settings.model_copy(update={"model": model})

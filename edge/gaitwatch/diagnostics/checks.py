@@ -5,14 +5,15 @@ import shutil
 import subprocess
 import time
 from collections.abc import Callable, Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 from gaitwatch.diagnostics.placement import Finding, judge
-from gaitwatch.gallery.records import PersonRecord
+from gaitwatch.gallery.records import PersonRecord, usual_model
 from gaitwatch.gallery.store import Gallery
 from gaitwatch.inference.blazepose import BlazePose
 from gaitwatch.inference.loading import ready_model
+from gaitwatch.inference.model_cache import MANIFEST
 from gaitwatch.service import onsite
 from gaitwatch.service.control import walks_at
 from gaitwatch.service.mqtt.broker import Broker
@@ -60,6 +61,15 @@ def check_box(
             yield Finding("fault", subject, str(error).removeprefix(f"{subject} "))
 
 
+def blazepose_leads(settings: ServiceSettings) -> bool:
+    """Whether BlazePose follows walkers, as it does for people who were enrolled with it."""
+    if settings.model.small != "auto":
+        return settings.model.small != "always"
+    with suppress(GaitwatchError, OSError):  # the gallery's own check tells of these
+        return usual_model([Gallery(each).read() for each in settings.galleries()]) == MANIFEST.id
+    return False
+
+
 def _model(settings: ServiceSettings, daemon: Status | None) -> Findings:
     ready_model(settings.model)
     model = BlazePose(settings.model.cache, settings.model.provider)
@@ -68,7 +78,7 @@ def _model(settings: ServiceSettings, daemon: Status | None) -> Findings:
     model.warm_up()
     rate = RUNS_A_WARM_UP / (time.monotonic() - started_s)
     text = f"about {rate:.0f} runs of BlazePose a second are possible"
-    if rate < MIN_GAIT_RATE:
+    if rate < MIN_GAIT_RATE and blazepose_leads(settings):
         remedy = f"steps are missed under {MIN_GAIT_RATE}, so check cooling and other load"
         yield Finding("warning", "model", f"{text}; {remedy}")
     else:
