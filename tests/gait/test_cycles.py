@@ -6,6 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from gaitwatch.gait.cycles import CycleFinder, cycles_of
+from gaitwatch.gait.params import CycleParams
 from gaitwatch.gait.rhythm import fit_rhythm
 from gaitwatch.synthetic import Walk, Walker, crossing
 from support import drawn_pass, true_bodies
@@ -86,10 +87,11 @@ def test_whatever_is_dropped_no_body_is_used_twice_or_across_a_gap(keep):
     bodies = [body for body, kept in zip(drawn_pass(1).bodies, keep, strict=False) if kept]
     cycles = cycles_of(bodies)
     times = [body.time_s for cycle in cycles for body in cycle.bodies]
+    longest_s = CycleParams().max_gap_s
     assert times == sorted(set(times))
     for cycle in cycles:
         assert len(cycle.phases) == len(cycle.bodies)
-        assert np.diff([body.time_s for body in cycle.bodies]).max(initial=0) < 0.5
+        assert np.diff([body.time_s for body in cycle.bodies]).max(initial=0) <= longest_s
         assert 0 < cycle.quality <= 1
 
 

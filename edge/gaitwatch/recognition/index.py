@@ -81,6 +81,10 @@ class Index:
     def _hidden(self) -> Array:
         return np.array([person not in self.people for person in self.numbered])
 
+    @cached_property
+    def _shown(self) -> int:
+        return len(self.numbered) - int(self._hidden.sum())
+
     def is_mistake(self, best: Candidate, description: Arrays) -> bool:
         """Whether a walk is more like one that was wrongly taken for them than like their own."""
         if not self.mistakes or self.method != STRIPS:
@@ -93,11 +97,13 @@ class Index:
         self, description: Arrays, count: int = RANKED, local: Local = Local()
     ) -> list[Candidate]:
         """The likeliest people, best first."""
-        if self._hidden.all():
+        count = min(max(count, RANKED), self._shown)
+        if not count:
             return []
         scores = self.method.score(self.fitted, description, self._hidden, local)
-        best = np.argsort(-scores)[: min(max(count, RANKED), int((~self._hidden).sum()))]
-        return [Candidate(person=self.numbered[n], score=scores[n]) for n in best]
+        best = np.argpartition(-scores, count - 1)[:count].tolist()
+        best.sort(key=lambda n: (-scores[n], n))
+        return [Candidate(person=self.numbered[n], score=float(scores[n])) for n in best]
 
 
 def _digests(records: Mapping[str, PersonRecord]) -> set[str]:

@@ -44,8 +44,9 @@ def grouped(passes: Sequence[Sketch]) -> list[list[int]]:
     """Their numbers. Each is like the first of its group, so no chain can join two people."""
     groups: list[list[int]] = []
     for number, own in enumerate(passes):
-        by_likeness = sorted(groups, key=lambda group: -(passes[group[0]].direction @ own.direction))
-        alike = (each for each in by_likeness[:TRIED] if are_one_walker(passes[each[0]], own))
+        likeness = [passes[group[0]].direction @ own.direction for group in groups]
+        nearest = (groups[n] for n in np.argsort(np.negative(likeness), kind="stable")[:TRIED])
+        alike = (each for each in nearest if are_one_walker(passes[each[0]], own))
         if group := next(alike, None):
             group.append(number)
         else:

@@ -23,7 +23,8 @@ _REGIONS = np.array(
     [kind & half for kind in (_WHITENED, ~_WHITENED) for half in (_IS_UPPER, ~_IS_UPPER)]
 )
 REGIONS = (_REGIONS / _REGIONS.sum(1, keepdims=True)).T.astype(np.float32)
-_OVERALL = REGIONS.mean(1).repeat(BLOCK_SIZES)
+_BY_BLOCK = REGIONS.mean(1)
+_OVERALL = _BY_BLOCK.repeat(BLOCK_SIZES)
 
 
 @dataclass(frozen=True)
@@ -97,7 +98,9 @@ def cues_of(
     energies = by_block(templates.directions**2)
     shared = by_block(templates.directions * probe.direction) * templates.lengths * probe.lengths
     squares = np.maximum(energies * templates.lengths**2 + probe.lengths**2 - 2 * shared, 1e-3)
-    seen = np.tile([probe.summary.quality, probe.summary.observations], (len(people), 1))
+    qualities = np.empty((len(people), 3))
+    qualities[:, :2] = probe.summary.quality, probe.summary.observations
+    qualities[:, 2] = templates.qualities
     return Cues(
         cosines=cosines @ REGIONS,
         log_distances=np.log(squares / (templates.lengths * probe.lengths)) @ REGIONS / 2,
@@ -105,12 +108,12 @@ def cues_of(
         known=known,
         crowding=(centres * templates.directions) @ _OVERALL,
         rivalry=centres @ (probe.direction * _OVERALL),
-        coherence=energies @ REGIONS.mean(1),
+        coherence=energies @ _BY_BLOCK,
         outfits=templates.outfits,
         pitches=np.full(len(people), probe.view[1]),
         view_gaps=templates.view_gaps,
         expected=np.maximum(1 - in_view.max() + in_view, LEAST_EXPECTED),
-        qualities=np.column_stack([seen, templates.qualities]),
+        qualities=qualities,
         haze=np.maximum(probe.summary.haze - templates.hazes, 0),
         is_run=np.full(len(people), probe.summary.is_run),
         has_gait=templates.has_gait,
@@ -127,13 +130,13 @@ def _templates(
     starts = counts.cumsum() - counts
     rows = (firsts - starts)[owners] + np.arange(len(owners))
 
-    directions = passes["levels"][rows] * np.float32(1 / LEVELS)
+    levels = passes["levels"][rows].astype(np.float32)
     qualities, _, log_steps_s, hazes, is_run, is_head_on = passes["summaries"][rows].T
     qualities = np.minimum(qualities, params.max_quality)
     view_gaps = np.hypot(*(passes["views"][rows] - probe.view).T)
     view_gaps = np.hypot(view_gaps, OTHER_BEAT * (is_head_on != probe.summary.is_head_on))
     is_same_gait = is_run == probe.summary.is_run
-    suitability = directions @ (probe.direction * _OVERALL) / params.temperature
+    suitability = levels @ (probe.direction * _OVERALL) / (LEVELS * params.temperature)
     in_view = np.exp(-((view_gaps / params.view_width) ** 2))
     suitability = np.exp(suitability) * in_view
     suitability *= np.where(is_same_gait, 1, 1e-30)  # counts only if they have no other
@@ -142,7 +145,7 @@ def _templates(
     totals = weights.sum(1)
     weights = (weights / totals[:, None]).astype(np.float32)
     return Templates(
-        directions=weights @ directions,
+        directions=weights / LEVELS @ levels,
         lengths=weights @ passes["lengths"][rows],
         view_gaps=weights @ view_gaps,
         log_steps_s=weights @ log_steps_s,

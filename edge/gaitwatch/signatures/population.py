@@ -26,7 +26,9 @@ STRIPS = 6  # the head, chest, thighs and legs; then the rear shin and the front
 WHITENED, EMBEDDING = 96, 48
 # A vector's blocks: each strip's whitened mean and first harmonic, and then each one's embedding.
 BLOCK_SIZES = np.array([*[WHITENED, 2 * WHITENED] * STRIPS, *[EMBEDDING] * STRIPS])
-BLOCK_STARTS = BLOCK_SIZES.cumsum() - BLOCK_SIZES
+# Each block is some whole runs of one length, which a matrix product sums quickly.
+_RUN = np.ones(np.gcd.reduce(BLOCK_SIZES), np.float32)
+_BLOCK_OF_RUN = np.eye(len(BLOCK_SIZES), dtype=np.float32).repeat(BLOCK_SIZES // len(_RUN), 0)
 EMBEDDED = slice(-STRIPS * EMBEDDING, None)
 
 
@@ -50,7 +52,8 @@ class Averages(NamedTuple):
 
 def by_block(products: Array) -> Array:
     """Sums over each block of the last axis."""
-    return np.add.reduceat(products, BLOCK_STARTS, -1)
+    runs = products.reshape(-1, len(_RUN)).dot(_RUN)
+    return np.asarray(runs.reshape(*products.shape[:-1], -1).dot(_BLOCK_OF_RUN))
 
 
 class Population:
