@@ -176,3 +176,18 @@ def test_what_is_learnt_is_bounded_and_varied_and_displaces_nothing_enrolled(hom
         assert [offer(home, learner, walker, take) for take in (0, 2)] == [0, 2]
     assert [source is None for source in home.sources("Ana")] == [True, True, False, False, False]
     assert [home.verdict(walker, 4).decision.person for walker in (1, 6, 3)] == ["Ana"] * 3
+
+
+def test_a_new_pass_is_judged_alone_and_a_discarded_one_is_forgotten(home, monkeypatch):
+    first = home.passes(9, 0)
+    home.groups()
+    judged = []
+    judge = home.desk._judge
+    monkeypatch.setattr(
+        home.desk, "_judge", lambda held, index: judged.append(held.id) or judge(held, index)
+    )
+    second = home.passes(9, 1)
+    assert {each for group in home.groups() for each in group} == {first, second}
+    assert judged == [second]
+    home.desk.discard([first])
+    assert list(home.desk._judged[1]) == [second]

@@ -1,3 +1,4 @@
+import weakref
 from dataclasses import replace
 
 import cv2
@@ -168,3 +169,11 @@ def test_the_network_is_small():
 def test_only_other_parameters_change_the_name_of_the_cache():
     assert Strips().version == STRIPS.version
     assert Strips(params=ComparisonParams(temperature=1)).version != STRIPS.version
+
+
+def test_a_description_is_made_once_and_ends_with_its_cycle():
+    cycle = cycles_of(drawn_pass(0).bodies)[0]
+    moments = weakref.ref(STRIPS.describe(cycle)["moments"])
+    assert STRIPS.describe(cycle)["moments"] is moments()
+    del cycle
+    assert moments() is None

@@ -88,10 +88,8 @@ def _timings(size: Size) -> Iterator[tuple[str, float]]:
             for page in PAGES:
                 yield f"GET {page}", _taken_s(partial(_get, port, page), time.perf_counter)
             _hold(folder / "state", size.people + size.waiting)
-            yield (
-                "GET /review, after one more pass",
-                _taken_s(partial(_get, port, "/review"), time.perf_counter),
-            )
+            for page in ("/history", "/review"):  # the first waits for work that is done once
+                yield f"GET {page}, again", _taken_s(partial(_get, port, page), time.perf_counter)
 
 
 def _furnish(folder: Path, size: Size) -> int:

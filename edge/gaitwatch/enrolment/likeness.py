@@ -3,12 +3,13 @@
 from collections import defaultdict
 from typing import NamedTuple
 
-from gaitwatch.gait.cycles import cycles_of
+from gaitwatch.events import Candidate
 from gaitwatch.gallery.records import Manifest, PassRecord
 from gaitwatch.gallery.store import Gallery
-from gaitwatch.recognition.decision import MatchingSettings
+from gaitwatch.recognition.decision import MatchingSettings, decide
 from gaitwatch.recognition.index import Index
-from gaitwatch.recognition.probe import final_verdict
+from gaitwatch.recognition.probe import are_at_odds
+from gaitwatch.recognition.stored import Stored, described
 
 
 class Doubt(NamedTuple):
@@ -31,10 +32,8 @@ def confusions(
     for person, record in sorted(manifest.people.items()):
         others = index.without([person])
         for stored in record.passes:
-            cycles = cycles_of(gallery.bodies(stored.sha256, person))
-            verdict = final_verdict(others, cycles, settings)
-            if other := verdict.decision.person:
-                found[person, other].append(Doubt(person, stored, other, verdict.ranking[0].score))
+            if best := _taken_for(Stored(gallery, person, stored), others, settings):
+                found[person, best.person].append(Doubt(person, stored, best.person, best.score))
 
     def share(person: str, other: str) -> float:
         return len(found.get((person, other), ())) / max(1, len(manifest.people[person].passes))
@@ -53,3 +52,14 @@ def confusions(
         for doubt in some
     ]
     return doubts, pairs
+
+
+def _taken_for(stored: Stored, index: Index, settings: MatchingSettings) -> Candidate | None:
+    """Whom its enrolled segments would name, if they agree."""
+    decisions, named = [], []
+    for segment, description in described(stored, index.method).segments:
+        ranking = index.rank(description)
+        decisions.append(decide(settings, index, segment, ranking))
+        if decisions[-1].person:
+            named.append(ranking[0])
+    return None if are_at_odds(decisions) else max(named, key=lambda each: each.score, default=None)

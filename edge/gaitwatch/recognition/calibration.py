@@ -1,6 +1,7 @@
 """Thresholds for a rate of false names, from the scores of strangers and of enrolled people."""
 
 import math
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
@@ -37,6 +38,7 @@ def held_out(gallery: Gallery, method: Method, wanted: Callable[[PassRecord], bo
     would flatter anyone whose passes it had seen.
     """
     trials = Trials()
+    tried: dict[tuple[str, str], list[Index]] = defaultdict(list)  # by person and digest
     with gallery.reading() as manifest:
         passes = {
             name: each.passes for name, each in sorted(manifest.people.items()) if each.passes
@@ -46,10 +48,14 @@ def held_out(gallery: Gallery, method: Method, wanted: Callable[[PassRecord], bo
             if probes:
                 index = Snapshot([gallery], method, absent).index()
                 for person, stored in probes:
-                    cycles = cycles_of(gallery.bodies(stored.sha256, person))
-                    _score(
-                        trials, index, person, cycles, Locale((stored.camera,), stored.frame_size)
-                    )
+                    tried[person, stored.sha256].append(index)
+        for person, own in passes.items():
+            for stored in own:
+                indexes = tried[person, stored.sha256]
+                cycles = cycles_of(gallery.bodies(stored.sha256, person)) if indexes else []
+                for index in indexes:
+                    locale = Locale((stored.camera,), stored.frame_size)
+                    _score(trials, index, person, cycles, locale)
     return trials
 
 

@@ -8,6 +8,7 @@ cues give a `likelihood` ratio.
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -19,6 +20,9 @@ from gaitwatch.signatures.likelihood import SHORTLIST
 from gaitwatch.signatures.method import Arrays, Enrolled, Enrolments, Local, Margins, is_near, tuned
 from gaitwatch.signatures.population import Population, Signature
 from gaitwatch.types import Array, Cycle
+
+# `calibrate` and `enrol` try one cycle against several indexes. Each entry ends with its cycle.
+_DESCRIPTIONS: WeakKeyDictionary[Cycle, Arrays] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True)
@@ -33,7 +37,9 @@ class Strips:
         return tuned(f"strips-5-{self.population.digest}", self.params, ComparisonParams())
 
     def describe(self, cycle: Cycle) -> Arrays:
-        return described(cycle)
+        if cycle not in _DESCRIPTIONS:
+            _DESCRIPTIONS[cycle] = described(cycle)
+        return _DESCRIPTIONS[cycle]
 
     def combine(self, one: Arrays, other: Arrays) -> Arrays:
         return added(one, other)
