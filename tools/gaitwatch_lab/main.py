@@ -163,6 +163,12 @@ def tracks(clip: Path, boxes: Path, overrides: Overrides = None) -> None:
 
 @app.command()
 def bench(
+    clips: Annotated[
+        list[Path] | None, typer.Argument(metavar="[CLIP]...", help="Real recordings.")
+    ] = None,
+    listed: Annotated[
+        Path | None, typer.Option("--enrol", metavar="LIST.csv", help="The clips' residents.")
+    ] = None,
     peer: Annotated[
         bool, typer.Option(help="Also time MediaPipe Pose, which is installed apart for it.")
     ] = True,
@@ -170,7 +176,8 @@ def bench(
     overrides: Overrides = None,
 ) -> None:
     """Processor time, delay, memory and start-up, on one core. It needs Mosquitto."""
-    for line in speed.bench(overrides or [], speed.peer_python() if peer else None, people):
+    mediapipe = speed.peer_python() if peer else None
+    for line in speed.bench(overrides or [], mediapipe, people, clips or [], listed):
         print(json.dumps(line), flush=True)
 
 

@@ -1,13 +1,15 @@
 """Decoding, MediaPipe Pose and gaitwatch, on the same frames and the same core."""
 
+import multiprocessing
 import os
 import subprocess
 import sys
 import time
 import venv
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import closing, contextmanager
-from itertools import product
+from functools import cache
 from pathlib import Path
 from queue import SimpleQueue
 
@@ -18,21 +20,28 @@ from platformdirs import user_cache_path
 from gaitwatch.capture.video import read_video
 from gaitwatch.config import load_config
 from gaitwatch.diagnostics import timing
+from gaitwatch.enrolment.enroller import Enroller
+from gaitwatch.enrolment.lists import requests_in
 from gaitwatch.events import Event, Fall
 from gaitwatch.gallery.store import Gallery
+from gaitwatch.inference.blazepose import BlazePose
+from gaitwatch.inference.estimator import ModelSettings
 from gaitwatch.inference.loading import open_estimator
 from gaitwatch.inference.model_cache import MANIFEST
+from gaitwatch.inference.session import ARM_GRAPH
+from gaitwatch.recognition.index import Index
 from gaitwatch.service.mqtt.broker import Broker
 from gaitwatch.service.mqtt_settings import MqttSettings
 from gaitwatch.types import Frame, GaitwatchError
-from gaitwatch_lab import rig
+from gaitwatch_lab import footage, rig
+from gaitwatch_lab.footage import Footage
 from gaitwatch_lab.population import populate
 
-SIZES = (640, 360), (1280, 720)
-SCENES = "empty", "walker", "stranger", "pacing", "crowd"
 DRAWN_PEOPLE = 6  # of the gallery, who are enrolled through the model
 WATCHED_S = 15  # the daemon's memory, after it has started
 PATIENCE_S = 600
+
+Figures = dict[str, float]
 
 
 def peer_python() -> Path:
@@ -58,34 +67,73 @@ def bench(
     overrides: Sequence[str],
     peer: Path | None,
     people: int,
-    sizes: Sequence[tuple[int, int]] = SIZES,
+    clips: Sequence[Path] = (),
+    listed: Path | None = None,
 ) -> Iterator[dict[str, object]]:
-    """Gives a line of figures for each scene, and one for the daemon."""
-    settings = load_config(None, overrides)
-    model = open_estimator(settings.model)
+    """Gives figures for each video, here and with ARM's graph, and then for the daemon.
+
+    The people in the list of passes `listed` are enrolled too, as the residents in `clips`.
+    """
     os.sched_setaffinity(0, [max(os.sched_getaffinity(0))])
     cv2.setNumThreads(1)
-    with rig.site() as (folder, broker):
-        gallery = Gallery(folder / "gallery")
-        populate(gallery, range(max(0, people - DRAWN_PEOPLE)))
-        index = timing.enrolled(gallery, min(people, DRAWN_PEOPLE), settings, model)
-        with _delivery(broker) as deliver:
-            totals_ms = {}
-            for size, name in product(sizes, SCENES):
-                scene = timing.scene_of(name, size)
-                video = folder / f"{name}-{size[1]}.mp4"
-                scene.write(video)
-                decoded = read_video(str(video), timing.FPS)
-                frames = (Frame(each.image, each.time_s) for each in decoded)
-                run = timing.run(frames, scene.walks, settings, model, index, deliver)
-                totals_ms[name] = run.total_ms
-                figures = _costs(run, video, peer) | _outcomes(run, len(scene.walks))
-                if name == "crowd":
-                    figures["over_one_walker"] = run.total_ms / totals_ms["walker"]
+    with rig.site() as (folder, broker), _process(arm=False) as here, _process(arm=True) as arm:
+        gallery = _enrolled(folder / "gallery", overrides, people, listed)
+        videos = [*footage.drawn(folder), *footage.recorded(folder, clips)]
+        for video in videos:
+            shared = {"decoding_ms": _decoding_ms(video.path)} | _peer_ms(peer, video.path)
+            for graph, process in (("here", here), ("arm", arm)):
+                figures = (
+                    process.submit(_timed, video, gallery, broker, overrides).result() | shared
+                )
+                if peer:
+                    figures["ratio"] = figures["mediapipe_ms"] / figures["gaitwatch_ms"]
                 rounded = {key: round(figure, 2) for key, figure in figures.items()}
-                yield {"scene": name, "size": "{}x{}".format(*size), **rounded}
-        video = folder / f"walker-{sizes[0][1]}.mp4"
-        yield {**_daemon(gallery, video, broker, overrides), "people": people}
+                yield {"scene": video.name, "graph": graph, **rounded}
+        walker = next(each.path for each in videos if each.walks)
+        yield {**_daemon(Gallery(gallery), walker, broker, overrides), "people": people}
+
+
+def _process(*, arm: bool) -> ProcessPoolExecutor:
+    """A graph is laid out once, as its model is loaded, so each needs a process of its own."""
+    context = multiprocessing.get_context("spawn")
+    return ProcessPoolExecutor(1, context, _choose_graph, (arm,))
+
+
+def _choose_graph(arm: bool) -> None:
+    os.environ[ARM_GRAPH] = "1" if arm else ""
+
+
+def _enrolled(folder: Path, overrides: Sequence[str], people: int, listed: Path | None) -> Path:
+    settings = load_config(None, overrides)
+    gallery = Gallery(folder)
+    gallery.tidy()
+    if listed:
+        requests, faults = requests_in(listed, gallery)
+        if faults:
+            raise faults[0]
+        list(Enroller(settings, gallery, force=True).enrol(requests, print))
+    populate(gallery, range(max(0, people - DRAWN_PEOPLE - len(gallery.read().people))))
+    timing.enrolled(gallery, min(people, DRAWN_PEOPLE), settings, open_estimator(settings.model))
+    return folder
+
+
+def _timed(video: Footage, gallery: Path, broker: str, overrides: Sequence[str]) -> Figures:
+    settings = load_config(None, overrides)
+    index = Index.load([Gallery(gallery)], settings.method)
+    decoded = read_video(str(video.path), timing.FPS)
+    frames = (Frame(each.image, each.time_s) for each in decoded)
+    with _delivery(broker) as deliver:
+        run = timing.run(frames, video.walks, settings, _warm_model(settings.model), index, deliver)
+    stages = {f"{stage}_ms": ms for stage, ms in run.ms.items()}
+    return {**stages, "gaitwatch_ms": run.total_ms, **_outcomes(run)}
+
+
+@cache
+def _warm_model(settings: ModelSettings) -> BlazePose:
+    """As the daemon has it before its first frame."""
+    model = BlazePose(settings.cache, settings.provider)
+    model.warm_up()
+    return model
 
 
 @contextmanager
@@ -106,27 +154,24 @@ def _delivery(address: str) -> Iterator[Callable[[Event | Fall], None]]:
         yield deliver
 
 
-def _costs(run: timing.Run, video: Path, peer: Path | None) -> dict[str, float]:
-    stages = {f"{stage}_ms": ms for stage, ms in run.ms.items()}
-    costs = {"decoding_ms": _decoding_ms(video), **stages, "gaitwatch_ms": run.total_ms}
-    if peer:
-        command = [peer, "-I", Path(__file__).with_name("peer.py"), video]
-        done = subprocess.run(list(map(str, command)), check=True, capture_output=True)
-        costs["mediapipe_ms"] = float(done.stdout)
-        costs["ratio"] = costs["mediapipe_ms"] / run.total_ms
-    return costs
-
-
-def _outcomes(run: timing.Run, walks: int) -> dict[str, float]:
-    if not run.delays:
+def _peer_ms(peer: Path | None, video: Path) -> Figures:
+    if not peer:
         return {}
+    command = [peer, "-I", Path(__file__).with_name("peer.py"), video]
+    done = subprocess.run(list(map(str, command)), check=True, capture_output=True)
+    return {"mediapipe_ms": float(done.stdout)}
+
+
+def _outcomes(run: timing.Run) -> Figures:
     passes = [each for each in run.events if each.type == "pass"]
-    return {
-        "walks": walks,
+    figures: Figures = {
+        "passes": len(passes),
         "with_signature": sum(each.score is not None for each in passes),
         "named": sum(each.person is not None for each in passes),
-        "delay_frames_p95": float(np.quantile(run.delays, 0.95)),
     }
+    if run.delays:
+        figures["delay_frames_p95"] = float(np.quantile(run.delays, 0.95))
+    return figures
 
 
 def _daemon(
