@@ -10,9 +10,9 @@ from gaitwatch.diagnostics.annotate import FALL_COLOUR
 from gaitwatch.gait.falls import FallWatch
 from gaitwatch.gait.params import FallParams
 from gaitwatch.synthetic import Scene, Walk, Walker
+from gaitwatch.synthetic.falling import toppling
 from gaitwatch.types import Box, Foreground, Track
 from gaitwatch_lab import hazards
-from gaitwatch_lab.hazards import toppling
 from support import SMALL, gaitwatch, steps
 
 

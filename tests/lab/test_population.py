@@ -1,6 +1,9 @@
 from dataclasses import replace
+from importlib.resources import files
 
 import numpy as np
+import onnx
+import onnxruntime
 import pytest
 import torch
 
@@ -14,6 +17,7 @@ from gaitwatch_lab.modelling.params import Realism
 from gaitwatch_lab.modelling.plan import Plan
 from gaitwatch_lab.modelling.sites import MaskErrors, Viewpoint
 from gaitwatch_lab.modelling.walkers import Generator
+from gaitwatch_lab.training.run import segmenter
 
 
 def cylinders(girth):
@@ -99,3 +103,16 @@ def test_the_shipped_list_of_sites_is_read_and_a_bad_one_is_refused(tmp_path):
     (bad := tmp_path / "sites.toml").write_text('[[site]]\nname = "porch"\n')
     with pytest.raises(GaitwatchError, match="passes Field required"):
         Plan.read(bad)
+
+
+def test_the_segmenter_can_be_trained_again(generator, tmp_path):
+    weights = segmenter(generator, people=3, steps=5, cache=tmp_path)
+    outputs = onnxruntime.InferenceSession(weights).get_outputs()
+    assert [each.shape for each in outputs] == [[1, 1, 128, 96], [1, 9, 32, 24], [1]]
+
+    def operators(model):
+        return {node.op_type for node in model.graph.node}
+
+    made = onnx.load_from_string(weights)
+    assert operators(made) == operators(onnx.load(files("gaitwatch_models") / "small.onnx"))
+    assert {each.domain for each in made.opset_import} == {"", "com.microsoft"}

@@ -15,8 +15,8 @@ from gaitwatch.service.mqtt.outbox import Outbox
 from gaitwatch.service.report_formats import FusionSettings
 from gaitwatch.service.web.metrics import exposition
 from gaitwatch.synthetic import Scene, Walk, Walker
+from gaitwatch.synthetic.falling import toppling
 from gaitwatch.system import clock
-from gaitwatch_lab.hazards import toppling
 from gaitwatch_lab.schemas import schemas
 from gaitwatch_lab.walkers import floor_of
 from support import SMALL, bytes_in, event, gaitwatch, passes_in, wait_for

@@ -1,6 +1,5 @@
 """False alarms and missed falls, in drawn scenes through the real models."""
 
-import cmath
 import math
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -14,33 +13,13 @@ from gaitwatch.recognition.index import Index
 from gaitwatch.signatures import STRIPS
 from gaitwatch.synthetic import Scene, Walk, Walker
 from gaitwatch.synthetic.camera import Mount, Pinhole
-from gaitwatch.synthetic.figure import Figure
-from gaitwatch.synthetic.skeleton import Point
+from gaitwatch.synthetic.falling import toppling
 from gaitwatch.types import Frame
 from gaitwatch_lab.spoiling import WEATHER
 
 SIZE, FPS = (384, 216), 12.5
 WALKERS_A_SCENE = 4  # under an overhead camera
-FLOOR_M = 0.05  # the least height of a joint
 EDGE_M = 2.8  # from the middle of a level camera's picture, at 6 m
-
-
-def toppling(start_s: float, lasting_s: float = 0.8, rises_s: float = math.inf) -> type[Figure]:
-    """A figure that tips rightwards about its feet, from `start_s`."""
-
-    class Toppling(Figure):
-        def skeleton(self, time_s: float) -> dict[str, Point]:
-            points = super().skeleton(min(time_s, start_s))
-            share = min(1, max(0, min(time_s - start_s, rises_s - time_s) / lasting_s))
-            foot = points["left_ankle"][0].real
-            turn = cmath.rect(1, -math.acos(1 - 0.93 * share))
-            tipped = {}
-            for name, (floor, up) in points.items():
-                at = complex(floor.real - foot, up) * turn
-                tipped[name] = complex(foot + at.real, floor.imag), max(at.imag, FLOOR_M)
-            return tipped
-
-    return Toppling
 
 
 def overhead(seed: int) -> Iterator[Frame]:

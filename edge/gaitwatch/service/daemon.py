@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import ExitStack
 from typing import TypeVar
 
-from gaitwatch.events import Event, Message
+from gaitwatch.events import Event, Fall, Message
 from gaitwatch.inference.blazepose import BlazePose
 from gaitwatch.recognition.index import Index
 from gaitwatch.review.desk import Desk
@@ -108,8 +108,8 @@ class Daemon:
         """Where the owner reviews passes, if that is on."""
         return self._reviewing.desk
 
-    def recent_passes(self) -> list[Event]:
-        """The latest passes, oldest first."""
+    def recent_passes(self) -> list[Event | Fall]:
+        """The latest passes and falls, oldest first."""
         return list(self._events.recent.copy())
 
     def status(self) -> Status:

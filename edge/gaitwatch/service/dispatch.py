@@ -41,7 +41,7 @@ class Dispatcher:
         self.trends = trends
         self.outbox = outbox
         self.publisher: MqttPublisher | None = None
-        self.recent: deque[Event] = deque(maxlen=RECENT_PASSES)
+        self.recent: deque[Event | Fall] = deque(maxlen=RECENT_PASSES)
         self.failure: OSError | None = None  # whatever read stdout has gone
         self._history = OwnHistory(health, trusted_now)
         self._candidates = 0
@@ -156,6 +156,7 @@ class Dispatcher:
     ) -> None:
         """Publish falls and changes of gait, each after its alerts."""
         for event in events:
+            self._remember(event)
             self._publish(*self._alerter.notice(event, records, now_s), event)
 
     def fault(self, camera: str, fault: Fault, earlier: Collection[Fault] = ()) -> None:
@@ -167,7 +168,7 @@ class Dispatcher:
         self.outbox.name_only(kept)
         self._kept = kept
         recent = (as_kept(event, seconds_of(event.time), kept) for event in self.recent.copy())
-        self.recent = deque((each for each in recent if isinstance(each, Event)), RECENT_PASSES)
+        self.recent = deque((each for each in recent if isinstance(each, Event | Fall)), RECENT_PASSES)
         self._history.keep_only(kept)
         self.trends.keep_only(kept.has_history)
 
@@ -182,10 +183,10 @@ class Dispatcher:
         if publisher := self.publisher:
             publisher.send("offer", offer)
 
-    def _remember(self, event: Event) -> None:
+    def _remember(self, event: Message) -> None:
         """A pass may end after the removal of someone whom it was near to."""
         current = as_kept(event, time.time(), self._kept) if self._kept else event
-        if isinstance(current, Event):
+        if isinstance(current, Event | Fall):
             self.recent.append(current)
 
     def _for_others(self, event: Message) -> Message:

@@ -100,7 +100,7 @@ class Reviewing:
 
     def take(self, ended: EndedPass, picture: Array | None, *, is_live: bool) -> None:
         """A camera drops what cannot be kept at once. A clip can wait."""
-        if self.wants_bodies and ended.walk.bodies and not ended.walk.fault:
+        if self.wants_bodies and ended.walk.bodies and ended.walk.segments and not ended.walk.fault:
             with suppress(Full):
                 self._waiting.put((ended, picture), block=not is_live)
 

@@ -104,6 +104,8 @@ def cues_of(
     return Cues(
         cosines=cosines @ REGIONS,
         log_distances=np.log(squares / (templates.lengths * probe.lengths)) @ REGIONS / 2,
+        remoteness=np.log(templates.lengths * probe.lengths) @ REGIONS.mean(1) / 2,
+        people=np.full(len(people), len(people)),
         pace_gaps=abs(templates.log_steps_s - probe.summary.log_step_s),
         known=known,
         crowding=(centres * templates.directions) @ _OVERALL,
@@ -114,7 +116,7 @@ def cues_of(
         view_gaps=templates.view_gaps,
         expected=np.maximum(1 - in_view.max() + in_view, LEAST_EXPECTED),
         qualities=qualities,
-        haze=np.maximum(probe.summary.haze - templates.hazes, 0),
+        haze=probe.summary.haze - np.maximum(templates.hazes, templates.hazes.mean()),
         is_run=np.full(len(people), probe.summary.is_run),
         has_gait=templates.has_gait,
     )

@@ -11,6 +11,8 @@ from gaitwatch.signatures.method import MATCH_SCORE, UNKNOWN_SCORE
 from gaitwatch.types import Array
 
 MAX_PACE_GAP = 0.3  # in the log of a step's time; beyond it, they were simply told to hurry
+USUAL_HAZE = 0.2  # one person's masks differ this much with the light
+BLINDING_BLUR = 0.25  # of haze beyond that, at which no one can be ruled out
 ALTERED = 0.08  # the share of passes that may have any height: heels, a hat, a child who has grown
 EARLY_SHARE = 0.25  # of the stated rate of wrong names, that a pass under way may run
 SHORTLIST = 8  # people who are compared in full
@@ -22,20 +24,22 @@ class Cues(NamedTuple):
     """How a probe compares with some people, a row for each."""
 
     cosines: Array  # by region, about the site's average walker
-    # By region, as shares of how far the two are from the population's average. A size of any kind
-    # would tell one camera from another, and a scale that used it would fail at the next.
-    log_distances: Array
+    log_distances: (
+        Array  # by region, as shares of how far the two are from the population's average
+    )
+    remoteness: Array  # the log of how far; if it is unusual either way, cosines mean less
     pace_gaps: Array
     known: Array  # the share of the site's average that was seen there
     crowding: Array  # how like the other people they are
     rivalry: Array  # how like the other people the probe is
     coherence: Array  # how well their own passes agree; 1 if only one counts
+    people: Array  # who are compared
     outfits: Array  # each is one more chance of a likeness
     pitches: Array  # of the camera; from above, people look more alike
     view_gaps: Array
     expected: Array  # in that view, beside whoever has been seen nearest to it
     qualities: Array  # the probe's, its number of observations, and their passes'
-    haze: Array  # by which the probe was seen less clearly than they were
+    haze: Array  # by which the probe was seen less clearly than they were, and than is usual here
     is_run: Array  # the population has no runners, so they look more alike
     has_gait: Array  # whether they are enrolled walking or running, as the probe is
 
@@ -47,19 +51,28 @@ class Design(NamedTuple):
     setting: Any
     doubt: Any
     expected: Any
+    floor: Any  # of the ratio: poor evidence is not evidence of a stranger
     has_gait: Any
 
     @classmethod
-    def of(cls, cues: Cues) -> "Design":
+    def of(cls, cues: Cues, usual_remoteness: float) -> "Design":
         """The last terms of the likeness and of the doubt are constants."""
         ones = np.ones(len(cues.known))
         pace = -np.minimum(cues.pace_gaps, MAX_PACE_GAP)
-        household = cues.known, cues.crowding, cues.rivalry, cues.coherence, np.log(cues.outfits)
-        changes = cues.view_gaps, cues.haze
+        # Blur lowers everyone's cosines, so what is left of one says more.
+        blur = np.maximum(cues.haze - USUAL_HAZE, 0)
+        sharpened = blur * cues.cosines.mean(1)
+        remoteness = cues.remoteness - usual_remoteness
+        household = cues.known, cues.crowding, cues.rivalry, cues.coherence
+        counts = np.log([cues.outfits, cues.people, cues.qualities[:, 1]])
+        oddness = np.minimum(remoteness, 0), np.maximum(remoteness, 0), cues.is_run
         return cls(
-            likeness=np.column_stack([cues.cosines, -cues.log_distances, pace, ones]),
-            setting=np.column_stack([*household, cues.pitches, cues.is_run, *changes]),
-            doubt=np.column_stack([-np.log(cues.qualities), *changes, ones]),
+            likeness=np.column_stack([cues.cosines, -cues.log_distances, pace, sharpened, ones]),
+            setting=np.column_stack(
+                [*household, *counts, *oddness, cues.pitches, cues.view_gaps, blur]
+            ),
+            doubt=np.column_stack([-np.log(cues.qualities), cues.view_gaps, ones]),
+            floor=np.minimum(blur / BLINDING_BLUR, 1) ** 4,
             expected=cues.expected,
             has_gait=ones * cues.has_gait,
         )
@@ -76,7 +89,7 @@ def combined(design: Design, weights: tuple[Any, Any, Any], maths: ModuleType = 
     ratios = maths.exp(design.likeness @ likeness).sum(-1) * maths.exp(design.setting @ setting)
     odds_of_nothing = maths.exp(design.doubt @ doubt)
     ratios = (ratios + odds_of_nothing * design.expected) / (1 + odds_of_nothing)
-    return design.has_gait * maths.log(ratios)
+    return design.has_gait * maths.log(ratios + design.floor)
 
 
 def chances(people: Array | int, slope: float) -> Array:
@@ -109,6 +122,7 @@ class Scale(BaseModel, frozen=True):
     likeness: tuple[tuple[float, ...], ...]  # by term and explanation
     setting: tuple[float, ...]
     doubt: tuple[float, ...]
+    remoteness: float  # the usual one
     stature: StatureScale
     # The thresholds for a gallery of one, as log-likelihood ratios.
     name_over: float
@@ -127,7 +141,7 @@ class Scale(BaseModel, frozen=True):
         Each cycle of a pass that is still under way is one more chance of a wrong name, and it
         can afford to wait. So it is marked down, though never to the side of a stranger.
         """
-        ratios = np.asarray(combined(Design.of(cues), self._weights))
+        ratios = np.asarray(combined(Design.of(cues, self.remoteness), self._weights))
         return ratios if is_final else ratios - np.clip(ratios, 0, -np.log(EARLY_SHARE))
 
     def scores(self, log_ratios: Array, people: int) -> Array:

@@ -19,6 +19,8 @@ from gaitwatch.types import Array
 from gaitwatch_lab.evaluation.tracks import Tracked
 
 SIZES = 3, 2, 4, 1, 3, 2, 4, 1, 8, 20  # of households, in turn
+HOUSEHOLD = 4  # the most people in one; larger galleries must keep to the rates by themselves
+UNNAMED_EVERY = 3  # households at a fixed camera, of which one has not named it and has no stature
 GLIMPSED, GLIMPSE = "glimpsed", 9  # a kind of pass, and its observations
 MAX_STRANGERS = 60  # passes that are tried against one household
 
@@ -109,7 +111,12 @@ class Trial(NamedTuple):
     size: int
     comparisons: list[Comparison]
 
+    @property
+    def group(self) -> "Group":
+        return self.site.name, self.size > HOUSEHOLD
 
+
+Group = tuple[str, bool]  # a site, and whether the gallery is more than a household
 Household = dict[str, list[Recorded]]
 
 
@@ -144,7 +151,7 @@ def geometry_of(household: Household, scale: StatureScale) -> Geometry | None:
 def trials(site: Site, stature: StatureScale, params: ComparisonParams) -> Iterator[Trial]:
     """Every pass of each household's people that is not enrolled, and some strangers'."""
     random = np.random.default_rng(1)
-    for household in households(site):
+    for count, household in enumerate(households(site), 1):
         people = list(household)
         rows = [
             (stage.signature, number)
@@ -153,7 +160,8 @@ def trials(site: Site, stature: StatureScale, params: ComparisonParams) -> Itera
             for stage in each.enrolled
         ]
         passes = packed(*zip(*rows, strict=True))
-        geometry = geometry_of(household, stature) if site.is_fixed else None
+        has_stature = site.is_fixed and count % UNNAMED_EVERY > 0
+        geometry = geometry_of(household, stature) if has_stature else None
         strangers = [each for each in site.passes if each.person not in household]
         probes = [strangers[n] for n in random.permutation(len(strangers))[:MAX_STRANGERS]]
         residents = (each for each in site.passes if each.person in household)

@@ -11,11 +11,10 @@ from gaitwatch.signatures.method import MATCH_SCORE, UNKNOWN_SCORE
 from gaitwatch.types import Array
 from gaitwatch_lab.modelling.households import (
     GLIMPSED,
+    HOUSEHOLD,
     Comparison,
     Trial,
 )
-
-HOUSEHOLD = 4  # the most people in one; larger galleries must keep to the rates by themselves
 
 
 def log_ratios(scale: Scale, comparison: Comparison) -> Array:

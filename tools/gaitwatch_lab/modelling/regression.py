@@ -9,46 +9,61 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from gaitwatch.signatures.likelihood import Cues, Design, StatureScale, combined
-from gaitwatch_lab.modelling.households import (
-    Trial,
-)
+from gaitwatch.signatures.likelihood import ALTERED, Cues, Design, combined
+from gaitwatch.types import Array
+from gaitwatch_lab.modelling.households import Group, Trial
 
 # The loss is taken at two prior odds of a resident, to suit the two thresholds.
-PRIORS = 0.05, 0.75
+PRIORS = 0.03, 0.75
 # By likeness, where the explanations start: the whole body, the upper body and the legs.
-START = np.array([[1, 1] * 4 + [1], [2, 0.2] * 4 + [1], [0.2, 2] * 4 + [2]]).T
+START = np.array([[1, 1] * 4 + [1, 1], [2, 0.2] * 4 + [1, 1], [0.2, 2] * 4 + [2, 1]]).T
 RIDGE = 2e-5
 ITERATIONS = 100
-IMPOSTORS = 30_000  # comparisons that are sampled for the fit
+# Most impostors are so unlike that they teach nothing, and only a sample of those is used.
+HARD, EASY_SAMPLE = 0.93, 0.05
 
 
-def weights_of(trials: Sequence[Trial], scale: StatureScale, absent: set[str]) -> list[Any]:
-    """By logistic regression, in which each site counts alike."""
+def weights_of(
+    trials: Sequence[Trial], absent: set[str], emphasis: dict[Group, float]
+) -> dict[str, Any]:
+    """By logistic regression, in which each site counts alike.
+
+    In naming, a group's impostors count more by its `emphasis`. Gives the scale's fields, and the
+    credit of stature.
+    """
     rows = [(trial, each) for trial in trials for each in trial.comparisons]
     cues = Cues(*map(np.concatenate, zip(*(each.cues for _, each in rows), strict=True)))
-    stature = np.log(scale.ratios(np.concatenate([each.stature_fits for _, each in rows])))
+    fits = np.concatenate([each.stature_fits for _, each in rows])
     pairs = [(trial, person) for trial, each in rows for person in each.people]
     is_own = np.array([trial.person == person for trial, person in pairs])
-    is_used = np.array([person not in absent for _, person in pairs])
-    is_used &= is_own | (np.random.default_rng(0).uniform(size=len(pairs)) < IMPOSTORS / len(pairs))
+    likeness = cues.cosines.mean(1)
+    sampled = np.where(is_own | (likeness > np.quantile(likeness[~is_own], HARD)), 1, EASY_SAMPLE)
+    is_used = np.random.default_rng(0).uniform(size=len(pairs)) < sampled
+    is_used &= np.array([person not in absent for _, person in pairs])
 
-    sites = np.array([trial.site.name for trial, _ in pairs])[is_used]
-    is_own = is_own[is_used]
-    shares = np.ones(len(sites))
+    sites = np.array([trial.site.name for trial, _ in pairs])
+    shares = is_used / sampled
     names = np.unique(sites)
     for name, side in product(names, (is_own, ~is_own)):
         chosen = side & (sites == name)
         shares[chosen] /= len(names) * shares[chosen].sum()
-    design = Design(*(torch.tensor(each[is_used]) for each in Design.of(cues)))
-    offsets = torch.tensor(stature[is_used])
-    return _regressed(design, offsets, torch.tensor(np.where(is_own, -1, 1)), torch.tensor(shares))
+    stress = np.where(is_own, 1, [emphasis.get(trial.group, 1) for trial, _ in pairs])
+
+    def used(values: Array) -> Tensor:
+        return torch.tensor(values[is_used])
+
+    remoteness = round(float(np.median(cues.remoteness)), 3)
+    design = Design(*map(used, Design.of(cues, remoteness)))
+    signs = used(np.where(is_own, -1, 1))
+    found = _regressed(design, used(fits), signs, (used(shares * stress), used(shares)))
+    fields = dict(zip(("likeness", "setting", "doubt", "credit"), found, strict=True))
+    return fields | {"remoteness": remoteness}
 
 
-def _regressed(design: Design, offsets: Tensor, signs: Tensor, shares: Tensor) -> list[Any]:
+def _regressed(design: Design, fits: Tensor, signs: Tensor, shares: Sequence[Tensor]) -> list[Any]:
     """The terms are standardised for the search, and the weights are given for the plain ones."""
     terms = design.likeness[:, :-1]
-    means, deviations = terms.mean(0), terms.std(0)[:, None]
+    means, deviations = terms.mean(0), terms.std(0)[:, None] + 1e-6
     setting_means, setting_deviations = design.setting.mean(0), design.setting.std(0) + 1e-6
 
     def parameter(values: object) -> Tensor:
@@ -59,6 +74,7 @@ def _regressed(design: Design, offsets: Tensor, signs: Tensor, shares: Tensor) -
     setting = parameter(np.zeros(len(setting_means)))
     doubt_roots = parameter([0.7] * (design.doubt.shape[1] - 1))
     usual_doubt = parameter([1])
+    credit = parameter([0])  # its log odds
 
     def weights() -> tuple[Tensor, Tensor, Tensor]:
         slopes = roots**2 / deviations
@@ -72,17 +88,18 @@ def _regressed(design: Design, offsets: Tensor, signs: Tensor, shares: Tensor) -
 
     def loss() -> Tensor:
         optimiser.zero_grad()
-        ratios = combined(design, weights(), torch) + offsets
+        stature = (ALTERED + (1 - ALTERED) * credit.sigmoid() * fits.nan_to_num()).log()
+        ratios = combined(design, weights(), torch) + torch.where(fits.isnan(), 0, stature)
         size = sum((each**2).sum() for each in (roots**2, setting, doubt_roots**2))
-        errors = [_cross_entropy(ratios, signs, shares, each) for each in PRIORS]
+        errors = [_cross_entropy(ratios, signs, *each) for each in zip(shares, PRIORS, strict=True)]
         total = torch.stack(errors).sum() + RIDGE * size
         torch.autograd.backward(total)
         return total
 
-    free = roots, biases, setting, doubt_roots, usual_doubt
+    free = roots, biases, setting, doubt_roots, usual_doubt, credit
     optimiser = torch.optim.LBFGS(free, max_iter=ITERATIONS, line_search_fn="strong_wolfe")
     optimiser.step(loss)  # type: ignore[no-untyped-call]
-    return [each.detach().numpy().round(3).tolist() for each in weights()]
+    return [each.detach().numpy().round(3).tolist() for each in (*weights(), credit.sigmoid()[0])]
 
 
 def _cross_entropy(ratios: Tensor, signs: Tensor, shares: Tensor, prior: float) -> Tensor:

@@ -75,8 +75,7 @@ def calibration_trials(plan: Plan, model: Path, cache: Path) -> tuple[list[Trial
 
 
 def left_out(found: list[Trial], scale: Scale) -> Iterator[tuple[str, dict[str, dict[str, float]]]]:
-    """Households' figures by a scale fitted to all, and by ones that have not seen the walker."""
-    stature = scale.stature.model_copy(update={"credit": 1})
+    """The figures by a scale fitted to all, and by ones that have not seen the walker."""
     yield "nothing", figures((each, scale) for each in found)
 
     people = sorted({each.person for each in found})
@@ -85,7 +84,7 @@ def left_out(found: list[Trial], scale: Scale) -> Iterator[tuple[str, dict[str, 
         data_sets.setdefault(each.site.data_set, set()).add(each.person)
     folds = [set(people[fold::FOLDS]) for fold in range(FOLDS)]
     for name, groups in (("people", folds), ("data set", list(data_sets.values()))):
-        scales = [scaling.fitted(found, stature, group) for group in groups]
+        scales = [scaling.fitted(found, scale.stature, group) for group in groups]
         by_person = {
             person: own for group, own in zip(groups, scales, strict=True) for person in group
         }

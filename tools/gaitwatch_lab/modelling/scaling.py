@@ -13,18 +13,19 @@ from gaitwatch.types import Array
 from gaitwatch_lab.modelling.households import (
     GLIMPSED,
     Comparison,
+    Group,
     Site,
     Trial,
     geometry_of,
     households,
 )
-from gaitwatch_lab.modelling.outcomes import HOUSEHOLD, log_ratios
+from gaitwatch_lab.modelling.outcomes import log_ratios
 from gaitwatch_lab.modelling.regression import weights_of
 
 # The stated rates. They hold at the worst site, and leave room for people and cameras unseen.
 STRANGERS_NAMED = 0.008
 CALLED_STRANGERS = {False: 0.025, True: 0.05}  # by whether the gallery is more than a household
-MOST_DISCOUNT = 1  # of stature's log-likelihood ratio, which is at most about 1.5
+ATTENTION = 0.7  # more, or more fits, named too many strangers among people who were left out
 SLOPES = np.linspace(0, 1, 11)
 ROUGH_STATURE = StatureScale(within=0.01, between=0.05)
 
@@ -59,24 +60,24 @@ def fitted(trials: Sequence[Trial], stature: StatureScale, left_out: Iterable[st
     """No comparison with the people who are `left_out`, or of them, is used."""
     absent = set(left_out)
     trials = [each for each in trials if each.person not in absent]
-    likeness, setting, doubt = weights_of(trials, stature, absent)
-    scale = Scale(
-        likeness=likeness,
-        setting=setting,
-        doubt=doubt,
-        stature=stature,
-        name_over=0,
-        stranger_under=0,
-        name_slope=1,
-        stranger_slope=0,
+    # The thresholds are set by the worst site, so a second fit attends more to the worse ones.
+    first = _weighed(trials, stature, absent, {})
+    tails = {name: _name_over({name: own}, 1) for name, own in _strangers(trials, first).items()}
+    emphases = np.exp(ATTENTION * np.array(list(tails.values())))
+    scale = _weighed(
+        trials, stature, absent, dict(zip(tails, emphases / emphases.mean(), strict=True))
     )
-    fixed = [each for each in trials if each.site.is_fixed]
-    if 0 < len(fixed) < len(trials):
-        free = [each for each in trials if not each.site.is_fixed]
-        excess = _name_over(_strangers(fixed, scale), 1) - _name_over(_strangers(free, scale), 1)
-        credit = round(float(np.exp(-np.clip(excess, 0, MOST_DISCOUNT))), 2)
-        scale = scale.model_copy(update={"stature": stature.model_copy(update={"credit": credit})})
     return scale.model_copy(update=_thresholds(trials, scale))
+
+
+def _weighed(
+    trials: Sequence[Trial], stature: StatureScale, absent: set[str], emphasis: dict[Group, float]
+) -> Scale:
+    """With no thresholds yet."""
+    weights = weights_of(trials, absent, emphasis)
+    stature = stature.model_copy(update={"credit": weights.pop("credit")})
+    thresholds = dict.fromkeys(["name_over", "stranger_under", "name_slope", "stranger_slope"], 0)
+    return Scale(**weights, **thresholds, stature=stature)
 
 
 def _is_in_view(person: str, stages: list[Comparison]) -> bool:
@@ -87,16 +88,16 @@ def _is_in_view(person: str, stages: list[Comparison]) -> bool:
     )
 
 
-# By site, and by whether the gallery is more than a household: rows of the best log-likelihood
-# ratio of each trial, and of the gallery's size.
-Groups = dict[tuple[str, bool], Array]
+Groups = dict[
+    Group, Array
+]  # rows of each trial's best log-likelihood ratio, and its gallery's size
 
 
 def _grouped(judged: Iterable[tuple[Trial, list[Comparison]]], scale: Scale) -> Groups:
-    groups: dict[tuple[str, bool], list[tuple[float, int]]] = defaultdict(list)
+    groups: dict[Group, list[tuple[float, int]]] = defaultdict(list)
     for trial, stages in judged:
         best = max((log_ratios(scale, each).max() for each in stages), default=np.nan)
-        groups[trial.site.name, trial.size > HOUSEHOLD].append((best, trial.size))
+        groups[trial.group].append((best, trial.size))
     return {name: np.transpose(rows) for name, rows in groups.items()}
 
 
