@@ -117,7 +117,7 @@ def test_sighup_applies_a_good_file_and_survives_a_bad_one(gallery, clips, box, 
     assert (
         wait_for(lambda: events("alert"), "an alert under the new settings")[0]["person"] == "Ana"
     )
-    assert list(box.status.problems) == ["camera hall"]
+    box.until(lambda status: list(status.problems) == ["camera hall"], "the missing camera")
     assert decoder.is_running()
     box.reload(f"gallery = 'gallery'\n{porch}")
     box.until(

@@ -23,6 +23,7 @@ from gaitwatch_lab.schemas import schemas as payload_schemas
 
 try:
     from gaitwatch_lab import (
+        cameras,
         endurance,
         fleet,
         fusing,
@@ -179,6 +180,13 @@ def bench(
     mediapipe = speed.peer_python() if peer else None
     for line in speed.bench(overrides or [], mediapipe, people, clips or [], listed):
         print(json.dumps(line), flush=True)
+
+
+@app.command("cameras")
+def several_cameras(rounds: Annotated[int, typer.Option(min=1)] = 3) -> None:
+    """Four cameras on two slowed cores, and two cameras against one. It needs a quiet machine."""
+    for name, figures in cameras.benchmark(rounds).items():
+        print(json.dumps({"trial": name, **figures}), flush=True)
 
 
 @app.command()

@@ -76,7 +76,7 @@ class ScreeningParams:
     grey_levels: int = 5  # either side of mid-grey
     max_coloured: float = 0.25  # the share of a broken frame that is not mid-grey
     greying: float = 0.35  # that, over the last good frame's
-    mended: float = 0.92
+    mending: float = 0.75  # of the change with which it broke
     longest_grey_s: float = 5  # a camera's key frames are seldom further apart
 
 

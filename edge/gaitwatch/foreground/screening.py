@@ -16,6 +16,7 @@ class FrameScreen:
     def __init__(self) -> None:
         self._good: Array | None = None
         self._broken: Array | None = None  # the last frame's, if it was
+        self._jump = 0.0  # by which the picture changed as it broke
         self._good_s = 0.0
         self._motion = 0  # values that changed to give the good one
 
@@ -42,11 +43,13 @@ class FrameScreen:
 
     def _is_broken(self, thumbnail: Array, good: Array) -> bool:
         """It turns grey at once, and later changes are drawn on that until the next key frame."""
+        if self._broken is not None:  # a key frame brings about as large a jump back
+            return cv2.norm(thumbnail, self._broken, cv2.NORM_L1) < PARAMS.mending * self._jump
         coloured = _coloured(thumbnail)
-        if self._broken is not None:
-            distances = [cv2.norm(thumbnail, each, cv2.NORM_L1) for each in (self._broken, good)]
-            return distances[0] < distances[1] and coloured < PARAMS.mended * _coloured(good)
-        return coloured < PARAMS.max_coloured and coloured < PARAMS.greying * _coloured(good)
+        if coloured >= PARAMS.max_coloured or coloured >= PARAMS.greying * _coloured(good):
+            return False
+        self._jump = cv2.norm(thumbnail, good, cv2.NORM_L1)
+        return True
 
 
 def _coloured(image: Array) -> float:

@@ -88,6 +88,8 @@ def is_reliable(trace: Trace) -> bool:
         return True
     speed = abs(_slope(trace["time_s"], trace["x"])) / np.mean(trace["bottom"] - trace["top"])
     shortest, longest = PARAMS.steps_per_reach
+    if speed > PARAMS.brisk_speed:
+        shortest = PARAMS.min_brisk_step
     return bool(shortest < speed * step_s / reach_of(trace["beat"]) < longest)
 
 

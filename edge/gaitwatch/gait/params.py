@@ -168,6 +168,8 @@ class MeasureParams:
     min_samples: int = 5
     min_regularity: float = 0.7
     steps_per_reach: tuple[float, float] = 2.1, 3.5
+    brisk_speed: float = 0.65  # no slanting path shows so much, so the step must be longer
+    min_brisk_step: float = 2.28
     ridge: float = 1e-3  # a sample
     peak_power: float = 7  # the tip of a peak is unsteady, and the whole of it hides a limp
     min_step_weight: float = 0.6  # of the median step's; less was seen only in part

@@ -168,7 +168,9 @@ class Dispatcher:
         self.outbox.name_only(kept)
         self._kept = kept
         recent = (as_kept(event, seconds_of(event.time), kept) for event in self.recent.copy())
-        self.recent = deque((each for each in recent if isinstance(each, Event | Fall)), RECENT_PASSES)
+        self.recent = deque(
+            (each for each in recent if isinstance(each, Event | Fall)), RECENT_PASSES
+        )
         self._history.keep_only(kept)
         self.trends.keep_only(kept.has_history)
 
