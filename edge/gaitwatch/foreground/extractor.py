@@ -62,11 +62,13 @@ class ForegroundExtractor:
         """The time since the picture that the background started from."""
         return now_s - self._background.started_s if self._background else float("inf")
 
-    def paint_out(self, foreground: Foreground, person: Array) -> None:
+    def paint_out(self, foreground: Foreground, person: Array) -> bool:
         """Takes someone out of the background, if the foreground hardly shows their soft mask."""
         _, mask = cv2.threshold(person, BackgroundParams.body_level, 255, cv2.THRESH_BINARY)
-        if self._background and cv2.mean(foreground.mask, mask)[0] < FOREGROUND / 2:
-            self._background.paint_out(mask)
+        if not self._background or cv2.mean(foreground.mask, mask)[0] >= FOREGROUND / 2:
+            return False
+        self._background.paint_out(mask)
+        return True
 
     def _is_in_plain_view(self, box: Box, mask: Array) -> bool:
         """Of a box in the small frame: it has come in far enough, and is not mere light."""

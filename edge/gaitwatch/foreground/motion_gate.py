@@ -15,6 +15,7 @@ class MotionGate:
     def __init__(self) -> None:
         self._reference: Array | None = None
         self._opened_s = self._looked_s = 0.0
+        self._is_idle = False  # so that some frames need not even be looked at
 
     def reset(self) -> None:
         """Lets the next frame through."""
@@ -22,7 +23,11 @@ class MotionGate:
 
     def is_still(self, image: Array, time_s: float, contrast: float) -> bool:
         """Whether the frame can be skipped. `contrast` is the least that the foreground shows."""
-        if self._reference is not None and 0 <= time_s - self._looked_s < PARAMS.look_every_s:
+        if (
+            self._is_idle
+            and self._reference is not None
+            and 0 <= time_s - self._looked_s < PARAMS.look_every_s
+        ):
             return True
         self._looked_s = time_s
         rows, columns = image.shape[:2]
@@ -30,7 +35,8 @@ class MotionGate:
         size = width, max(1, width * rows // columns)
         thumbnail = cv2.blur(cv2.resize(image, size, interpolation=cv2.INTER_NEAREST), (2, 2))
         is_recent = 0 <= time_s - self._opened_s < PARAMS.open_every_s
-        if is_recent and self._is_unchanged(thumbnail, PARAMS.contrast_share * contrast):
+        self._is_idle = self._is_unchanged(thumbnail, PARAMS.contrast_share * contrast)
+        if is_recent and self._is_idle:
             return True
         self._reference = thumbnail
         self._opened_s = time_s

@@ -63,6 +63,8 @@ class Association:
             self._resize(track, self._observe(job.task, job.box))
             return
         body, presence = self._segment(job.box, self.params.verified_ratio)
+        if (presence or 0) < self.params.trusted_presence:
+            body = None
         is_sure = (presence or 0) > self.params.sure_presence
         if not (body and is_sure and self.tracks.part_of(body) is track):
             body = self._fitting(body, track.box, self.params.verified_ratio if is_sure else None)

@@ -34,7 +34,8 @@ class Demands:
     def of_track(self, track: TrackState, tracks: TrackSet) -> Demand:
         job = self.blazepose_job(track)
         is_spared = track.id in self.policy.decided and self.suits_segmenter(track)
-        if self.has_segmenter and (self.policy.segmenter_leads or is_spared):
+        is_led = self.policy.segmenter_leads and not track.is_in_background
+        if self.has_segmenter and (is_led or is_spared):
             needs_both = self.policy.needs_sides or track.baffles_segmenter
             job = Job(Task.SEGMENT, job.box, track, 1 if needs_both else SEGMENTER_COST)
         if not self._is_walker(track):

@@ -71,6 +71,7 @@ class LifeParams:
     exit_margin: float = 0.12  # from the frame's side to their middle
     current_s: float = 0.3  # seen this lately, a track explains what is at its place
     max_tracks: int = 32
+    left_overlap: float = 0.25  # with their place in that picture, once they have left it
     stirring_px: int = 30  # of foreground, after which the first picture is searched for people
     verdict_takes_s: float = 0.2  # BlazePose's is used this much later, however soon it comes
     unlearnt_margins: tuple[float, float] = (
@@ -99,6 +100,7 @@ class AssociationParams:
     max_aims: int = 4
     overshoot: float = 4  # times what reached past the box
     min_joint: float = 0.25  # the confidence of the shoulders, hips and knees, to start a track
+    trusted_presence: float = 0.7  # of the segmenter; with less, BlazePose is asked
     sure_presence: float = 0.9  # of the segmenter, which then counts as verified for the height
     overlapped_ratio: float = 1.25
     agreeing_ratio: float = 1.1  # between the two models

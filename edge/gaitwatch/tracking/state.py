@@ -25,6 +25,7 @@ class TrackState:
             body.time_s if self.is_confirmed else -math.inf
         )  # when that was last asked
         self.denials = 0  # in a row
+        self._first_place: Box | None = None  # if they are in the background's first picture
         self._verdict: Future[float] | None = None
         self.observed_s = body.time_s - params.scheduler.check_every_s / 2  # so it is checked soon
         self.due_s = -math.inf  # for the next run
@@ -56,6 +57,14 @@ class TrackState:
     def is_refuted(self) -> bool:
         """BlazePose keeps finding no one, and it stays where it is."""
         return self.denials >= self._params.denials_to_refute and not self.template.may_be_walking
+
+    @property
+    def is_in_background(self) -> bool:
+        """They are still where the background is only a guess, which misleads the segmenter."""
+        return self._first_place is not None
+
+    def note_in_background(self) -> None:
+        self._first_place = self.box
 
     def walked_lately(self, now_s: float) -> bool:
         return now_s - self._walked_s < self._params.lost_after_s
@@ -148,6 +157,8 @@ class TrackState:
         self.hits += 1
         self.misses = 0
         self.crossed = []
+        if self._first_place and self._first_place.overlap(body.box) < self._params.left_overlap:
+            self._first_place = None
         if self.template.may_be_walking:
             self._walked_s = body.time_s
 
@@ -158,6 +169,7 @@ class TrackState:
         """This is the same person, found again."""
         self.id = lost.id
         self._votes = lost._votes
+        self._first_place = lost._first_place
         self.is_confirmed |= lost.is_confirmed
         if not lost.is_tentative:
             self.hits += 1

@@ -127,7 +127,8 @@ class Tracker:
             every_s = (
                 params.calm_foreground_every_s if self._tracks else params.idle_foreground_every_s
             )
-        if self._proposals.has_newcomer:
+        is_new = self._extractor.background_age_s(now_s) < self._params.life.first_picture_s
+        if is_new or self._proposals.has_newcomer:
             every_s = params.foreground_every_s
         return not 0 <= now_s - self._subtracted_s < every_s
 
@@ -227,7 +228,11 @@ class Tracker:
         soon_s = params.first_picture_s + params.first_picture_runs / rate
         if self._extractor.background_age_s(body.time_s) < soon_s:
             mask, shrink = self._foreground
-            self._extractor.paint_out(self._foreground, mask_in_frame(body, mask.shape, shrink))
+            person = mask_in_frame(body, mask.shape, shrink)
+            if self._extractor.paint_out(self._foreground, person):
+                for track in self._tracks:
+                    if track.body is body:
+                        track.note_in_background()
 
     def _prune(self, frame: Frame) -> None:
         self._tracks.drop(lambda track: track.has_left(frame.view, frame.time_s))
