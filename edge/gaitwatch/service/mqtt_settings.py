@@ -85,3 +85,10 @@ class HomeAssistantSettings(Settings):
 
     enabled: bool = False
     prefix: TopicLevel = "homeassistant"
+    commands: bool = False
+
+    @model_validator(mode="after")
+    def _has_switches(self) -> "HomeAssistantSettings":
+        if self.commands and not self.enabled:
+            raise ValueError("commands needs enabled = true too")
+        return self

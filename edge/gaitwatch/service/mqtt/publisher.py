@@ -23,6 +23,7 @@ from gaitwatch.service.mqtt.session import (
 )
 from gaitwatch.service.settings import ServiceSettings
 from gaitwatch.service.status import LastSeen, Status
+from gaitwatch.service.switches import Switches
 
 STATUS_EVERY_S = 30
 REFUSAL_RETRY_S = 15
@@ -50,6 +51,8 @@ class MqttPublisher(threading.Thread):
         status: Callable[[], Status],
         on_host_message: HostListener,
         on_report: Listener = lambda *_: None,
+        *,
+        switches: Switches | None = None,
     ) -> None:
         super().__init__(daemon=True)
         self._broker = broker
@@ -62,6 +65,7 @@ class MqttPublisher(threading.Thread):
         self._status = status
         self._on_host_message = on_host_message
         self._on_report = on_report
+        self._switches = switches or Switches()
         self._ending = threading.Event()
         self._wake = threading.Event()
         note = outbox.path.with_name("retained.txt") if outbox.path else None
