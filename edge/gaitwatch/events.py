@@ -27,7 +27,8 @@ Reason = Literal[
 ]
 Doubt = Literal["stature", "upper_body", "legs", "few_steps", "haze", "view"]
 Direction = Literal["in", "out"]
-Trigger = Literal["match", "stranger", "anyone", "fault", "fall", "change"]
+Trigger = Literal["match", "stranger", "anyone", "fault", "fall", "change", "not_seen"]
+FleetTrigger = Literal["offline", "unhealthy", "unconfirmed_removal"]
 Fault = Literal["lost", "stalled", "dark", "covered", "moved"]
 Rounded = Annotated[float, AfterValidator(lambda number: round(number, 2))]
 Fine = Annotated[float, AfterValidator(lambda number: round(number, 3))]
@@ -167,6 +168,22 @@ class Alert(Payload):
     direction: Direction | None = None
     gait: GaitType | None = None
     fault: Fault | None = None
+    since: str | None = None  # with `by`, the time in which someone was not seen
+    by: str | None = None
+    late: bool = False
+    clock_set: bool = Field(default_factory=clock.is_set)
+
+
+class FleetAlert(Payload):
+    """A host's rule has fired, or its cause is gone. It goes only to people, never to a broker."""
+
+    type: Literal["fleet_alert"] = "fleet_alert"
+    rule: str
+    when: FleetTrigger
+    time: str = Field(default_factory=clock.timestamp)
+    boxes: tuple[str, ...]  # none if the host cannot check them
+    problems: tuple[str, ...] = ()  # their subjects
+    is_over: bool = False
     late: bool = False
     clock_set: bool = Field(default_factory=clock.is_set)
 

@@ -23,6 +23,7 @@ COMMANDS = {
     "watch": "watch:watch",
     "history": "history:history",
     "fleet": "fleet:fleet",
+    "notify": "notify:app",
     "gallery": "main:gallery_app",
     "review": "review:app",
     "model": "model:app",

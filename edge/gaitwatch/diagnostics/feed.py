@@ -135,6 +135,8 @@ def _why(payload: bytes) -> str:
 
 def _what(kind: str, said: _Said) -> str:
     who = said.person or "someone"
+    if kind == "alert" and said.when == "not_seen":
+        return f"ALERT {said.rule}: {said.display_name or who} not seen"
     if kind == "alert":
         return f"ALERT {said.rule}: {said.display_name or said.fault or said.when}"
     if kind == "fall":

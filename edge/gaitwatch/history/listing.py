@@ -32,6 +32,7 @@ TRIGGERS = {
     "anyone": "someone came by",
     "fall": "a fall",
     "change": "a change in someone's walk",
+    "not_seen": "someone was not seen in time",
 }
 
 

@@ -7,19 +7,22 @@ import unicodedata
 import uuid
 from collections.abc import Collection, Mapping
 from datetime import datetime
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal, get_args
 from zoneinfo import ZoneInfo
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from gaitwatch.events import Alert, Change, Direction, Event, Fall, Fault, Trigger
+from gaitwatch.events import Alert, Change, Direction, Event, Fall, Fault, FleetTrigger, Trigger
 from gaitwatch.gallery.records import PersonRecord
 from gaitwatch.system import clock
 from gaitwatch.system.settings import Settings
 from gaitwatch.types import GaitType
 
 HOURS = re.compile(r"\s*([01]?\d|2[0-4]):([0-5]\d)\s*[-–]\s*([01]?\d|2[0-4]):([0-5]\d)\s*")
+TIME_OF_DAY = re.compile(r"\s*([01]?\d|2[0-3]):([0-5]\d)\s*")
 MINUTES_A_DAY = 24 * 60
+FLEET_TRIGGERS = get_args(FleetTrigger)
+FLEET_KEYS = {"boxes", "sites", "after_s"}
 
 People = Mapping[str, PersonRecord]
 
@@ -33,18 +36,27 @@ def _minutes(text: Any) -> tuple[int, int]:
     raise ValueError('write two different times of day, such as "22:00-06:30"')
 
 
+def _minute(text: Any) -> int:
+    found = TIME_OF_DAY.fullmatch(text) if isinstance(text, str) else None
+    if not found:
+        raise ValueError('write a time of day in quotes, from "00:00" to "23:59"')
+    return 60 * int(found[1]) + int(found[2])
+
+
 def _listed(names: Any) -> Any:
     return [names] if isinstance(names, str) else names
 
 
 Text = Annotated[str, AfterValidator(lambda text: unicodedata.normalize("NFC", text).strip())]
 Names = Annotated[tuple[Text, ...], BeforeValidator(_listed)]
+Minute = Annotated[int, BeforeValidator(_minute)]  # of the day
 
 
 class Rule(Settings):
     """An `[alerts.NAME]` table: which events raise an alert, and how often."""
 
-    when: Trigger
+    when: Literal[Trigger, FleetTrigger]
+    notify: Names = ()
     people: Names = ()
     groups: Names = ()
     cameras: Names = ()
@@ -54,18 +66,67 @@ class Rule(Settings):
     faults: tuple[Fault, ...] = ()
     hours: Annotated[tuple[int, int], BeforeValidator(_minutes)] | None = None
     cooldown_s: float = Field(default=60, ge=0)
+    since: Minute = 0
+    by: Minute | None = None
+    boxes: Names = ()
+    sites: Names = ()
+    after_s: float = Field(default=300, ge=0)
+
+    @model_validator(mode="after")
+    def _fits_the_fleet(self) -> "Rule":
+        given = self.model_fields_set
+        if not self.is_for_fleet:
+            if stray := sorted(given & FLEET_KEYS):
+                kinds = ", ".join(FLEET_TRIGGERS)
+                raise ValueError(f"{stray[0]} goes with a rule of the host's: {kinds}")
+        elif stray := sorted(given - FLEET_KEYS - {"when", "notify"}):
+            raise ValueError(f'{stray[0]} does not go with when = "{self.when}"')
+        elif not self.notify:
+            raise ValueError('a rule of the host\'s needs notify = ["NAME"], or no one hears of it')
+        return self
+
+    @model_validator(mode="after")
+    def _can_wait(self) -> "Rule":
+        if self.when != "not_seen":
+            if self.by is not None or self.since:
+                raise ValueError('since and by go with when = "not_seen"')
+        elif self.by is None or not (self.people or self.groups):
+            raise ValueError('it needs people or groups, and a time, such as by = "10:00"')
+        elif self.hours:
+            raise ValueError("it takes since and by, in place of hours")
+        return self
 
     @model_validator(mode="after")
     def _can_fire(self) -> "Rule":
-        if (self.people or self.groups) and self.when not in ("match", "change"):
-            raise ValueError('people and groups go with when = "match" or "change"')
+        if (self.people or self.groups) and self.when not in ("match", "change", "not_seen"):
+            raise ValueError('people and groups go with when = "match" or "change", or "not_seen"')
         if (self.gaits or self.direction) and self.when in ("fall", "change"):
             raise ValueError(f"a {self.when} has no gait or direction")
-        if self.faults and self.when != "fault":
-            raise ValueError('faults goes with when = "fault"')
+        if self.faults and self.when not in ("fault", "not_seen"):
+            raise ValueError('faults goes with when = "fault", or "not_seen"')
         if (self.zones or self.direction or self.gaits) and self.when == "fault":
             raise ValueError("a fault has no zone or direction, and no gait")
         return self
+
+    @property
+    def is_for_fleet(self) -> bool:
+        """Whether a host fires it, and not a box."""
+        return self.when in FLEET_TRIGGERS
+
+    @property
+    def vigil_minutes(self) -> int:
+        """From `since` to `by`, which is a whole day if they are the same."""
+        return ((self.by or 0) - self.since) % MINUTES_A_DAY or MINUTES_A_DAY
+
+    def expects(self, people: People) -> set[str]:
+        """Those whom it is about, and who have a pass to be named by."""
+        return {each for each in people if people[each].passes and self._is_about(each, people)}
+
+    def is_blinded_by(self, state: str) -> bool:
+        """Whether a camera in this state may be why someone was not seen."""
+        if self.faults and state in get_args(Fault):
+            return state in self.faults
+        return state != "ok"
 
     def is_on(self, camera: str, zone: ZoneInfo | None) -> bool:
         """Whether it applies to this camera at this time of day."""
@@ -114,6 +175,7 @@ class Rule(Settings):
             return False
         met = {
             "match": event.person in records,
+            "not_seen": event.person in records,
             "anyone": True,
             "stranger": event.outcome == "unknown",
         }
@@ -216,6 +278,8 @@ class Alerter:
         return list(filter(None, alerts))
 
     def _applies(self, rule: Rule, event: Event | Fall | Change, records: People) -> bool:
+        if rule.when == "not_seen":  # what fits it keeps it from firing
+            return False
         return rule.is_on(event.camera, self._zone) and rule.fits(event, records)
 
     def _fire(self, name: str, now_s: float, **details: Any) -> Alert | None:
@@ -227,7 +291,7 @@ class Alerter:
         if subject in self._quiet_until_s:
             return None
         self._quiet_until_s[subject] = now_s + rule.cooldown_s
-        return Alert(id=str(uuid.uuid4()), rule=name, when=rule.when, **details)
+        return Alert.model_validate(dict(details, id=str(uuid.uuid4()), rule=name, when=rule.when))
 
 
 def _who(person: str | None, records: People) -> dict[str, str]:

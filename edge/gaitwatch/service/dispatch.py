@@ -1,23 +1,26 @@
-"""Where a box's events go: through the alert rules, and then to the broker or to stdout."""
+"""Where a box's events go: through the rules, and then to people, and the broker or stdout."""
 
 import time
 from collections import deque
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any
 
-from gaitwatch.events import Change, Event, Fall, Fault, Message
+from gaitwatch.events import Alert, Change, Event, Fall, Fault, Message
 from gaitwatch.gallery.erasures import Kept
 from gaitwatch.gallery.records import PersonRecord
 from gaitwatch.history.forgetting import as_kept
-from gaitwatch.service.alerts import Alerter
+from gaitwatch.service.absences import Absences
+from gaitwatch.service.alerts import Alerter, Rule
 from gaitwatch.service.external_evidence import ExternalEvidence
 from gaitwatch.service.health import Health, log
 from gaitwatch.service.mqtt.broker import Broker
 from gaitwatch.service.mqtt.outbox import Outbox
 from gaitwatch.service.mqtt.publisher import HostListener, MqttPublisher
+from gaitwatch.service.notifications.destinations import Destinations
 from gaitwatch.service.own_history import OwnHistory
 from gaitwatch.service.settings import ServiceSettings
 from gaitwatch.service.status import OutboxStatus, Status
+from gaitwatch.service.switches import Switches
 from gaitwatch.service.trends import Trends
 from gaitwatch.system.clock import seconds_of
 
@@ -40,6 +43,7 @@ class Dispatcher:
         self.external_evidence = ExternalEvidence()
         self.trends = trends
         self.outbox = outbox
+        self.switches = Switches()
         self.publisher: MqttPublisher | None = None
         self.recent: deque[Event | Fall] = deque(maxlen=RECENT_PASSES)
         self.failure: OSError | None = None  # whatever read stdout has gone
@@ -51,6 +55,9 @@ class Dispatcher:
         self._on_host_message = on_host_message
         self._must_report_damage = outbox.was_damaged
         self._alerter = Alerter()
+        self._absences = Absences(health)
+        self._destinations = Destinations(outbox.path.parent if outbox.path else None, health)
+        self._rules: Mapping[str, Rule] = {}
         self._unmatched_rules: list[str] = []
         self._kept: Kept | None = None
         self._people: Mapping[str, PersonRecord] | None = None
@@ -59,7 +66,11 @@ class Dispatcher:
         """Take new settings. The connection is made anew only if it depends on what changed."""
         self._candidates = settings.candidates
         self._history.configure(settings)
+        self.switches.configure(settings)
+        self._destinations.configure(settings.notify, settings.mqtt.box, settings.timezone)
+        self._rules = settings.alerts
         self._alerter.configure(settings.alerts, settings.timezone)
+        self._absences.configure(settings)
         self.external_evidence.configure(settings.fusion, settings.cameras.keys())
         self._check_rules()
         self.outbox.set_bound(settings.mqtt.max_waiting)
@@ -77,6 +88,7 @@ class Dispatcher:
                 self._status,
                 self._on_host_message,
                 self.external_evidence.hear,
+                switches=self.switches,
             )
         self.publisher = new  # first, so that no event meanwhile goes astray
         if old:
@@ -87,25 +99,48 @@ class Dispatcher:
             new.start()
 
     def stop(self, patience_s: float) -> None:
-        """Give the broker that long to take what waits, and save the rest."""
+        """Give the broker and the couriers that long to take what waits, and save the rest."""
+        until_s = time.monotonic() + patience_s
         if self.publisher:
             self.publisher.stop(patience_s)
         self.outbox.save()
+        self._destinations.stop(until_s)
+        self._absences.save()
         self.trends.save()
         self._history.stop()
 
     def check(self) -> None:
         """Save what has changed, and report what is wrong. Call it every few seconds."""
+        self._check_absences()
         self.outbox.save()
+        self._destinations.save()
+        self._absences.save_if_due()  # after its alerts, so that a kill can only repeat one
         self.trends.expire()
         self._history.check()
         self._check_rules()
         full = len(self.outbox) >= self.outbox.bound and any(self.outbox.dropped.values())
         problem = "it is full, and the oldest events are being dropped" if full else None
+        if fault := self._destinations.fault:
+            problem = problem or f"notifications cannot be saved, so a restart loses them: {fault}"
         self._health.set("outbox", problem)
         if self._must_report_damage:
             self._must_report_damage = False
             self._health.incident("outbox: it was damaged, and events in it may be lost")
+
+    def _check_absences(self) -> None:
+        if not self._absences.has_rules:
+            return
+        status = self._status()
+
+        def can_see(rule: Rule, name: str) -> bool:
+            camera = status.cameras.get(name)
+            if not camera or not status.gallery_available or self.switches.is_paused(name):
+                return False
+            return not rule.is_blinded_by(camera.state)
+
+        alerts = self._absences.check(self._people or {}, can_see)
+        if self.switches.is_armed:
+            self._publish(*alerts)
 
     def _check_rules(self) -> None:
         people = self._people
@@ -139,7 +174,8 @@ class Dispatcher:
         """Publish cycles and passes with their alerts. Of `sightings`, only the alerts go out."""
         for event in events:
             self._alerter.join(event)
-            alerts = self._alerter.sighting(event, records, now_s)
+            self._absences.sighting(event, records)
+            alerts = self._alerts_for(event, records, now_s)
             if event.type == "pass":
                 concluded = self._alerter.concluded(event)
                 self._remember(concluded)
@@ -149,7 +185,13 @@ class Dispatcher:
             else:
                 self._publish(event, *alerts)
         for event in sightings:
-            self._publish(*self._alerter.sighting(event, records, now_s))
+            self._publish(*self._alerts_for(event, records, now_s))
+
+    def _alerts_for(
+        self, event: Event, records: Mapping[str, PersonRecord], now_s: float
+    ) -> list[Alert]:
+        """While disarmed, no rule is met, so none starts its cool-down."""
+        return self._alerter.sighting(event, records, now_s) if self.switches.is_armed else []
 
     def notices(
         self, events: Sequence[Fall | Change], records: Mapping[str, PersonRecord], now_s: float
@@ -166,6 +208,8 @@ class Dispatcher:
     def erase_all_but(self, kept: Kept) -> None:
         """Every other name is erased from whatever is still held."""
         self.outbox.name_only(kept)
+        self._destinations.name_only(kept)
+        self._absences.keep_only(kept)
         self._kept = kept
         recent = (as_kept(event, seconds_of(event.time), kept) for event in self.recent.copy())
         self.recent = deque(
@@ -200,6 +244,8 @@ class Dispatcher:
     def _publish(self, *events: Message) -> None:
         for event in events:
             self._history.add(event)
+            if isinstance(event, Alert) and (rule := self._rules.get(event.rule)):
+                self._destinations.put(event, rule.notify)
         try:
             for event in map(self._for_others, events):
                 if publisher := self.publisher:

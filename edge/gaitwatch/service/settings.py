@@ -14,8 +14,9 @@ from gaitwatch.geometry.floor import Floor
 from gaitwatch.geometry.places import Name, Places
 from gaitwatch.pipeline import PipelineSettings
 from gaitwatch.review.settings import LearningSettings, ReviewSettings
-from gaitwatch.service.alerts import Rule
+from gaitwatch.service.alerts import Rule, Text
 from gaitwatch.service.mqtt_settings import HomeAssistantSettings, MqttSettings, is_loopback
+from gaitwatch.service.notifications.address import NotifySettings
 from gaitwatch.service.report_formats import FusionSettings
 from gaitwatch.sync.settings import SyncSettings
 from gaitwatch.system.settings import (
@@ -131,6 +132,9 @@ class ServiceSettings(PipelineSettings):
     candidates: int = Field(default=0, ge=0)
     cameras: dict[TopicLevel, CameraSettings] = Field(default={}, max_length=MAX_CAMERAS)
     alerts: dict[Name, Rule] = Field(default={}, max_length=1000)
+    notify: dict[Annotated[Text, Field(min_length=1, max_length=64)], NotifySettings] = Field(
+        default={}, max_length=16
+    )
     mqtt: MqttSettings = Field(default_factory=MqttSettings)
     home_assistant: HomeAssistantSettings = HomeAssistantSettings()
     web: WebSettings = WebSettings()
@@ -165,9 +169,13 @@ class ServiceSettings(PipelineSettings):
             if rule.direction and not any(camera.line for camera in cameras):
                 cause = "none of its cameras has a line to cross"
                 raise KeyFault(cause, "alerts", name, "direction")
+            lack = "there is no [notify.NAME] table for"
+            _require_known(rule.notify, self.notify, lack, "alerts", name, "notify")
+            remedy = 'put timezone = "Europe/Paris", or your own, at the top of the file'
             if rule.hours and not self.timezone:
-                remedy = 'put timezone = "Europe/Paris", or your own, at the top of the file'
                 raise KeyFault(f"hours need a time zone; {remedy}", "alerts", name, "hours")
+            if rule.by is not None and not self.timezone:
+                raise KeyFault(f"it needs a time zone; {remedy}", "alerts", name, "by")
         return self
 
     @property

@@ -1,4 +1,4 @@
-"""Events that the broker has not yet confirmed, in order."""
+"""Events that the broker, or a service that notifies, has not yet confirmed, in order."""
 
 import json
 import os
@@ -10,7 +10,7 @@ from itertools import takewhile
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from gaitwatch.events import Message
+from gaitwatch.events import FleetAlert, Message
 from gaitwatch.service.mqtt.outbox_file import OutboxFile
 
 LATE_AFTER_S = 10
@@ -76,20 +76,19 @@ class Outbox:
         """Keep at most that many, from the next `put`."""
         self.bound = bound
 
-    def put(self, event: Message) -> None:
+    def put(self, event: Message | FleetAlert) -> None:
         """Add an event, and return at once. Another thread writes it."""
         with self._lock:
             self._latest += 1
             number = self._latest
             text = _naming_only(event.model_dump_json(), self._people)
             queued_s = time.monotonic()
-            self._waiting[number] = Waiting(number, event.type, event.camera, text, queued_s)
+            camera = "" if isinstance(event, FleetAlert) else event.camera
+            self._waiting[number] = Waiting(number, event.type, camera, text, queued_s)
             self._has_changed = True
             while len(self._waiting) > self.bound:
                 passes = (each for each in self._waiting.values() if each.kind == "pass")
-                oldest = next(passes, next(iter(self._waiting.values())))
-                self.dropped["pass" if oldest.kind == "pass" else "alert"] += 1
-                self.confirm(oldest)
+                self.drop(next(passes, next(iter(self._waiting.values()))))
             if not self._file:
                 self._latest_accepted = number
             elif not self._has_writer:
@@ -112,6 +111,18 @@ class Outbox:
         with self._lock:
             self._waiting.pop(sent.number, None)
             self._has_changed = True
+
+    def drop(self, unsent: Waiting) -> None:
+        """Remove an event, and count it as lost."""
+        with self._lock:
+            self.dropped["pass" if unsent.kind == "pass" else "alert"] += 1
+            self.confirm(unsent)
+
+    def close(self) -> None:
+        """Never write the file again, so that it can be erased."""
+        with self._disk_lock, self._lock:
+            self._file = None
+            self._latest_accepted = self._latest
 
     def name_only(self, people: Container[str]) -> None:
         """Erase every other name, from the events that wait now and from those that come later."""
@@ -153,7 +164,8 @@ class Outbox:
     def _load(self, file: OutboxFile) -> None:
         for number, text in file.read().items():
             event = json.loads(text)
-            self._waiting[number] = Waiting(number, event["type"], event["camera"], text, None)
+            camera = event.get("camera", "")
+            self._waiting[number] = Waiting(number, event["type"], camera, text, None)
         self._latest = self._latest_accepted = max(self._waiting, default=0)
         self.dropped = {kind: file.counts[kind] for kind in self.dropped}
         self.damaged = file.counts["damaged"]
@@ -168,7 +180,7 @@ def _naming_only(text: str, people: Container[str] | None) -> str:
         return text
     event = json.loads(text)
     is_changed = False
-    if event["person"] is not None and event["person"] not in people:
+    if event.get("person") is not None and event["person"] not in people:
         event.update(ERASED_WITH_NAME.get(event["type"], {}), person=None)
         is_changed = True
     for part in (*event.get("sources", ()), event.get("claim")):

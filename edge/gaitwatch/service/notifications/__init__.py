@@ -1,0 +1,1 @@
+"""Alerts as messages to a person, through Apprise."""
