@@ -122,12 +122,12 @@ def test_with_none_set_there_is_no_apprise_socket_thread_or_file(tmp_path):
     assert not list(tmp_path.glob("notify-*"))
 
 
-def test_a_service_that_hangs_holds_up_nothing_else(dispatch, phone, mosquitto, tmp_path):
-    heard = mosquitto.start().subscribe()
+def test_a_service_that_hangs_holds_up_nothing_else(dispatch, phone, broker, tmp_path):
+    heard = broker.start().subscribe()
     phone.answering.clear()
     with webhook(tmp_path, "other") as other:
         rule = "alerts.home = { when = 'match', notify = ['phone', 'other'], cooldown_s = 0 }"
-        box = dispatch(mosquitto.address, phone.table + other.table + rule)
+        box = dispatch(broker.address, phone.table + other.table + rule)
         see_ana(box, "1")
         wait_for(lambda: phone.tries, "the first try")
         see_ana(box, "2")
@@ -249,4 +249,4 @@ def test_the_command_tests_one_or_all(phone, tmp_path, capsys):
     assert said.out == "Sent a test to phone.\n" * 2
     assert "notify gone: the service cannot be reached" in said.err
     with pytest.raises(GaitwatchError, match="did you mean phone"):
-        send_test("fone", config)
+        send_test("phoen", config)
