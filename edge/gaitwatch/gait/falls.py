@@ -149,11 +149,13 @@ class FallWatch:
             self._suspects[number] = suspect
 
     def _latest_pose(self, number: int, time_s: float) -> _Position | None:
-        poses = (
-            each for each in reversed(self._histories.get(number, ())) if each.tilt is not None
-        )
-        latest = next(poses, None)
-        return latest if latest and time_s - latest.time_s < PARAMS.pose_keeps_s else None
+        """With their greatest tilt of late, since the joints of someone who lies are unsteady."""
+        history = self._histories.get(number, ())
+        recent = (each for each in history if time_s - each.time_s < PARAMS.pose_keeps_s)
+        poses = [each for each in recent if each.tilt is not None]
+        if not poses:
+            return None
+        return poses[-1]._replace(tilt=max(each.tilt or 0 for each in poses))
 
 
 def _suspect_in(history: Sequence[_Position], time_s: float, *, is_seen: bool) -> _Suspect | None:
@@ -179,7 +181,7 @@ def _suspect_in(history: Sequence[_Position], time_s: float, *, is_seen: bool) -
         height = max(each.box.height for each in history)
         least = PARAMS.suspect_drop
     if not is_seen and _has_tipped(recent):
-        least = 0
+        least = PARAMS.tipping_drop
     shrinkage = before.height - now.height
     if min(now.top - before.top, PARAMS.max_drop_per_shrink * shrinkage) / height <= least:
         return None

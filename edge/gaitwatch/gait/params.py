@@ -209,6 +209,7 @@ class FallParams:
     begun_drop: float = 0.1
     suspect_drop: float = 0.3
     lost_drop: float = 0.17  # enough to suspect, if the track is lost on the way
+    tipping_drop: float = 0.03  # likewise, if their trunk was tipping
     low_drop: float = 0.45  # a fall, if they lie
     flat_drop: float = 0.7  # a fall in any pose
     max_drop_per_shrink: float = 2  # a box that moves down and keeps its height has not dropped
@@ -220,9 +221,9 @@ class FallParams:
     give_up_s: float = 5.0
     quiet_s: float = 15.0  # after a fall, no other is reported at that place
     # The trunk's angles from upright, in radians
-    tipping_tilt: float = 0.35
+    tipping_tilt: float = 0.14
     lying_tilt: float = 1.0
-    pose_keeps_s: float = 0.3
+    pose_keeps_s: float = 0.6
     # Under a high camera
     walked_before_s: float = 0.3
     walked_down: float = 0.18  # a second
