@@ -1,3 +1,4 @@
+import io
 import logging
 import re
 import subprocess
@@ -18,7 +19,7 @@ from gaitwatch.service.notifications.sentences import sentence
 from gaitwatch.system.backoff import Backoff
 from gaitwatch.types import GaitwatchError
 from servers import kill, lines_of
-from support import bytes_in, event, wait_for
+from support import bytes_in, event, gaitwatch, wait_for
 from webhook import TOKEN, webhook
 
 PEOPLE = {"ana-id": PersonRecord(display_name="Ana K.")}
@@ -78,6 +79,16 @@ def phone(tmp_path):
         yield hook
 
 
+@pytest.fixture
+def log(caplog):
+    """What reaches the root logger. `caplog` also hears the loggers that pass nothing on."""
+    caplog.set_level(logging.DEBUG)
+    handler = logging.StreamHandler(io.StringIO())
+    logging.root.addHandler(handler)
+    yield handler.stream
+    logging.root.removeHandler(handler)
+
+
 @pytest.fixture(autouse=True)
 def _no_waiting(monkeypatch):
     monkeypatch.setattr(courier, "RETRY", Backoff(0.02, 0.02))
@@ -97,6 +108,16 @@ def test_an_alert_reaches_a_webhook_with_no_broker(dispatch, phone):
     assert title == "gaitwatch home: home"
     assert re.fullmatch(r"(Late: )?Ana K\. was seen at porch at \d\d:\d\d.*\.", body)
     assert [each.type for each in box.printed] == ["alert", "alert", "pass"]
+
+
+def test_a_walk_ends_in_a_named_message(clips, gallery, phone, tmp_path):
+    (config := tmp_path / "box.toml").write_text(phone.table + RULE)
+    done = gaitwatch(
+        "run", "--config", config, "--gallery", gallery, "--source", clips / "ana3.mp4"
+    )
+    ((_, body),) = phone.messages
+    assert "Ana was seen at camera at " in body
+    assert TOKEN not in done.stdout + done.stderr
 
 
 def test_it_outlasts_an_hours_outage_and_a_kill(dispatch, phone, start, tmp_path):
@@ -135,8 +156,7 @@ def test_a_service_that_hangs_holds_up_nothing_else(dispatch, phone, broker, tmp
     assert not phone.messages
 
 
-def test_a_waiting_name_is_erased_and_the_address_is_never_told(dispatch, phone, tmp_path, caplog):
-    caplog.set_level(logging.DEBUG)
+def test_a_waiting_name_is_erased_and_the_address_is_never_told(dispatch, phone, tmp_path, log):
     phone.status = 401
     box = dispatch(None, phone.table + RULE)
     see_ana(box)
@@ -150,7 +170,8 @@ def test_a_waiting_name_is_erased_and_the_address_is_never_told(dispatch, phone,
     phone.status = 200
     wait_for(lambda: phone.messages and not box.problems, "the message")
     assert "Someone was seen" in phone.messages[0][1]
-    assert not re.search(f"{TOKEN}|{phone.server_port}", caplog.text + repr(box.status()))
+    assert "HTTP status 401" in log.getvalue()
+    assert not re.search(f"{TOKEN}|{phone.server_port}", log.getvalue() + repr(box.status()))
 
 
 def test_a_wrong_address_is_a_problem_and_mending_it_is_enough(dispatch, phone):

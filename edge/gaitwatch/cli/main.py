@@ -13,6 +13,7 @@ from gaitwatch.system.release import RELEASE
 
 COMMANDS = {
     "demo": "demo:demo",
+    "setup": "setup:setup",
     "enrol": "enrol:enrol",
     "identify": "identify:identify",
     "joints": "joints:joints",

@@ -136,6 +136,8 @@ class Dispatcher:
             camera = status.cameras.get(name)
             if not camera or not status.gallery_available or self.switches.is_paused(name):
                 return False
+            if camera.state == "ok":  # yet it may be too busy, or making nothing of any walk
+                return f"camera {name}" not in status.problems
             return not rule.is_blinded_by(camera.state)
 
         alerts = self._absences.check(self._people or {}, can_see)

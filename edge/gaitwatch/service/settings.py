@@ -14,9 +14,8 @@ from gaitwatch.geometry.floor import Floor
 from gaitwatch.geometry.places import Name, Places
 from gaitwatch.pipeline import PipelineSettings
 from gaitwatch.review.settings import LearningSettings, ReviewSettings
-from gaitwatch.service.alerts import Rule, Text
+from gaitwatch.service.alerts import Rule
 from gaitwatch.service.mqtt_settings import HomeAssistantSettings, MqttSettings, is_loopback
-from gaitwatch.service.notifications.address import NotifySettings
 from gaitwatch.service.report_formats import FusionSettings
 from gaitwatch.sync.settings import SyncSettings
 from gaitwatch.system.settings import (
@@ -116,6 +115,12 @@ class WebSettings(Settings):
         return self
 
 
+class NotifySettings(Settings):
+    """A `[notify.NAME]` table."""
+
+    url: Secret
+
+
 class HistorySettings(Settings):
     """The `[history]` table."""
 
@@ -132,9 +137,7 @@ class ServiceSettings(PipelineSettings):
     candidates: int = Field(default=0, ge=0)
     cameras: dict[TopicLevel, CameraSettings] = Field(default={}, max_length=MAX_CAMERAS)
     alerts: dict[Name, Rule] = Field(default={}, max_length=1000)
-    notify: dict[Annotated[Text, Field(min_length=1, max_length=64)], NotifySettings] = Field(
-        default={}, max_length=16
-    )
+    notify: dict[Name, NotifySettings] = Field(default={}, max_length=16)
     mqtt: MqttSettings = Field(default_factory=MqttSettings)
     home_assistant: HomeAssistantSettings = HomeAssistantSettings()
     web: WebSettings = WebSettings()

@@ -5,7 +5,6 @@ import re
 import warnings
 from collections.abc import Iterable
 
-from gaitwatch.system.settings import Secret, Settings
 from gaitwatch.types import GaitwatchError
 
 TALKATIVE_LIBRARIES = "apprise", "urllib3", "requests_oauthlib", "oauthlib"
@@ -14,12 +13,6 @@ NOT_AN_ADDRESS = (
     "its url is not one address that Apprise knows; "
     "write it like ntfys://HOST/TOPIC, or jsons://HOST/PATH for a webhook"
 )
-
-
-class NotifySettings(Settings):
-    """A `[notify.NAME]` table."""
-
-    url: Secret
 
 
 class Address:

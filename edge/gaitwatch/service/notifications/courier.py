@@ -82,6 +82,7 @@ class Courier(threading.Thread):
             self._wake.clear()
 
     def _try(self) -> None:
+        problem = None
         try:
             self._send_all()
         except Exception as error:  # noqa: BLE001  (no service's plugin may end the thread)
@@ -90,7 +91,6 @@ class Courier(threading.Thread):
             self._failures += 1
         else:
             self._failures = 0
-            problem = None
         if not self._is_ending:
             self._health.set(self.subject, problem)
         if dropped := self.outbox.dropped["alert"] - self._dropped:

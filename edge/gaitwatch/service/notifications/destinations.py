@@ -11,8 +11,8 @@ from zoneinfo import ZoneInfo
 from gaitwatch.events import Alert, FleetAlert
 from gaitwatch.service.health import Health, log
 from gaitwatch.service.mqtt.outbox import Outbox
-from gaitwatch.service.notifications.address import NotifySettings
 from gaitwatch.service.notifications.courier import Courier, Route
+from gaitwatch.service.settings import NotifySettings
 from gaitwatch.system.text import counted
 
 MAX_WAITING = 1000  # messages for one destination

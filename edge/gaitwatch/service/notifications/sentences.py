@@ -19,11 +19,11 @@ FAULTS = {
 # Of one box, and of several; by trigger, and by whether the trouble is over.
 TROUBLES = {
     ("offline", False): ("was offline", "were offline"),
-    ("offline", True): ("was no longer offline", "were no longer offline"),
+    ("offline", True): ("was online again", "were online again"),
     ("unhealthy", False): ("was not healthy", "were not healthy"),
-    ("unhealthy", True): ("was no longer unhealthy", "were no longer unhealthy"),
+    ("unhealthy", True): ("was healthy again", "were healthy again"),
     ("unconfirmed_removal", False): ("had not confirmed a removal",) * 2,
-    ("unconfirmed_removal", True): ("had no removal left to confirm",) * 2,
+    ("unconfirmed_removal", True): ("had confirmed every removal",) * 2,
 }
 
 
@@ -68,7 +68,7 @@ def _of_fleet(alert: FleetAlert, when: str) -> str:
     if not alert.boxes:
         if alert.is_over:
             return f"The host could check the boxes again {when}."
-        return f"The host could not check any box {when}; is the broker down?"
+        return f"The host could not check any box {when}. Is the broker down?"
     one, several = TROUBLES[alert.when, alert.is_over]
     if len(alert.boxes) == 1:
         text = f"The box {alert.boxes[0]} {one} {when}."
