@@ -12,6 +12,7 @@ source "$here/installer/common.sh"
 source "$here/installer/machine.sh"
 source "$here/installer/release.sh"
 source "$here/installer/settings.sh"
+source "$here/installer/broker.sh"
 source "$here/installer/service.sh"
 source "$here/installer/prepare.sh"
 
@@ -19,7 +20,13 @@ usage() {
     cat <<'END'
 Usage: install.sh [OPTION]...        install, or upgrade and go back if the new release is not healthy
          --source CAMERA             for a new config file: picamera:N, jetson:N, usb:N, rtsp://… or loop:FILE
-         --broker ADDRESS            for a new config file: localhost, or mqtts://HOST
+         --broker ADDRESS            for a new config file: HOST, HOST:PORT or mqtts://HOST; it is tried first
+           --username NAME           its login, which a terminal asks for if it is needed
+           --password-file FILE
+           --ca-file FILE            the authority of its certificate
+           --allow-plaintext         agree to no TLS, as Home Assistant's stock broker needs
+           --home-assistant          announce the box to Home Assistant
+           --no-broker-check         install though the broker is not up
          --settings DIR              use the files that `gaitwatch gallery provision` wrote
          --gpu-wheel FILE            use NVIDIA's onnxruntime-gpu wheel, now and in later upgrades
          --no-gpu                    go back to the CPU
@@ -40,10 +47,12 @@ install_or_upgrade() {
     choose_role
     check_sources
     check_given_settings
+    check_broker_options
     trap undo_install EXIT
     trap 'exit 1' HUP INT TERM PIPE
 
-    install_packages
+    install_packages # which may bring Python, or the broker itself
+    check_broker
     make_user_and_folders
     build_release
     place_settings
@@ -104,10 +113,12 @@ command=install
 case ${1-} in install | rollback | uninstall | prepare) command=$1 && shift ;; esac
 camera='' broker='' settings='' gpu_wheel='' no_gpu='' role='' wait_s=60 purge='' out='' arch=aarch64
 pythons='3.10 3.11 3.13' old='' new='' switched=''
+username='' password_file='' ca_file='' allow_plaintext='' home_assistant='' no_broker_check=''
 
 while (($#)); do
     case $1 in
-    --source | --broker | --settings | --gpu-wheel | --wait | --arch | --python)
+    --source | --broker | --username | --password-file | --ca-file | --settings | --gpu-wheel | \
+        --wait | --arch | --python)
         [[ ${2-} && $2 != --* ]] || die "$1 needs a value"
         option=$1 value=$2
         shift
@@ -119,6 +130,12 @@ while (($#)); do
     *:-h | *:--help) usage && exit ;;
     install:--source) camera=$value ;;
     install:--broker) broker=$value ;;
+    install:--username) username=$value ;;
+    install:--password-file) password_file=$value ;;
+    install:--ca-file) ca_file=$value ;;
+    install:--allow-plaintext) allow_plaintext=yes ;;
+    install:--home-assistant) home_assistant=yes ;;
+    install:--no-broker-check) no_broker_check=yes ;;
     install:--settings) settings=$value ;;
     install:--gpu-wheel) gpu_wheel=$value ;;
     install:--no-gpu) no_gpu=yes ;;

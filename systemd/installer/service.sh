@@ -57,6 +57,7 @@ report() {
     if [[ $role == box ]]; then
         "$WRAPPER" status || true
         say "gaitwatch is running, with the settings in $CONFIG. Check it with: sudo gaitwatch doctor"
+        [[ $old$settings ]] || say "To choose the camera, the broker and where alerts go: sudo gaitwatch setup"
     elif ((${#in_use[@]})); then
         say "The host is upgraded."
     else

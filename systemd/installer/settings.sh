@@ -13,7 +13,7 @@ check_given_settings() {
         [[ -f $settings/gaitwatch.toml ]] || check_new_keys
         [[ ! $settings -ef $ETC ]] || die "$settings: these settings are in place already; leave out --settings"
     elif [[ $camera$broker && -e $CONFIG ]]; then
-        warn "$CONFIG is kept as it is, so --source and --broker have no effect"
+        warn "$CONFIG is kept as it is, so --source and --broker have no effect; use \`gaitwatch setup\`"
     fi
 }
 
@@ -32,6 +32,7 @@ place_settings() {
         copy_provisioned
     elif [[ ! -e $CONFIG ]]; then
         first_config >"$new/config"
+        place_broker_files
         place "$new/config" "$CONFIG"
         rm "$new/config"
     fi
@@ -44,7 +45,10 @@ first_config() {
     if [[ $role == host ]]; then
         printf '# The settings of commands run on this host.\ngallery = "%s"\n' "$HOST_STATE/gallery"
     else
-        "$new/venv/bin/python" "$here/installer/first_config.py" "${camera:-${usual[$(board)]}}" "$broker"
+        local options
+        mapfile -t options < <(broker_settings)
+        "$new/venv/bin/python" "$here/installer/first_config.py" "${options[@]}" \
+            -- "${camera:-${usual[$(board)]}}" "$broker"
     fi
 }
 
