@@ -79,7 +79,8 @@ def camera(machine, tmp_path):
 def test_a_box_from_install_to_purge(machine, prepared, camera, tmp_path):
     machine(AS_BOOKWORM_PI)
     # There is no broker, so that every release has a problem which is not its own fault.
-    said = machine(f"{prepared}/install.sh --source {camera} --broker localhost --wait 8")
+    broker = "--broker localhost --no-broker-check"
+    said = machine(f"{prepared}/install.sh --source {camera} {broker} --wait 8")
     assert "python3-picamera2" in said
     assert machine(f"stat -c '%a %U:%G' {CONFIG}") == "640 root:gaitwatch"
     assert "video" in machine("id -Gn gaitwatch").split()
@@ -208,6 +209,9 @@ def test_new_keys_go_only_where_they_will_be_used(machine):
         ("--source", "needs a value"),
         ("--source --host", "needs a value"),
         ("--wait soon", "number of seconds"),
+        ("--broker localhost", "cannot connect"),
+        ("--username ana", "go with --broker"),
+        ("--broker localhost --username ana --password-file /srv", "cannot read the password"),
         ("--settings /srv", "no gaitwatch.toml"),
         ("--gpu-wheel /etc/passwd", "onnxruntime_gpu"),
         ("rollback", "no previous release"),
@@ -231,6 +235,7 @@ def test_the_scripts_pass_shellcheck():
     scripts = [
         INSTALL,
         root / "systemd/wrapper.sh",
+        root / "systemd/container/make-addon.sh",
         root / "tools/arm_smoke.sh",
         root / "tests/systemd/sandbox.sh",
     ]
