@@ -67,18 +67,19 @@ def test_wrong_answers_are_asked_again(run, config, stock_broker, rtsp, tmp_path
     camera = ["usb:x", rtsp.url, "admin", "wrong", rtsp.url, "admin", PASSWORD]
     broker = [stock_broker, "", stock_broker, "y", "ana", "wrong"]
     broker += [stock_broker, "y", "ana", PASSWORD]
-    settings = run(answers=[*camera, *broker, "", "", "", ""])
+    settings = run(answers=[*camera, *broker, "", "", "", "my phone", "json://hook.example/t0ken"])
 
     said = capsys.readouterr()
     assert "384×216" in said.out
-    assert len(said.err.splitlines()) == 4
+    assert len(said.err.splitlines()) == 5
     assert "refused the connection" in said.err
     assert settings.cameras["camera"].password.read() == settings.mqtt.password.read() == PASSWORD
     assert settings.mqtt.allow_plaintext
     assert settings.home_assistant.enabled
     assert (settings.web.enabled, settings.web.bind) == (True, "127.0.0.1")
     assert settings.gallery.is_dir()
-    for secret in ("p@ss", settings.web.token.read()):
+    assert settings.notify["phone"].url.read() == "json://hook.example/t0ken"
+    for secret in ("p@ss", "t0ken", settings.web.token.read()):
         assert secret not in said.out + said.err + config.read_text()
     assert {stat.S_IMODE(path.stat().st_mode) for path in config.parent.iterdir()} == {0o600}
 
@@ -107,7 +108,7 @@ def test_options_alone_need_consent_and_a_login_that_works(run, config, stock_br
     assert (old.mqtt.broker, old.mqtt.password.read()) == ("far.example", "the old one")
 
     settings = run("--broker", "mqtts://other.example", "--untested", "--yes")
-    assert not (settings.mqtt.allow_plaintext or settings.mqtt.password)
+    assert (settings.mqtt.allow_plaintext, settings.mqtt.password) == (False, None)
 
 
 @pytest.mark.parametrize(
@@ -129,6 +130,11 @@ def test_a_mistake_is_named_and_nothing_is_written(run, config, words, cause):
     with pytest.raises(GaitwatchError, match=cause):
         run(*words.replace("PORT", str(free_port())).split())
     assert not files_of(config.parent)
+
+
+def test_a_bad_name_ends_the_questions(run):
+    with pytest.raises(GaitwatchError, match="MQTT topic"):
+        run("--camera", "a/b", "--untested", answers=["usb:7"])
 
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="only root can give a folder to another group")
@@ -166,8 +172,10 @@ def test_attached_cameras_are_found_and_codecs_are_not(tmp_path, monkeypatch):
     assert list(devices.attached_cameras()) == ["picamera:0", str(tmp_path / "video1")]
 
 
+# ONNX Runtime may have turned subnormal numbers off in this process.
+FLOATS = st.floats(allow_nan=False, allow_subnormal=False)
 VALUES = st.recursive(
-    st.text() | st.booleans() | st.integers() | st.floats(allow_nan=False),
+    st.text() | st.booleans() | st.integers() | FLOATS,
     lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.text(), inner, max_size=3),
     max_leaves=8,
 )

@@ -73,7 +73,7 @@ def setup(
     if not (source or broker or home_assistant or page or notify_file):
         _ask(steps, draft.camera_name(camera))
     if url := _secret_in(notify_file):
-        steps.notification(url.strip())
+        draft.set_notification(url.strip())
     if page:
         draft.set_page(_checked_bind(page))
     if broker:

@@ -26,6 +26,7 @@ EVERY_INTERFACE = "0.0.0.0"
 def interview(steps: Steps, camera: str) -> None:
     """Asks about each part in turn. Enter leaves a part as it is."""
     _until_it_works(lambda: _camera(steps, camera))
+    steps.draft.settings()  # no later answer could mend a bad name, or a camera too many
     _until_it_works(lambda: _broker(steps))
     if steps.draft.settings().mqtt.broker:
         steps.draft.set_home_assistant(typer.confirm("Show this box in Home Assistant?", True))
@@ -112,4 +113,4 @@ def _notification(steps: Steps) -> None:
     say("\nWhen someone is recognised, a message can go to an Apprise address,")
     say("such as ntfys://HOST/TOPIC for a phone, or json://HOST/PATH for a webhook.")
     if url := _ask("Which address? (it is not shown; Enter to skip)", secret=True).strip():
-        steps.notification(url)
+        steps.draft.set_notification(url)

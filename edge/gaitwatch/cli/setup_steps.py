@@ -39,9 +39,6 @@ class Steps:
             say("The broker takes this box's login and messages.")
         self.draft.set_broker(choice)
 
-    def notification(self, url: str) -> None:
-        self.draft.set_notification(url)
-
     def _is_watched(self, source: str) -> bool:
         """An attached camera cannot be opened twice, so the daemon's word is taken."""
         settings = self.draft.settings()

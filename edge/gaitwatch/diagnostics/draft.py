@@ -10,6 +10,7 @@ from pydantic import ValidationError
 from gaitwatch.config import load_config
 from gaitwatch.diagnostics.toml_text import Table, toml_text
 from gaitwatch.diagnostics.trials import BrokerChoice, CameraChoice
+from gaitwatch.service.notifications.address import Address
 from gaitwatch.service.settings import ServiceSettings
 from gaitwatch.system.files import read_text, write_atomically
 from gaitwatch.types import GaitwatchError
@@ -69,6 +70,7 @@ class Draft:
 
     def set_notification(self, url: str) -> None:
         """Sends an alert to an Apprise address whenever someone is recognised."""
+        Address(url)  # which refuses one that Apprise does not know
         notifier = self.tables.setdefault("notify", {}).setdefault(NOTIFIER, {})
         notifier["url"] = self._secret("notify-url", url)
         rules = self.tables.setdefault("alerts", {})
@@ -104,9 +106,9 @@ class Draft:
         except UnicodeError:
             raise GaitwatchError("an answer is not UTF-8 text, so nothing is saved") from None
         self._folder.mkdir(0o700, parents=True, exist_ok=True)
-        if gallery:
+        if gallery and not gallery.exists():
             gallery.parent.mkdir(0o700, parents=True, exist_ok=True)
-            gallery.mkdir(0o700, exist_ok=True)
+            gallery.mkdir(0o700)
         mode = _private_mode(self._folder)
         for name, content in files.items():
             write_atomically(self._folder / name, content, mode)
