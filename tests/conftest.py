@@ -66,6 +66,19 @@ def _ana(clips):
     return clips / "gallery"
 
 
+@pytest.fixture(scope="session")
+def _blazepose_ana(clips):
+    options = "--gallery", clips / "blazepose", "--person", "Ana", "--set", "model.small=decided"
+    gaitwatch("enrol", *options, clips / "ana1.mp4", clips / "ana2.mp4")
+    return clips / "blazepose"
+
+
+@pytest.fixture
+def blazepose_gallery(_blazepose_ana, tmp_path):
+    """The same, from BlazePose's silhouettes."""
+    return shutil.copytree(_blazepose_ana, tmp_path / "blazepose")
+
+
 @pytest.fixture
 def gallery(_ana, tmp_path):
     """A gallery of Ana alone, which the test may change."""

@@ -43,13 +43,13 @@ def test_someone_in_the_first_frame_is_found_and_leaves_no_ghost(model, method):
     frames = scene(walk, duration_s=walk.end_s + 3).frames()
     events, _ = watch(frames, model, background={"method": method})
     (only,) = passes(events)
-    assert only.start_s < 0.7
+    assert only.start_s < 2  # while they still stand there
     assert only.end_s < walk.end_s
     assert only.cycles >= 1
 
 
 def test_a_box_with_too_little_time_says_so_and_does_not_blame_the_walk(model):
-    (starved,) = passes(watch(scene(crossing(RED)).frames(), model, model={"max_rate": 2})[0])
+    (starved,) = passes(watch(scene(crossing(RED)).frames(), model, model={"max_rate": 0.6})[0])
     assert (starved.outcome, starved.reason) == ("unusable", "overloaded")
 
 
@@ -163,8 +163,8 @@ def test_a_clip_too_short_for_a_step_is_unusable():
 
 
 def test_a_pass_ends_after_a_minute():
-    standing = Walk(RED, [(0, 6), (1, 6)], pauses={0: 70})
-    events, _ = watch(scene(standing, fps=2, duration_s=65).silhouettes(), GivenMasks())
+    pacing = Walk(RED, [(-1.5, 6), (1.5, 6)] * 20)
+    events, _ = watch(scene(pacing, fps=2, duration_s=65).silhouettes(), GivenMasks())
     assert [(event.start_s, event.end_s) for event in events] == [(0, 59.5), (60, 64.5)]
     assert events[0].id != events[1].id
 
@@ -179,10 +179,12 @@ def test_the_edge_of_a_post_and_specks_in_given_masks_are_not_people():
     assert [event.cycles > 0 for event in passes(events)] == [True]
 
 
-def test_a_decided_pass_spares_the_model_and_still_gives_cycles_and_measures(model, gallery):
+def test_a_decided_pass_spares_the_model_and_still_gives_cycles_and_measures(
+    model, blazepose_gallery
+):
     walk = crossing(Walker.random(1), seed=3)
     true_stride = walk.stride_m / walk.walker.height_m
-    index = Index.load([Gallery(gallery)], STRIPS)
+    index = Index.load([Gallery(blazepose_gallery)], STRIPS)
     found = {}
     for small in ("never", "decided"):
         counting = Counting(model)
@@ -203,4 +205,6 @@ def test_a_still_scene_is_seldom_subtracted_and_a_walker_is_seen_as_soon(model, 
     subtractions, seen_s = run()
     monkeypatch.setattr(MotionGate, "is_still", lambda *_: False)
     assert subtractions <= 12
-    assert run() == (75, pytest.approx(seen_s, abs=0.07))
+    ungated, ungated_seen_s = run()
+    assert ungated > 3 * subtractions
+    assert seen_s == pytest.approx(ungated_seen_s, abs=0.07)

@@ -30,7 +30,7 @@ from gaitwatch.tracking.demands import Policy
 from gaitwatch.tracking.params import TrackerParams
 from gaitwatch.tracking.scheduler import Usage
 from gaitwatch.tracking.tracker import Tracker, Tracking
-from gaitwatch.types import Foreground, Frame, GaitwatchError
+from gaitwatch.types import Foreground, Frame, GaitwatchError, Track
 
 LONGEST_PASS_S = 60
 ENROLLING_RATE = 32  # runs a second: both models on each of 25 frames
@@ -169,7 +169,7 @@ class Pipeline:
                     frame, self._context, keep_bodies=controls.keep_bodies
                 )
             current = self._open[track.id]
-            current.note_others(self._names_beside(track.id))
+            current.note_others(self._names_beside(track, tracking))
             event = current.update(
                 track, frame, index, segmenter_leads=policy.segmenter_leads, is_starved=is_starved
             )
@@ -234,17 +234,23 @@ class Pipeline:
             if current.is_reported:
                 self._ended.append(current.end_undecided(index))
             raise
-        if ended:
-            self._ended.append(ended)
+        if not ended:
+            return
+        self._ended.append(ended)
+        if ended.event.person:
+            for other in self._open.values():
+                other.note_taken(ended.event.person)
 
     def _take_ended(self) -> tuple[EndedPass, ...]:
         ended = tuple(self._ended)
         self._ended.clear()
         return ended
 
-    def _names_beside(self, number: int) -> dict[str, float]:
-        others = (each.named for other, each in self._open.items() if other != number)
-        return dict(sorted(filter(None, others), key=lambda named: named[1]))
+    def _names_beside(self, track: Track, tracking: Tracking) -> dict[str, float]:
+        """Only of those seen at once, since a lost track may be this same person."""
+        others = [each.id for each in tracking.tracks if each.seen and each.id != track.id]
+        names = (self._open[each].named for each in others if track.seen and each in self._open)
+        return dict(sorted(filter(None, names), key=lambda named: named[1]))
 
     def _note_company(self) -> None:
         people = [current.walk for current in self._open.values() if current.walk.is_person]

@@ -21,6 +21,10 @@ JOINTS = (
     ),
 )
 
+_LIMBS = [
+    [JOINTS.index(f"{side}_{part}") for side in ("left", "right")]
+    for part in ("hip", "knee", "wrist", "elbow")
+]
 _EACH_ROW = np.ones(SILHOUETTE_SHAPE[0], np.float32)
 _COLUMN_POWERS = (np.arange(SILHOUETTE_SHAPE[1])[:, None] + 0.5) ** np.arange(3)
 _FAINT = 1e-6  # a level in every column, so that empty rows have a middle
@@ -158,6 +162,13 @@ class Body:
     def x(self) -> float:
         """The trunk's column in the frame."""
         return self.corner[0] + self.axis * self.scale
+
+    def limbs_from_hips(self) -> Array:
+        """How far to their right the knees, hands and elbows are, in heights. Each is a mean."""
+        assert self.joints is not None
+        across = self.joints[_LIMBS, 0].mean(1)
+        limbs: Array = (across[1:] - across[0]) / self.box.height
+        return limbs
 
 
 def _extent(profile: bytes, peak: int) -> tuple[float, float]:

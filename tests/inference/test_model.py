@@ -84,8 +84,8 @@ def test_cameras_that_share_the_model_do_not_see_one_anothers_crops(model, walke
     frame, _, box = walker
     boxes = [box, Box.around(560, box.y, box.width, box.height)] * 10
     with ThreadPoolExecutor(2) as cameras:
-        presences = list(cameras.map(partial(model.presence, frame), boxes))
-    assert presences == [model.presence(frame, each) for each in boxes[:2]] * 10
+        presences = [found[1] for found in cameras.map(partial(model.find, frame), boxes)]
+    assert presences == [model.find(frame, each)[1] for each in boxes[:2]] * 10
 
 
 @pytest.mark.parametrize("method", ["find", "outlines", "segment"])
@@ -94,7 +94,7 @@ def test_mask_and_joints_lie_on_the_person(model, walker, method):
     body = {
         "find": lambda: model.find(frame, box)[0],
         "outlines": lambda: model.outlines(frame, [box])[0],
-        "segment": lambda: shared_segmenter().segment(frame, box, EMPTY),
+        "segment": lambda: shared_segmenter().segment(frame, box, EMPTY)[0],
     }[method]()
     assert iou(mask_in_frame(body, truth.shape) > 127, truth) > 0.9
     heights = {
@@ -108,8 +108,8 @@ def test_mask_and_joints_lie_on_the_person(model, walker, method):
 def test_an_empty_crop_is_no_person(model, walker):
     frame, _, box = walker
     beside = Box.around(560, box.y, box.width, box.height)
-    assert model.presence(frame, beside) < 0.2 < 0.9 < model.presence(frame, box)
-    assert shared_segmenter().segment(frame, beside, EMPTY) is None
+    assert model.find(frame, beside)[1] < 0.2 < 0.9 < model.find(frame, box)[1]
+    assert shared_segmenter().segment(frame, beside, EMPTY)[1] < 0.2
 
 
 def test_two_processes_fill_an_empty_cache_from_a_copied_file(model, tmp_path):

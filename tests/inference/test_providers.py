@@ -97,10 +97,10 @@ def test_a_provider_that_fails_gives_way_and_no_observation_is_lost(
     engine = tmp_path / "gaitwatch" / "tensorrt" / "rotten.engine"
     engine.touch()
     if has_run:
-        on_gpu.presence(*place)
+        on_gpu.find(*place)
         assert on_gpu.provider == "tensorrt"
     monkeypatch.setattr(FailingGpu, "broken", {PROVIDERS[name] for name in broken})
-    assert on_gpu.presence(*place) == model.presence(*place)
+    assert on_gpu.find(*place)[1] == model.find(*place)[1]
     assert on_gpu.provider == left
     assert not engine.exists()
 

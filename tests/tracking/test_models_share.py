@@ -1,6 +1,5 @@
 """Which model makes which observation. Runs are counted, and nothing is timed."""
 
-import shutil
 from collections import Counter
 
 import numpy as np
@@ -42,33 +41,26 @@ def test_a_walker_is_followed_densely_with_a_few_runs_of_blazepose(model, rate):
     ],
     ids=["running", "standing"],
 )
-def test_what_the_segmenter_has_not_learnt_goes_to_blazepose(model, walk):
-    assert origins(walk, model, small="always")["model"] >= 10
+def test_the_segmenter_also_follows_those_who_do_not_walk(model, walk):
+    seen = origins(walk, model)
+    assert seen["foreground"] >= 10
+    assert seen["model"] <= 2
 
 
 def test_blazepose_takes_over_where_the_segmenter_is_unsure(model, monkeypatch):
-    monkeypatch.setattr(type(shared_segmenter()), "segment", lambda *_: None)
+    monkeypatch.setattr(type(shared_segmenter()), "segment", lambda *_: (None, 0.0))
     frames = Scene([crossing(ANA, start_s=1)], SMALL).frames()
     events, _ = watch(frames, model, model={"small": "always"})
     assert [event.cycles >= 2 for event in passes(events)] == [True]
 
 
-@pytest.fixture(scope="module")
-def small_gallery(clips):
-    folder = clips / "small"
-    options = "--gallery", folder, "--person", "Ana", "--set", "model.small=always"
-    gaitwatch("enrol", *options, clips / "ana1.mp4", clips / "ana2.mp4")
-    return folder
-
-
 def test_a_gallery_is_matched_and_grows_with_the_model_that_it_began_with(
-    model, gallery, small_gallery, clips, tmp_path
+    model, gallery, blazepose_gallery, clips
 ):
-    quick = shutil.copytree(small_gallery, tmp_path / "quick")
     walk = crossing(ANA, seed=3)
     for folder, wanted, origin in (
-        (gallery, MANIFEST.id, "model"),
-        (quick, SEGMENTER_ID, "foreground"),
+        (blazepose_gallery, MANIFEST.id, "model"),
+        (gallery, SEGMENTER_ID, "foreground"),
     ):
         index = Index.load([Gallery(folder)], STRIPS)
         assert origins(walk, model, index).most_common()[0][0] == origin
@@ -78,10 +70,10 @@ def test_a_gallery_is_matched_and_grows_with_the_model_that_it_began_with(
         assert [each.model for each in Gallery(folder).read().people["Bo"].passes] == [wanted]
 
 
-def test_blazepose_stays_on_a_close_call_and_leaves_a_plain_stranger(model, gallery):
+def test_blazepose_stays_on_a_close_call_and_leaves_a_plain_stranger(model, blazepose_gallery):
     def runs(**matching):
         frames = Scene([crossing(Walker.random(2), seed=4)], SMALL).frames()
-        index = Index.load([Gallery(gallery)], STRIPS)
+        index = Index.load([Gallery(blazepose_gallery)], STRIPS)
         counting = Counting(model)
         events, _ = watch(frames, counting, index, keep_passes=False, matching=matching)
         scores = [event.score for event in events if event.type == "cycle"]
@@ -92,7 +84,7 @@ def test_blazepose_stays_on_a_close_call_and_leaves_a_plain_stranger(model, gall
     assert runs() < 0.65 * runs(unknown_score=-50)
 
 
-def test_a_clip_is_enrolled_from_every_frame_by_both_models_whatever_the_budget(model):
+def test_blazepose_enrols_from_every_frame_with_the_segmenters_help_whatever_the_budget(model):
     scene = Scene([crossing(ANA, start_s=1)], SMALL, 25)
 
     def enrolled(**settings):
@@ -101,7 +93,7 @@ def test_a_clip_is_enrolled_from_every_frame_by_both_models_whatever_the_budget(
         _, (ended,) = Pipeline(settings, model).watch(scene.frames(), controls)
         return {body.time_s: body for body in ended.walk.bodies}
 
-    both, blazepose = enrolled(max_rate=8), enrolled(small="never")
+    both, blazepose = enrolled(max_rate=8, small="decided"), enrolled(small="never")
     assert len(both) > 0.95 * 25 * (max(both) - min(both))
     assert {body.origin for body in both.values()} == {"model"}
 

@@ -5,13 +5,10 @@ from collections.abc import Iterable
 import numpy as np
 
 from gaitwatch.gait.params import PostureParams
-from gaitwatch.types import JOINTS, Body
+from gaitwatch.types import JOINTS, Array, Body
 
 PARAMS = PostureParams()
-_PAIRS = [
-    [JOINTS.index(f"{side}_{part}") for side in ("left", "right")]
-    for part in ("hip", "knee", "wrist", "elbow")
-]
+_HIPS = [JOINTS.index(f"{side}_hip") for side in ("left", "right")]
 _SHOULDERS = [JOINTS.index(f"{side}_shoulder") for side in ("left", "right")]
 
 
@@ -19,7 +16,7 @@ def trunk_tilt(body: Body) -> float | None:
     """The angle from upright in the picture, if the hips and shoulders were found."""
     if body.joints is None:
         return None
-    hips, shoulders = body.joints[_PAIRS[0]].mean(0), body.joints[_SHOULDERS].mean(0)
+    hips, shoulders = body.joints[_HIPS].mean(0), body.joints[_SHOULDERS].mean(0)
     if min(hips[2], shoulders[2]) < PARAMS.min_confidence:
         return None
     return float(np.arctan2(abs(shoulders[0] - hips[0]), hips[1] - shoulders[1]))
@@ -33,7 +30,7 @@ class Posture:
 
     def __init__(self, bodies: Iterable[Body] = ()) -> None:
         self._x: float | None = None
-        self._leads: list[tuple[float, float, float]] = []
+        self._leads: list[Array] = []
         for body in bodies:
             self.add(body)
 
@@ -44,9 +41,7 @@ class Posture:
         travel = body.x - self._x
         if body.joints is None or abs(travel) < PARAMS.sample_every * body.box.height:
             return
-        forwards = body.joints[_PAIRS, 0].mean(1) * np.sign(travel)
-        hips, knees, hands, elbows = forwards / body.box.height
-        self._leads.append((knees - hips, hands - hips, elbows - hips))
+        self._leads.append(body.limbs_from_hips() * np.sign(travel))
         self._x = body.x
 
     @property

@@ -69,9 +69,9 @@ class BlazePose:
         return next(name for name in reversed(PROVIDERS) if PROVIDERS[name] in running)
 
     def prepare(self) -> None:
-        """Gets ready for a camera. On a processor that is for `presence` alone, the usual run."""
+        """Gets ready for a camera. On a processor that is for `find` alone, the usual run."""
         if self.provider == "cpu":
-            _aside(lambda: self.presence(*_blank()))
+            _aside(lambda: self.find(*_blank()))
         else:
             self.warm_up()
 
@@ -91,9 +91,6 @@ class BlazePose:
         if presence <= HOPELESS:
             return None, presence
         return crop.body(frame, box, self._masks(half_size)[0], joints, "model"), presence
-
-    def presence(self, frame: Frame, box: Box) -> float:
-        return self._detect(frame, box)[3]
 
     def outlines(self, frame: Frame, boxes: Sequence[Box]) -> list[Body | None]:
         size = GPU_BATCH if self.is_batched and len(boxes) > 1 else 1

@@ -39,8 +39,5 @@ class Estimator(Protocol):
     def find(self, frame: Frame, box: Box) -> tuple[Body | None, float]:
         """The figure at about `box`, and how likely it is to be a person."""
 
-    def presence(self, frame: Frame, box: Box) -> float:
-        """How likely the figure at `box` is to be a person, without its mask."""
-
     def outlines(self, frame: Frame, boxes: Sequence[Box]) -> list[Body | None]:
         """The figures, taken on trust to be people."""

@@ -30,9 +30,6 @@ PARAMS = GivenMaskParams()
 class GivenMasks:
     """Stands in for BlazePose when the frames are silhouettes already."""
 
-    def presence(self, frame: Frame, box: Box) -> float:
-        return self.find(frame, box)[1]
-
     def outlines(self, frame: Frame, boxes: Sequence[Box]) -> list[Body | None]:
         found = (self.find(frame, box) for box in boxes)
         return [body if presence >= PRESENCE_TO_STAY else None for body, presence in found]

@@ -107,6 +107,11 @@ class OpenPass:
         """Takes the names of the others in view. No one is in two places at once."""
         self._elsewhere |= named
 
+    def note_taken(self, person: str) -> None:
+        """A pass that was named so beside this one has ended with that name."""
+        if person in self._elsewhere:
+            self._elsewhere[person] = math.inf
+
     def is_decided(self, now_s: float) -> bool:
         """Whether the cheaper model will do for now."""
         return now_s < self._decided_until_s
@@ -221,10 +226,17 @@ class OpenPass:
         with context.timer("matching"):
             fault = self.walk.fault
             verdict = self._probe.verdict(index, thresholds, fault, ranked, is_final=has_ended)
-        elsewhere = self._elsewhere.get(verdict.decision.person or "")
-        if elsewhere is not None and elsewhere > verdict.ranking[0].score:
+        if self._is_outdone(verdict, has_ended=has_ended):
             verdict = verdict._replace(decision=UNCERTAIN)
         return verdict, reports
+
+    def _is_outdone(self, verdict: Verdict, *, has_ended: bool) -> bool:
+        """By someone beside it with the same name, whose score is that of a cycle."""
+        elsewhere = self._elsewhere.get(verdict.decision.person or "")
+        if elsewhere is None:
+            return False
+        latest = self._latest.score if has_ended and self._latest else None
+        return elsewhere > (latest or verdict.ranking[0].score)
 
     def _name(self, index: Index) -> str | None:
         """By the last cycle. A new verdict would be one more chance of a wrong name."""

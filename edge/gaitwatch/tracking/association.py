@@ -76,10 +76,11 @@ class Association:
             else:
                 track.miss()
             return
-        if policy.needs_sides and (sided := self._observe(Task.OUTLINE, job.box).body):
-            body = replace(body, joints=sided.joints)
+        needs_joints = self.demands.needs_joints(track)
+        if needs_joints and (posed := self._observe(Task.OUTLINE, job.box).body):
+            body = replace(body, joints=posed.joints)
         if self.demands.needs_confirming(track, body):
-            self.scheduler.charge(Task.VERIFY)
+            self.scheduler.charge(Task.DETECT)
             track.await_verdict(now_s, self.observer.verify(self.demands.frame, body.box))
         self._assign(track, None if track.is_refuted else body)
 

@@ -36,7 +36,7 @@ class Demands:
         is_spared = track.id in self.policy.decided and self.suits_segmenter(track)
         is_led = self.policy.segmenter_leads and not track.is_in_background
         if self.has_segmenter and (is_led or is_spared):
-            needs_both = self.policy.needs_sides or track.baffles_segmenter
+            needs_both = self.needs_joints(track) or track.baffles_segmenter
             job = Job(Task.SEGMENT, job.box, track, 1 if needs_both else SEGMENTER_COST)
         if not self._is_walker(track):
             need = Need.NOTHING if tracks.is_hidden(track) else Need.CHECK
@@ -58,6 +58,10 @@ class Demands:
             return Job(Task.DETECT, track.box, track)
         task = Task.DETECT if self._needs_verifying(track) else Task.OUTLINE
         return Job(task, track.template.aim, track)
+
+    def needs_joints(self, track: TrackState) -> bool:
+        """From BlazePose. The segmenter gives a rider or a pusher the limbs of a walker."""
+        return self.policy.needs_sides or (track.reaches_out and track.template.crosses)
 
     def deserves_blazepose(self, track: TrackState) -> bool:
         """When the segmenter has lost them. Most whom it loses are simply going out."""

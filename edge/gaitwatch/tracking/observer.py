@@ -18,7 +18,6 @@ class Task(Enum):
     SEGMENT = auto()  # the segmenter: the body of someone on foot
     OUTLINE = auto()  # BlazePose on a narrow crop: the body, taken on trust to be a person's
     DETECT = auto()  # BlazePose on a whole crop: the body, and how likely it is a person's
-    VERIFY = auto()  # the second of those alone
 
 
 class Job(NamedTuple):
@@ -64,19 +63,18 @@ class Observer:
         with self._timer("blazepose"):
             return Observation(*self._estimator.find(frame, job.box))
 
-    def verify(self, frame: Frame, box: Box) -> Future[float]:
-        """How likely BlazePose finds it that this is a person. The frame need not wait for it."""
+    def verify(self, frame: Frame, box: Box) -> Future[Observation]:
+        """What BlazePose makes of this figure. The frame need not wait for it."""
         if self._executor:
-            return self._executor.submit(self._presence, frame, box)
-        done = Future[float]()
-        done.set_result(self._presence(frame, box))
+            return self._executor.submit(self._second_opinion, frame, box)
+        done = Future[Observation]()
+        done.set_result(self._second_opinion(frame, box))
         return done
 
-    def _presence(self, frame: Frame, box: Box) -> float:
-        with self._timer("blazepose"):
-            presence = self._estimator.presence(frame, box)
+    def _second_opinion(self, frame: Frame, box: Box) -> Observation:
+        observation = self.observe(frame, Job(Task.DETECT, box), None)
         wipe()
-        return presence
+        return observation
 
     def outline_all(self, frame: Frame, jobs: Sequence[Job]) -> list[Observation]:
         """Together, which is quicker on a GPU."""

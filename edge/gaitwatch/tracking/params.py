@@ -74,14 +74,13 @@ class LifeParams:
     left_overlap: float = 0.25  # with their place in that picture, once they have left it
     stirring_px: int = 30  # of foreground, after which the first picture is searched for people
     verdict_takes_s: float = 0.2  # BlazePose's is used this much later, however soon it comes
-    unlearnt_margins: tuple[float, float] = (
-        0.12,
-        0.08,
-    )  # across and down; kept out of the background
-    explained_margins: tuple[float, float] = 0.05, 0.06  # likewise, kept out of the proposals
-    first_picture_s: float = (
-        1  # found within this and some runs of it, they may be in the background
-    )
+    # How far a walker's knees, hands and elbows may be ahead of the hips.
+    usual_reach: tuple[float, float, float] = 0.095, 0.11, 0.04
+    # Across and down: kept out of the background, and out of the proposals.
+    unlearnt_margins: tuple[float, float] = 0.12, 0.08
+    explained_margins: tuple[float, float] = 0.05, 0.06
+    # Found within this time and these runs of the first picture, they may be in it.
+    first_picture_s: float = 1
     first_picture_runs: float = 3
 
 
@@ -171,9 +170,7 @@ class DemandParams:
     decided_segmenter_rate: float = 12.5
     max_upright_aspect: float = 0.85  # width over height, at full stride
     min_height_px: float = 32  # far too few for a name, so not worth a walker's run
-    side_margin: float = (
-        0.15  # from the frame's side to a figure's middle; nearer, too little shows
-    )
+    side_margin: float = 0.15  # from the frame's side to their middle; nearer, too little shows
     # BlazePose still sees what the segmenter finds no one in, since they may be seated.
     detect_anyway_s: float = 0.5
     detect_unlikely_s: float = 1.5  # for a blob of low priority, or one at the side

@@ -173,9 +173,8 @@ class Proposals:
         self._blobs = []
         for blob in blobs:
             near = [each for each in earlier if each.may_be(blob.box, now_s)]
-            if (
-                near
-            ):  # the latest first, or a walker would take on the past of a door that they pass
+            if near:
+                # The latest first, or a walker would take on the past of a door that they pass.
                 proposal = max(near, key=lambda each: (each.seen_s, each.box.overlap(blob.box)))
                 earlier.remove(proposal)
             else:

@@ -5,6 +5,7 @@ from collections import Counter
 from concurrent.futures import Future
 
 from gaitwatch.inference.estimator import PRESENCE_TO_ENTER, PRESENCE_TO_STAY
+from gaitwatch.tracking.observer import Observation
 from gaitwatch.tracking.params import TrackerParams
 from gaitwatch.tracking.template import TemplateTracker
 from gaitwatch.types import Array, Body, Box, Track
@@ -21,12 +22,10 @@ class TrackState:
         self.misses = 0  # in a row
         self.seen_s = self.moved_s = self._walked_s = body.time_s
         self.is_confirmed = body.origin != "foreground"  # as a person, by more than the segmenter
-        self.verified_s = (
-            body.time_s if self.is_confirmed else -math.inf
-        )  # when that was last asked
+        self.verified_s = body.time_s if self.is_confirmed else -math.inf
         self.denials = 0  # in a row
         self._first_place: Box | None = None  # if they are in the background's first picture
-        self._verdict: Future[float] | None = None
+        self._verdict: Future[Observation] | None = None
         self.observed_s = body.time_s - params.scheduler.check_every_s / 2  # so it is checked soon
         self.due_s = -math.inf  # for the next run
         self.baffles_segmenter = False  # at its latest try
@@ -35,6 +34,7 @@ class TrackState:
         self._votes = Counter[bool]()  # on whether it is a reflection
         self._params = params.life
         self._reflections = params.reflections
+        self.reaches_out = body.origin == "model" and self._is_reaching(body)  # says BlazePose
 
     @property
     def box(self) -> Box:
@@ -129,14 +129,22 @@ class TrackState:
         if self.seen_s >= since_s:
             self.note_seen(now_s)
 
-    def await_verdict(self, now_s: float, presence: Future[float]) -> None:
+    def await_verdict(self, now_s: float, verdict: Future[Observation]) -> None:
         self.verified_s = now_s
-        self._verdict = presence
+        self._verdict = verdict
 
     def collect_verdict(self, now_s: float) -> None:
         """At a set time in the video, so that the same frames always give the same events."""
         if self._verdict and now_s - self.verified_s >= self._params.verdict_takes_s:
-            self.note_verdict(self.verified_s, self._verdict.result())
+            body, presence = self._verdict.result()
+            self.note_verdict(self.verified_s, presence or 0)
+            self.reaches_out = body is not None and self._is_reaching(body)
+
+    def _is_reaching(self, body: Body) -> bool:
+        knees, hands, elbows = body.limbs_from_hips()
+        most_knees, most_hands, most_elbows = self._params.usual_reach
+        has_arms_out = hands * elbows > 0 and abs(hands) > most_hands and abs(elbows) > most_elbows
+        return bool(abs(knees) > most_knees or has_arms_out)
 
     @property
     def awaits_verdict(self) -> bool:
