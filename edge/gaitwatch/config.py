@@ -10,8 +10,9 @@ import tomli
 from pydantic import BaseModel, ValidationError
 
 from gaitwatch.service.settings import ServiceSettings
+from gaitwatch.service.shared_settings import SharedSettings, require_allowed
 from gaitwatch.system.files import read_text
-from gaitwatch.system.settings import Typed
+from gaitwatch.system.settings import KeyFault, Typed
 from gaitwatch.types import GaitwatchError
 
 Key = tuple[str | int, ...]
@@ -25,10 +26,7 @@ def load_config(
 ) -> ServiceSettings:
     """Reads and checks the settings. `source` replaces the only camera's, or adds a camera."""
     text = read_text(path, "the config file") if path else ""
-    try:
-        tables = tomli.loads(text)
-    except tomli.TOMLDecodeError as error:
-        raise GaitwatchError(f"{path}, line {error.lineno}: not valid TOML: {error.msg}") from None
+    tables = _tables(text, path)
     typed = [_override(tables, override) for override in overrides or ()]
     if source is not None:
         cameras = tables.get("cameras", {})
@@ -43,10 +41,37 @@ def load_config(
     except ValidationError as error:
         key, cause = _explain(error)
         was_typed = any(each[: len(key)] == key for each in typed)
-        line = None if was_typed else _line_of(key, text)
-        place = f"{path}, line {line}:" if line else "setting"
-        name = ".".join(part for part in key if isinstance(part, str))
-        raise GaitwatchError(f"{place} {name}: {cause}") from None
+        raise _blame(key, cause, path, None if was_typed else _line_of(key, text)) from None
+
+
+def load_shared(path: Path) -> str:
+    """The text of a file of settings for a host's boxes, once it has been checked."""
+    text = read_text(path, "the settings")
+    tables = _tables(text, path)
+    if not tables:
+        raise GaitwatchError(f"{path}: it sets nothing; to take settings away, use --clear")
+    try:
+        require_allowed(tables)
+        SharedSettings.model_validate(tables)
+    except KeyFault as fault:
+        raise _blame(fault.key, str(fault), path, _line_of(fault.key, text)) from None
+    except ValidationError as error:
+        key, cause = _explain(error)
+        raise _blame(key, cause, path, _line_of(key, text)) from None
+    return text
+
+
+def _tables(text: str, path: Path | None) -> dict[str, Any]:
+    try:
+        return tomli.loads(text)
+    except tomli.TOMLDecodeError as error:
+        raise GaitwatchError(f"{path}, line {error.lineno}: not valid TOML: {error.msg}") from None
+
+
+def _blame(key: Key, cause: str, path: Path | None, line: int | None) -> GaitwatchError:
+    place = f"{path}, line {line}:" if line else "setting"
+    name = ".".join(part for part in key if isinstance(part, str))
+    return GaitwatchError(f"{place} {name}: {cause}")
 
 
 def _override(tables: dict[str, Any], override: str) -> Key:

@@ -22,17 +22,22 @@ from gaitwatch.inference.estimator import ModelSettings
 from gaitwatch.inference.loading import open_estimator
 from gaitwatch.recognition.index import Index
 from gaitwatch.service import hosting
+from gaitwatch.service.alerts import Alerter
+from gaitwatch.service.daemon import TICK_S
+from gaitwatch.service.followed_settings import FollowedSettings
 from gaitwatch.service.health import Health, log
 from gaitwatch.service.mqtt.broker import Broker
 from gaitwatch.service.mqtt.outbox import Outbox
 from gaitwatch.service.mqtt.publisher import MqttPublisher
 from gaitwatch.service.mqtt_settings import MqttSettings
+from gaitwatch.service.settings import ServiceSettings
+from gaitwatch.service.shared_settings import set_shared
 from gaitwatch.service.status import Status
 from gaitwatch.service.syncer import Syncer
 from gaitwatch.signatures import STRIPS
 from gaitwatch.signatures.method import describe_all
 from gaitwatch.sync import keys
-from gaitwatch.sync.host import Host, Outlet
+from gaitwatch.sync.host import Host, Outlet, Scope
 from gaitwatch.sync.replica import Replica
 from gaitwatch.sync.server import bundle_server
 from gaitwatch.synthetic import Scene
@@ -44,6 +49,9 @@ BOXES_A_PROCESS = 100  # paho waits with select(), which takes descriptors under
 PATIENCE_S = 1800
 SETTLING_S = 5  # between the boxes' first sync and the change that is timed
 MOST_PROBES = 50
+# It names someone who is not enrolled, so a box lists it in its status once the rule is running.
+RULE_NAME = "visitor"
+RULE = f'alerts.{RULE_NAME} = {{ when = "match", people = "Visitor" }}'
 CONFIG = """
 state = "."
 mqtt = {{ broker = "{broker}", box = "{name}" }}
@@ -88,13 +96,15 @@ def _replica(state: Path) -> Replica:
 
 
 class _SimulatedBox:
-    """A daemon's sync and MQTT parts, without its cameras and its index."""
+    """A daemon's sync, settings, rules and MQTT parts, without its cameras and its index."""
 
     def __init__(self, state: Path) -> None:
         settings = load_config(state / "box.toml")
         self._name = state.name
         self._health = Health()
         self._syncer = Syncer(_replica(state), self._health, lambda _: None)
+        self._followed = FollowedSettings(settings)
+        self._alerter = Alerter()
         self._version = 0
         self._stamp: object = None
         self._syncer.start()
@@ -108,6 +118,14 @@ class _SimulatedBox:
             self._syncer.hear,
         ).start()
 
+    def tick(self) -> None:
+        """Takes the host's settings, as the daemon's main thread does."""
+        if self._followed.follow(self._syncer.replica.offered, self._apply):
+            self._followed.save()
+
+    def _apply(self, settings: ServiceSettings) -> None:
+        self._alerter.configure(settings.alerts, settings.timezone)
+
     def _status(self) -> Status:
         gallery = self._syncer.replica.gallery
         stamp = gallery.stamp()
@@ -119,6 +137,7 @@ class _SimulatedBox:
             self._health.problems,
             sync=self._syncer.status(),
             gallery_version=self._version,
+            unmatched_rules=self._alerter.unmatched({}),
         )
 
 
@@ -129,11 +148,16 @@ def _simulate(states: list[Path]) -> None:
     os.nice(19)  # real boxes do not take the host's and the broker's processor
     boxes = [_SimulatedBox(state) for state in states]
     while boxes:
-        time.sleep(1)
+        time.sleep(TICK_S)
+        for box in boxes:
+            box.tick()
 
 
 def convergence(boxes: int, people: int) -> dict[str, float]:
-    """The time from enrolling one more person until every box's status has the new version."""
+    """The time from enrolling one more person until every box's status has the new version.
+
+    And then from setting a rule on the host until every box's status shows that it runs.
+    """
     _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (min(most_files, 65_536), most_files))
     with _site(people, boxes) as (host, states, broker), ExitStack() as stack:
@@ -145,10 +169,13 @@ def convergence(boxes: int, people: int) -> dict[str, float]:
             shutil.copytree(first.gallery.folder, state / "synced", copy_function=os.link)
             shutil.copy(states[0] / "sync.json", state)
         heard: dict[str, tuple[int, float]] = {}
+        with_rule: set[str] = set()
 
         def listen(topic: str, payload: bytes, _retained: bool) -> None:
             status = json.loads(payload)
             heard[topic] = status["gallery_version"], status["sync"]["confirmed_s"]
+            if RULE_NAME in status["unmatched_rules"]:
+                with_rule.add(topic)
 
         def all_have(version: int, since_s: float) -> bool:
             statuses = heard.copy().values()
@@ -172,7 +199,15 @@ def convergence(boxes: int, people: int) -> dict[str, float]:
         population.populate(host.gallery, range(people, people + 1))
         (published,) = hosting.publish(host)
         rig.wait_for(partial(all_have, published.version, signed_s), "the boxes", PATIENCE_S)
-        return {"boxes": boxes, "people": people, "converged_s": time.monotonic() - started_s}
+        converged_s = time.monotonic() - started_s
+        time.sleep(SETTLING_S)
+        started_s = time.monotonic()
+        set_shared(host, Scope("site", "all"), RULE)
+        hosting.publish(host)
+        rig.wait_for(lambda: len(with_rule) == boxes, "the rule", PATIENCE_S)
+        rule_s = time.monotonic() - started_s
+        figures = {"boxes": boxes, "people": people, "converged_s": converged_s}
+        return figures | {"rule_live_s": rule_s, "rule_per_person": rule_s / converged_s}
 
 
 def scale(people: int) -> dict[str, float]:

@@ -26,6 +26,9 @@ def provision(
         str | None, typer.Option(help="The broker as the box reaches it, if not as the host does.")
     ] = None,
     source: Annotated[str, typer.Option(help="The box's camera.")] = "picamera:0",
+    camera: Annotated[
+        str, typer.Option(metavar="NAME", help="Its name, in topics, rules and zones.")
+    ] = "camera",
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Where its files go; ./BOX by default.")
     ] = None,
@@ -37,7 +40,15 @@ def provision(
     """Make what a new box needs: its config file, key and login, and lines for the broker."""
     host = Host(open_gallery(folder, config))
     made = provisioning.provision(
-        host, name, url=url, site=site, broker=broker, source=source, out=out, replace=replace
+        host,
+        name,
+        url=url,
+        site=site,
+        broker=broker,
+        source=source,
+        camera=camera,
+        out=out,
+        replace=replace,
     )
     publish_again(host.gallery)
     print(

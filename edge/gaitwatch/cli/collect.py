@@ -39,7 +39,7 @@ def collect(
         raise GaitwatchError(f"{name} is revoked, so nothing from it is trusted")
     mqtt = hosting.mqtt_of(record, settings.mqtt)
     offered = collecting.ask(Broker(mqtt), name, Collection(record, name))
-    index = Index.load([gallery], settings.method)
+    index = Index.load([gallery], settings.method, everyone=True)
     lookalikes = Lookalikes(index, settings.matching)
     meant = {} if yes else common.ids_meant(offered, index.records)
     taken = failed = 0
@@ -55,6 +55,8 @@ def collect(
             doubts = collecting.doubts_about(person, takes, lookalikes, own_score)
             for take, sample in takes.items():
                 _print_pass(take, sample.stored, doubts.get(take))
+            if samples[0].consent and person not in index.records:
+                print(printable(f"  consent, as recorded at the box: {samples[0].consent}"))
             action = "Add these passes to" if person in index.records else "Enrol"
             is_wanted = not doubts if yes else common.confirmed(f"{action} {person}?")
             if not is_wanted:
@@ -62,6 +64,8 @@ def collect(
             collecting.store(gallery, person, list(takes.values()), name, box.site)
             lookalikes.add(person, list(takes))
             taken += 1
+            if bar := gallery.barred().get(person):
+                common.complain(f"{person} will not be named or published: {bar}")
         except GaitwatchError as error:
             common.complain(f"{person}: {error}")
             failed += 1

@@ -9,6 +9,7 @@ from typing import Annotated
 import typer
 
 from gaitwatch.cli import common
+from gaitwatch.cli.consent import Consent, asked, warn_of_barred
 from gaitwatch.cli.opening import open_gallery, publish_again
 from gaitwatch.config import load_config
 from gaitwatch.enrolment import views
@@ -17,6 +18,7 @@ from gaitwatch.enrolment.lists import Request, requests_in
 from gaitwatch.enrolment.summaries import advice, stored_passes
 from gaitwatch.enrolment.vetting import Sitting
 from gaitwatch.gallery.records import CLIP_CAMERA, clean_text, person_id
+from gaitwatch.gallery.roster import checked_consent
 from gaitwatch.gallery.store import Gallery
 from gaitwatch.service import live_enrolment
 from gaitwatch.system import clock
@@ -59,6 +61,7 @@ def enrol(
     seconds: Annotated[
         float, typer.Option(min=1, max=1200, help="With --live: the time limit.")
     ] = 120,
+    consent: Consent = None,
     fps: common.Fps = 25,
     retime: common.Retime = 1,
     silhouettes: common.Silhouettes = False,
@@ -76,16 +79,19 @@ def enrol(
         if person is None or clips or listed:
             raise GaitwatchError("--live goes with --person NAME, and no clips or list")
         (person,) = common.ids_meant([person_id(person)], enroller.everyone().people).values()
+        consent = asked(settings, person, consent)
         sitting = live_enrolment.gather(
             settings, person, camera, common.say, cycles=cycles, limit_s=seconds, force=force
         )
         _confirm(person, sitting)
-        gallery.add(person, [take.new_pass for take in sitting.takes])
+        gallery.add(person, [take.new_pass for take in sitting.takes], consent)
         _report_totals(gallery, [person], sitting.takes[0].new_pass.camera)
         publish_again(gallery)
         return
     if track and len(clips or []) != 1:
         raise GaitwatchError("--track goes with --person and exactly one clip")
+    if consent is not None and listed:
+        raise GaitwatchError("--consent goes with --person; for many people, see `gallery import`")
     faults: list[GaitwatchError] = []
     if listed and person is None and not clips:
         requests, faults = requests_in(listed, gallery)
@@ -96,10 +102,12 @@ def enrol(
     for fault in faults:
         common.complain(fault)
     enroller = replace(enroller, camera=clean_text(camera or CLIP_CAMERA, "camera"), retime=retime)
+    enroller = replace(enroller, consent=checked_consent(consent or ""))
     meant = common.ids_meant((each.person for each in requests), enroller.everyone().people)
     requests = [replace(each, person=meant[each.person]) for each in requests]
     done = enrol_and_report(enroller, requests, track or [])
     if done:
+        warn_of_barred(settings, meant.values())
         publish_again(gallery)
     raise common.exit_for(done, len(faults) + len(requests) - done)
 

@@ -26,7 +26,11 @@ def list_people(folder: MaybeGalleryFolder = None, config: ConfigFile = None) ->
     gallery = gallery_to_read(folder, config)
     with gallery.reading() as manifest:
         gallery.verify(manifest)
-    rows = [_person_row(person, record) for person, record in sorted(manifest.people.items())]
+    bars = gallery.barred()
+    rows = [
+        _person_row(person, record) | {"not named": bars.get(person, "")}
+        for person, record in sorted(manifest.people.items())
+    ]
     if rows:
         show_records(rows, optional=rows[0])
     else:
@@ -81,6 +85,8 @@ def show(
         "expires": record.expires or "never",
         "gait notices": "yes" if record.gait_notices else "",
     }
+    if bar := gallery.barred().get(person):
+        details["not named"] = bar
     for label, value in details.items():
         print(f"  {label}: {value or 'none'}")
     if passes:
@@ -116,7 +122,7 @@ def check(
     """
     settings = load_config(config, overrides)
     gallery = gallery_to_read(folder, config)
-    index = Index.load([gallery], settings.method)
+    index = Index.load([gallery], settings.method, everyone=True)
     with gallery.reading() as manifest:
         doubts, pairs = confusions(gallery, manifest, index, settings.matching)
         coverage = {each: coverage_of(gallery, manifest, each) for each in sorted(manifest.people)}

@@ -10,6 +10,7 @@ from typing import Annotated
 import typer
 
 from gaitwatch.cli import common
+from gaitwatch.cli.consent import Consent, asked
 from gaitwatch.cli.opening import publish_again
 from gaitwatch.config import load_config
 from gaitwatch.explanations import explained
@@ -18,6 +19,7 @@ from gaitwatch.gallery.store import Gallery
 from gaitwatch.recognition.index import Index
 from gaitwatch.review.desk import Desk
 from gaitwatch.review.shelf import Held
+from gaitwatch.service.followed_settings import with_hosts
 from gaitwatch.service.reviewing import desk_of
 from gaitwatch.service.settings import ServiceSettings
 from gaitwatch.system import clock
@@ -33,7 +35,7 @@ SHORT_ID = 8
 
 
 def _opened(config: Path | None, overrides: Sequence[str] | None) -> tuple[ServiceSettings, Desk]:
-    settings = load_config(config, overrides)
+    settings = with_hosts(load_config(config, overrides))
     if not settings.review.hours:
         raise GaitwatchError("review is off; set `hours` under [review], and reload gaitwatch")
 
@@ -93,6 +95,7 @@ def teach(
     person: common.Person,
     yes: Annotated[bool, typer.Option("--yes", help="Do not ask, even after a warning.")] = False,
     only: Only = False,
+    consent: Consent = None,
     folder: common.MaybeGalleryFolder = None,
     config: common.ConfigFile = None,
     overrides: common.Overrides = None,
@@ -107,7 +110,7 @@ def teach(
     times = ", ".join(_local_time(each.event.time, settings) for each in chosen)
     if not yes and not common.confirmed(f"Was it {person} at {times}?"):
         raise GaitwatchError("not confirmed, so nothing is taught; --yes answers for you")
-    added = desk.teach(ids, person)
+    added = desk.teach(ids, person, asked(settings, person, consent, may_ask=not yes))
     undo = f"gaitwatch review undo {ids[0][:SHORT_ID]}"
     print(f"{person} has {counted(added, 'more pass')}. To take that back: {undo}")
     _republish(settings)

@@ -33,6 +33,7 @@ class Enroller:
     silhouettes: bool = False  # the images are masks already
     force: bool = False  # skips the checks
     retime: float = 1  # a factor on the clips' times
+    consent: str | None = None  # how they agreed
 
     def everyone(self) -> Manifest:
         """The people of the gallery and of the others."""
@@ -80,7 +81,7 @@ class Enroller:
         enrolled = self.everyone().people.keys()
         if enrolled and len(enrolled | newcomers) > 1:
             whole = Combined(self._parts()) if self.others else self.gallery
-            index = Index.load([whole], self.settings.method)
+            index = Index.load([whole], self.settings.method, everyone=True)
         thresholds, _ = thresholds_for(self.settings.matching, index, self.box, self.camera)
         return Lookalikes(index, thresholds)
 
@@ -102,7 +103,7 @@ class Enroller:
         digests = (digest_of(pack_bodies(each.walk.bodies)) for each in usable)
         if lookalikes and not (held and all(digest in held for digest in digests)):
             clips.require_one_person(request.person, takes, lookalikes)
-        new = self.gallery.add(request.person, [take.new_pass for take in takes])
+        new = self.gallery.add(request.person, [take.new_pass for take in takes], self.consent)
         if lookalikes:
             lookalikes.add(request.person, list(takes))
         segments = [segment for take in takes for segment in take.segments.values()]

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import NoReturn
 
+from gaitwatch.gallery.consent import Bar, barred
 from gaitwatch.gallery.records import Manifest
 from gaitwatch.gallery.store import Gallery
 from gaitwatch.types import Array
@@ -32,6 +33,9 @@ class Combined(Gallery):
                     update = {"passes": list(passes.values())}
                     whole.people[person] = record.model_copy(update=update)
             yield whole
+
+    def barred(self) -> dict[str, Bar]:
+        return barred([part.read() for part in self.parts])
 
     def changing(self) -> NoReturn:
         raise self._error("this is a copy of the host's gallery; change it on the host")

@@ -21,6 +21,7 @@ def merge(manifest: Manifest, person: str, heir: str) -> None:
     kept.sites = sorted({*kept.sites, *gone.sites})
     kept.expires = min(filter(None, (kept.expires, gone.expires)), default=None)
     kept.gait_notices &= gone.gait_notices
+    kept.suspended |= gone.suspended
     if not kept.consent:
         kept.consent, kept.consent_date = gone.consent, gone.consent_date
 

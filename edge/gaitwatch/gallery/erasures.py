@@ -5,7 +5,7 @@ import time
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from gaitwatch.gallery.records import PersonRecord, Removal
+from gaitwatch.gallery.records import PersonRecord, Removal, Terms
 from gaitwatch.system.clock import seconds_of
 
 
@@ -33,11 +33,18 @@ class Kept:
     """Holds every id but those that are erased and have not been enrolled again.
 
     `is_everyone` is false if others may be enrolled too, in a gallery that was not read.
+    Those whom a host's `terms` bar are absent, and still enrolled.
     """
 
     def __init__(
-        self, people: Mapping[str, PersonRecord], erasures: Erasures, *, is_everyone: bool = True
+        self,
+        people: Mapping[str, PersonRecord],
+        erasures: Erasures,
+        *,
+        is_everyone: bool = True,
+        terms: Terms | None = None,
     ) -> None:
+        self._terms = terms
         self._is_everyone = is_everyone
         self._names = {person: each.display_name for person, each in people.items()}
         self._heirs = {old: person for person, each in people.items() for old in each.former_ids}
@@ -52,6 +59,9 @@ class Kept:
             return False
         if person not in self._answers:
             is_removed = any(each.is_of(person) for each in self._erasures.removals)
+            key = self._terms.key_of(person) if self._terms else None
+            if key and key not in self._erasures.keys:  # that removal was of an earlier enrolment
+                is_removed = False
             self._answers[person] = not (is_removed or self._erasures.everyone)
         return self._answers[person]
 

@@ -145,6 +145,8 @@ def removals_between(before: Manifest, after: Manifest, now_s: float) -> Iterato
 
 def changes_between(before: Manifest, after: Manifest, now_s: float) -> Iterator[LogEntry]:
     """The log's entries for one change."""
+    if before.requires_consent != after.requires_consent:
+        yield LogEntry(what=f"consent {'is' if after.requires_consent else 'is not'} required")
     for person, record in before.people.items():
         if _is_enrolled(person, record, after):
             continue
@@ -196,4 +198,6 @@ def _differences(old: PersonRecord, new: PersonRecord) -> list[str]:
             told.append(f"{field} = {new.text_of(field) or 'none'}")
     if old.gait_notices != new.gait_notices:
         told.append(f"gait_notices = {new.gait_notices}".lower())
+    if old.suspended != new.suspended:
+        told.append("suspended" if new.suspended else "resumed")
     return told

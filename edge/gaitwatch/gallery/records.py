@@ -84,7 +84,14 @@ class PersonRecord(Record):
     consent_date: date | None = None
     expires: date | None = None  # the last day, in UTC
     gait_notices: bool = False  # they have agreed to a history of how they walk
+    suspended: bool = Field(default=False, exclude_if=lambda is_set: not is_set)
     passes: list[PassRecord] = []
+
+    def agree(self, consent: str, now_s: float) -> None:
+        """Record their consent, dated that day unless it is on record already."""
+        if consent != self.consent:
+            self.consent = consent
+            self.consent_date = datetime.fromtimestamp(now_s, timezone.utc).date()
 
     def days_left(self, now_s: float) -> int | None:
         """Days until their last one, or None if they never expire."""
@@ -158,6 +165,22 @@ class Calibration(Record):
 Calibrations = dict[str, dict[str, Calibration]]
 
 
+class Terms(Record):
+    """What a host asks of a box about people who are not in the bundle."""
+
+    requires_consent: bool = False  # of those who are enrolled at the box
+    salt: str
+    barred: dict[Digest, Key] = {}  # by the hash of an id: not to be named, and not erased either
+
+    def hash_of(self, person: str) -> str:
+        """What stands for an id."""
+        return _id_hash(self.salt, person)
+
+    def key_of(self, person: str) -> str | None:
+        """Their key, if the host has barred them."""
+        return self.barred.get(self.hash_of(person))
+
+
 class Manifest(Record):
     """The gallery's `manifest.json`: who is enrolled, with which passes."""
 
@@ -165,6 +188,8 @@ class Manifest(Record):
     version: int = 0
     people: dict[str, PersonRecord] = {}
     calibrations: Calibrations = {}
+    requires_consent: bool = Field(default=False, exclude_if=lambda is_set: not is_set)
+    terms: Terms | None = Field(default=None, exclude_if=lambda terms: terms is None)  # in a copy
 
     def digests(self) -> dict[str, str]:
         """Whose each stored pass is."""

@@ -40,8 +40,7 @@ def updated(record: PersonRecord | None, person: str, details: Mapping[str, str]
     if "sites" in texts:
         new.sites = [checked_name(each, "site") for each in _labels(texts["sites"])]
     if "consent" in texts:
-        consent = texts["consent"]
-        new.consent = clean_text(consent, "consent", MAX_CONSENT_LENGTH) if consent else None
+        new.consent = checked_consent(texts["consent"])
     if "consent_date" in texts:
         new.consent_date = _date(texts["consent_date"], "consent_date")
     elif new.consent != old.consent:
@@ -55,6 +54,11 @@ def updated(record: PersonRecord | None, person: str, details: Mapping[str, str]
             f"expires {new.expires} is past; to erase {person!r} now, use `gallery remove`"
         )
     return new
+
+
+def checked_consent(text: str) -> str | None:
+    """A record of consent as it is stored, or None if it is blank."""
+    return clean_text(text, "consent", MAX_CONSENT_LENGTH) if text.strip() else None
 
 
 def _yes_or_no(text: str) -> bool:

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from statistics import mode
 
+from gaitwatch.gallery.consent import Bar, barred
 from gaitwatch.gallery.folder import TRUSTED_TIME, GalleryFolder
 from gaitwatch.gallery.history import History, LogEntry, changes_between, removals_between
 from gaitwatch.gallery.records import (
@@ -77,6 +78,10 @@ class Gallery(GalleryFolder):
         with self.reading() as manifest:
             return manifest
 
+    def barred(self) -> dict[str, Bar]:
+        """Those in it who may not be named, and why."""
+        return barred([self.read()])
+
     def require_begun(self, version: int | None) -> None:
         """Refuse an empty folder: an unmounted drive must not read as "no one is enrolled"."""
         if not version:
@@ -127,8 +132,8 @@ class Gallery(GalleryFolder):
         with self.changing():
             pass
 
-    def add(self, person: str, passes: Sequence[NewPass]) -> int:
-        """Enrol these passes, and say how many of them were new."""
+    def add(self, person: str, passes: Sequence[NewPass], consent: str | None = None) -> int:
+        """Enrol these passes, with any consent, and say how many of them were new."""
         person = person_id(person)
         self.folder.mkdir(0o700, parents=True, exist_ok=True)
         with self.changing() as manifest:
@@ -146,6 +151,8 @@ class Gallery(GalleryFolder):
                 )
                 if self.attach(manifest, person, stored, content):
                     added += 1
+            if consent:
+                manifest.record_of(person).agree(consent, self.now())
             return added
 
     def attach(self, manifest: Manifest, person: str, stored: PassRecord, content: bytes) -> bool:

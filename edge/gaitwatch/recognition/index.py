@@ -9,6 +9,7 @@ from functools import cached_property, partial
 import numpy as np
 
 from gaitwatch.events import Candidate
+from gaitwatch.gallery.consent import barred
 from gaitwatch.gallery.records import (
     CLIP_CAMERA,
     Calibration,
@@ -54,12 +55,17 @@ class Index:
     params: RecognitionParams = RecognitionParams()
 
     @classmethod
-    def load(cls, galleries: Sequence[Gallery], method: Method) -> "Index":
-        """Reads and fits the galleries. Their writers wait until it is done."""
+    def load(
+        cls, galleries: Sequence[Gallery], method: Method, *, everyone: bool = False
+    ) -> "Index":
+        """Reads and fits the galleries. Their writers wait until it is done.
+
+        With `everyone`, it has those who may not be named too, for checking enrolments.
+        """
         with ExitStack() as stack:
             for gallery in galleries:
                 stack.enter_context(gallery.reading())
-            return Snapshot(galleries, method).index()
+            return Snapshot(galleries, method, everyone=everyone).index()
 
     def without(self, gone: Collection[str]) -> "Index":
         """Hides those people at once, where loading again may take minutes."""
@@ -153,12 +159,16 @@ class Snapshot:
         method: Method,
         absent: Collection[str] = (),
         is_wanted: Callable[[], bool] = lambda: True,
+        *,
+        everyone: bool = False,
     ) -> None:
         """Passes whose digests are in `absent` are left out. It gives up once it is not wanted."""
         self._method = method
         self._is_wanted = is_wanted
-        self._is_whole = not absent
         manifests = [gallery.read() for gallery in galleries]
+        left_out = {} if everyone else barred(manifests)
+        self._is_whole = not (absent or left_out)
+        manifests = [manifest.without(left_out) for manifest in manifests]
         self._held = list(zip(galleries, manifests, strict=True))
         roll = self._roll(absent)
         self._enrolled = roll.enrolled

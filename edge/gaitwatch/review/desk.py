@@ -159,7 +159,7 @@ class Desk:
                 found.append(f"{person} would be a new person, beside {other}")
         return found
 
-    def teach(self, pass_ids: Sequence[str], person: str) -> int:
+    def teach(self, pass_ids: Sequence[str], person: str, consent: str | None = None) -> int:
         """Enrols the first few, as one lesson with the first one's id. Gives how many."""
         person, gallery = person_id(person), self._require_gallery()
         chosen = [self._find(each) for each in pass_ids]
@@ -177,7 +177,7 @@ class Desk:
         ]
         gallery.tidy()
         keep_varied(gallery, person, TAUGHT, MAX_TAUGHT, len(passes))
-        added = gallery.add(person, passes)
+        added = gallery.add(person, passes, consent)
         for held in chosen:
             self._shelf.update(held.model_copy(update={"taught_as": person, "lesson": lesson}))
             if held.event.person == person:

@@ -8,6 +8,7 @@ from queue import Empty, SimpleQueue
 from gaitwatch.enrolment.clips import source_text
 from gaitwatch.enrolment.vetting import Lookalikes, Take, disagreements
 from gaitwatch.gallery.records import clean_text
+from gaitwatch.gallery.roster import checked_consent
 from gaitwatch.gallery.store import Gallery
 from gaitwatch.service.mqtt.broker import Broker
 from gaitwatch.sync.bundle import EVERYONE
@@ -85,13 +86,20 @@ def _unlike_each_other(takes: dict[Take, Sample]) -> dict[Take, str]:
 
 
 def store(gallery: Gallery, person: str, samples: Sequence[Sample], box: str, site: str) -> None:
-    """Adds passes only. Groups are what a person is trusted with, and a box has no say in that."""
+    """Adds passes, and the consent of someone new.
+
+    A box has no say in groups, which are what a person is trusted with, nor over a withdrawn
+    consent.
+    """
     with gallery.changing() as manifest:
+        is_new = person not in manifest.people
         for sample in samples:
             camera = f"{box}/{clean_text(sample.stored.camera, 'camera')}"
             source = source_text(sample.stored.source or "")
             stored = sample.stored.model_copy(update={"camera": camera, "source": source})
             gallery.attach(manifest, person, stored, decoded(sample.content))
         record = manifest.people[person]
+        if is_new and (consent := checked_consent(samples[0].consent or "")):
+            record.consent, record.consent_date = consent, samples[0].consent_date
         if site != EVERYONE:
             record.sites = sorted({*record.sites, site})

@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import ExitStack
+from functools import partial
 from typing import TypeVar
 
 from gaitwatch.events import Event, Fall, Message
@@ -15,6 +16,7 @@ from gaitwatch.review.desk import Desk
 from gaitwatch.service import cameras, memory
 from gaitwatch.service.control import ControlServer
 from gaitwatch.service.dispatch import Dispatcher
+from gaitwatch.service.followed_settings import FollowedSettings
 from gaitwatch.service.galleries import Galleries, marker_of
 from gaitwatch.service.gallery_watcher import GalleryWatcher
 from gaitwatch.service.health import Health, describe_bug, log
@@ -57,7 +59,9 @@ class Daemon:
         load: Callable[[], ServiceSettings],
         output: Callable[[Message], None],
     ) -> None:
-        self.settings = load()
+        self._followed = FollowedSettings(load())
+        self._reload_fault: str | None = None
+        self.settings = self._followed.start()
         self.health = Health()
         self.workers: cameras.Workers = {}
         self._stopping = self._reloading = False
@@ -80,6 +84,7 @@ class Daemon:
             self._open_state(stack)
             stack.callback(self._shut_down)
             self._apply(self.settings, starting=True)
+            self._note_settings()
             if self._has_state:
                 stack.callback(ControlServer(self.settings.state, self).stop)
             self._notifier.send("READY=1")
@@ -193,6 +198,7 @@ class Daemon:
                 told = problems
                 summary = "; ".join(map(": ".join, problems.items()))
                 self._notifier.send(f"STATUS={summary or 'watching'}")
+            self._follow_host()
             time.sleep(TICK_S)
 
     def _is_making_progress(self) -> bool:
@@ -217,16 +223,34 @@ class Daemon:
     def _reload(self) -> None:
         self._notifier.send("RELOADING=1", f"MONOTONIC_USEC={time.monotonic_ns() // 1000}")
         try:
-            self._apply(self._load(), starting=False)
+            followed = FollowedSettings(self._load(), self._followed)
+            self._apply(followed.start(), starting=False)
         except Exception as error:  # noqa: BLE001  (no file may end a running daemon)
             cause = error if isinstance(error, GaitwatchError | OSError) else describe_bug(error)
-            self.health.set("config", f"not reloaded, so the old settings still run: {cause}")
+            self._reload_fault = f"not reloaded, so the old settings still run: {cause}"
         else:
+            self._followed = followed
+            self._reload_fault = None
             self.health.forget("config")
             log.info("the settings are reloaded")
+        self._note_settings()
         self._notifier.send("READY=1")
 
-    def _apply(self, new: ServiceSettings, *, starting: bool) -> None:
+    def _follow_host(self) -> None:
+        """A job keeps the settings that it began with: new ones would play its clips again."""
+        syncer = self._syncer
+        if syncer and not self._is_job:
+            apply = partial(self._apply, starting=False, is_from_host=True)
+            if self._followed.follow(syncer.replica.offered, apply):
+                self._note_settings()
+
+    def _note_settings(self) -> None:
+        if self._has_state:
+            self._followed.save()
+        faults = filter(None, (self._reload_fault, self._followed.problem))
+        self.health.set("config", "; ".join(faults) or None)
+
+    def _apply(self, new: ServiceSettings, *, starting: bool, is_from_host: bool = False) -> None:
         """Whatever can fail comes first, and changes nothing. Unchanged parts carry on."""
         old = self.settings
 
@@ -255,8 +279,15 @@ class Daemon:
             or old.mqtt.box != new.mqtt.box
             or old.matching.model_fields_set != new.matching.model_fields_set
         )
+        # A reload is the owner's word that a moved view is right. The host has not seen it.
+        untouched = {
+            name: worker
+            for name, worker in self.workers.items()
+            if is_from_host and not renew_cameras and worker.settings == new.cameras[name]
+        }
+        others = {name: each for name, each in self.workers.items() if name not in untouched}
         # Before the watcher changes, so that their passes end under the old index.
-        workers = cameras.hand_over(self.workers, workers, self._shared, renew=renew_cameras)
+        workers = cameras.hand_over(others, workers, self._shared, renew=renew_cameras) | untouched
         self.settings = new
         self._model = model
         self._shared.candidates = max(1, new.candidates)

@@ -2,13 +2,14 @@
 
 import threading
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Container, Mapping
 from dataclasses import replace
 from typing import Protocol
 
+from gaitwatch.gallery.consent import barred
 from gaitwatch.gallery.erasures import Erasures, Kept
 from gaitwatch.gallery.folder import GalleryError
-from gaitwatch.gallery.records import PersonRecord
+from gaitwatch.gallery.records import PersonRecord, Terms
 from gaitwatch.gallery.trusted_clock import UNTRUSTED_EXPIRY
 from gaitwatch.recognition.index import Index, OvertakenError, Snapshot
 from gaitwatch.service import memory
@@ -60,6 +61,8 @@ class GalleryWatcher(threading.Thread):
         self._lock = threading.RLock()
         self._built: Index | None = None
         self._present: Mapping[str, PersonRecord] | None = None  # until the galleries are read
+        self._barred: Container[str] = ()  # they are not named, and nothing of theirs is erased
+        self._terms: Terms | None = None
         self._withheld = 0  # people who have expired by a clock that cannot be trusted
         self._erased_here = Erasures()
         self._erased_by_host = Erasures()
@@ -145,8 +148,11 @@ class GalleryWatcher(threading.Thread):
         present = {
             person: record for _, manifest in held for person, record in manifest.people.items()
         }
+        manifests = [manifest for _, manifest in held]
+        self._barred = barred(manifests)
+        self._terms = manifests[-1].terms if manifests else None
         if self._built:
-            self._swap(self._built.pending(present))
+            self._swap(self._built.pending(self._named(present)))
         else:
             self._report_wait("its index to be built")
         local = self.galleries.local
@@ -161,6 +167,9 @@ class GalleryWatcher(threading.Thread):
             self._swap(stopgap)
         self._swap(snapshot.index())
 
+    def _named(self, people: Mapping[str, PersonRecord]) -> dict[str, PersonRecord]:
+        return {person: each for person, each in people.items() if person not in self._barred}
+
     def _is_running(self) -> bool:
         return not self._ending.is_set()
 
@@ -174,7 +183,8 @@ class GalleryWatcher(threading.Thread):
                 expired = _ids(self._built, lambda record: record.has_expired(now_s))
                 if expired:
                     self._swap(self._built.without(expired))
-                    self._tell(self._built.records)
+                    present = self._present or self._built.records
+                    self._tell(_without(present, lambda record: record.has_expired(now_s)))
         self._withheld = self.galleries.erase_lapsed(self._is_running)
         self._report("expiry", UNTRUSTED_EXPIRY if self._withheld else None)
 
@@ -196,10 +206,10 @@ class GalleryWatcher(threading.Thread):
             if present is not None:
                 self._present = _without(present, self.galleries.is_banned)
                 for audience in self._audiences:
-                    audience.announce(self._present)
+                    audience.announce(self._named(self._present))
             erased = self._erased_here | self._erased_by_host
             for audience in self._audiences:
-                audience.erase_all_but(Kept(self._present or {}, erased))
+                audience.erase_all_but(Kept(self._present or {}, erased, terms=self._terms))
 
     def _report_wait(self, awaited: str) -> None:
         self._report("gallery", f"waiting for {awaited}, so no one is named yet", is_fault=False)

@@ -2,11 +2,12 @@
 
 import hashlib
 import json
+import re
 import secrets
 from pathlib import Path
 from typing import NamedTuple
 
-from pydantic import ValidationError
+from pydantic import TypeAdapter, ValidationError
 
 from gaitwatch.gallery.records import checked_name
 from gaitwatch.service import hosting
@@ -17,6 +18,7 @@ from gaitwatch.sync.bundle import EVERYONE
 from gaitwatch.sync.fetching import checked_url
 from gaitwatch.sync.host import BoxRecord, Host
 from gaitwatch.system.files import erase_partials, write_atomically
+from gaitwatch.system.settings import TopicLevel
 from gaitwatch.types import GaitwatchError
 
 PBKDF2_ROUNDS = 101  # Mosquitto's own; the password is random, so more would add nothing
@@ -52,10 +54,12 @@ def provision(
     site: str | None,
     broker: str | None,
     source: str,
+    camera: str = "camera",
     out: Path | None,
     replace: bool,
 ) -> Provisioned:
     """Writes a box's files, and then records its key. It can be repeated if it is killed."""
+    heading = _camera_heading(camera)
     remembered = hosting.required_outlet(host).url
     url = _checked_location(url or remembered)
     out = out or Path(checked_name(name, "box"))
@@ -71,7 +75,7 @@ def provision(
         site = checked_name(site or (known.site if known else EVERYONE), "site")
         mqtt, files = _broker_files(name, _mqtt_for_box(hosting.mqtt_of(record), broker))
         tables: dict[str, Table] = {
-            "cameras.camera": {"source": source},
+            heading: {"source": source},
             "mqtt": mqtt,
             "sync": {"url": url, "site": site, "host_key": record.root, "key.file": "box.key"},
         }
@@ -86,6 +90,16 @@ def provision(
     (out / UNFINISHED).unlink()
     is_as_before = known and site == known.site and url == remembered and not broker
     return Provisioned(out, "mosquitto.acl" in files, has_new_settings=not is_as_before)
+
+
+def _camera_heading(name: str) -> str:
+    try:
+        TypeAdapter(TopicLevel).validate_python(name)
+    except ValidationError as error:
+        cause = error.errors()[0]["msg"].removeprefix("Value error, ")
+        raise GaitwatchError(f"--camera: {cause}") from None
+    is_bare = re.fullmatch("[A-Za-z0-9_-]+", name)
+    return f"cameras.{name if is_bare else json.dumps(name, ensure_ascii=False)}"
 
 
 def _holds_key_of(out: Path, box: BoxRecord) -> bool:

@@ -11,6 +11,7 @@ from gaitwatch.gallery.records import (
     Key,
     PersonRecord,
     Removal,
+    Terms,
     digest_of,
 )
 from gaitwatch.sync.keys import KeyText, SyncError, Wire, parsed
@@ -22,6 +23,7 @@ MAX_FILE_BYTES = 16 << 20
 MAX_LISTING_BYTES = 32 << 20  # unpacked
 
 Name = Annotated[str, Field(pattern=f"^{NAME_PATTERN}$")]
+Layers = tuple[str, ...]  # of settings, each in JSON; a later one wins
 
 
 class BundleFile(Wire):
@@ -82,11 +84,16 @@ class Entry(Locked):
 
 
 class Listing(Wire):
-    """A site's people, by key, with its removals and calibrations."""
+    """A site's people, by key, with its removals, calibrations and settings."""
 
     people: dict[Key, Entry]
     removals: list[Removal]
     calibrations: Calibrations = {}
+    terms: Terms | None = Field(default=None, exclude_if=lambda terms: terms is None)
+    # Settings are text here, so that none, of whatever release, can keep a removal from being read.
+    settings: Layers = Field(default=(), exclude_if=lambda layers: not layers)
+    # By the id of a box's key, and sealed for it.
+    box_settings: dict[str, str] = Field(default={}, exclude_if=lambda boxes: not boxes)
 
 
 class Dossier(Wire):

@@ -1,18 +1,21 @@
 """The host's keys, its boxes and where it publishes, which are kept in the gallery's folder."""
 
+import json
 import re
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
+import tomli
 from pydantic import BaseModel, Field, ValidationError
 
 from gaitwatch.gallery.history import LogEntry
 from gaitwatch.gallery.records import Record
 from gaitwatch.gallery.store import Gallery
 from gaitwatch.sync import keys
+from gaitwatch.sync.bundle import Layers
 from gaitwatch.sync.keys import (
     BoxKey,
     BoxPublic,
@@ -30,6 +33,7 @@ from gaitwatch.system.files import (
     read_text,
     write_atomically,
 )
+from gaitwatch.system.settings import suggestion
 from gaitwatch.types import GaitwatchError
 
 REMEDY = (
@@ -37,6 +41,16 @@ REMEDY = (
     "the published files, run `gallery publish --out DIR`, and then "
     "`gallery provision BOX --replace` for each box"
 )
+
+
+class Scope(NamedTuple):
+    """Whom some settings are for."""
+
+    kind: Literal["site", "box"]
+    name: str
+
+    def __str__(self) -> str:
+        return f"{self.kind} {self.name}"
 
 
 class BoxRecord(Record):
@@ -80,6 +94,8 @@ class HostRecord(Record):
     replaced: list[str] = []  # likewise; those boxes keep their gallery until they get the new key
     # For each site, the key of everyone ever published there, and when they were left out again.
     sites: dict[str, dict[str, float | None]] = {}
+    # By scope: the TOML, as the operator wrote it.
+    settings: dict[str, str] = Field(default={}, exclude_if=lambda settings: not settings)
 
     def signed(self, document: BaseModel, purpose: str) -> bytes:
         """A document with its signature, and the certificate for that."""
@@ -112,6 +128,30 @@ class HostRecord(Record):
         if name not in self.boxes:
             raise GaitwatchError(f"there is no box named {name!r}; `gaitwatch fleet` lists them")
         return self.boxes[name]
+
+    def settings_of(self, scope: Scope) -> str:
+        """What is set for a site or a box, which must exist."""
+        if scope.kind == "box":
+            self.box(scope.name)
+        elif scope.name not in self.sites:
+            hint = suggestion(scope.name, self.sites) or "; provision a box in it first"
+            raise GaitwatchError(f"there is no site named {scope.name!r}{hint}")
+        return self.settings.get(str(scope), "")
+
+    def set_settings(self, scope: Scope, text: str) -> None:
+        """Replace what is set for it. An empty text clears that."""
+        if self.settings_of(scope):
+            del self.settings[str(scope)]
+        if text:
+            self.settings[str(scope)] = text
+
+    def layer(self, scope: Scope) -> Layers:
+        """Its settings as they travel, with no comments; or nothing."""
+        text = self.settings.get(str(scope))
+        try:
+            return (json.dumps(tomli.loads(text), default=str),) if text else ()
+        except tomli.TOMLDecodeError:  # boxes refuse this and say so, and removals still go out
+            return ("damaged",)
 
     def add_box(self, name: str, site: str, key: str) -> None:
         """Add a box. One that is known already loses its old key."""

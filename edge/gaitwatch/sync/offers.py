@@ -5,11 +5,19 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import suppress
+from datetime import date
 
 from pydantic import Field
 
 from gaitwatch.gait.cycles import cycles_of
-from gaitwatch.gallery.records import MAX_PASSES, PassRecord, digest_of, person_id, unpack_bodies
+from gaitwatch.gallery.records import (
+    MAX_PASSES,
+    PassRecord,
+    PersonRecord,
+    digest_of,
+    person_id,
+    unpack_bodies,
+)
 from gaitwatch.gallery.store import Gallery, NewPass
 from gaitwatch.sync import keys
 from gaitwatch.sync.bundle import MAX_FILE_BYTES, Versioned
@@ -46,6 +54,8 @@ class Sample(Wire):
     person: str
     stored: PassRecord
     content: str
+    consent: str | None = None  # as it was recorded at the box
+    consent_date: date | None = None
 
     def bodies(self) -> list[Body]:
         """The pass's observations. A box may have been tampered with, so all is checked."""
@@ -92,7 +102,7 @@ def answer(replica: Replica, message: bytes) -> Iterator[bytes]:
     people = replica.local.read().people
     passes = [(person, stored) for person, record in people.items() for stored in record.passes]
     passes = passes[:MAX_OFFERS]
-    samples = (_sample(replica.local, person, stored) for person, stored in passes)
+    samples = (_sample(replica.local, person, people[person], stored) for person, stored in passes)
     for number, sample in enumerate(samples if passes else [None]):
         offer = Offer(
             release=RELEASE,
@@ -106,9 +116,15 @@ def answer(replica: Replica, message: bytes) -> Iterator[bytes]:
         yield envelope.model_dump_json().encode()
 
 
-def _sample(gallery: Gallery, person: str, stored: PassRecord) -> Sample:
+def _sample(gallery: Gallery, person: str, record: PersonRecord, stored: PassRecord) -> Sample:
     content = gallery.content(stored.sha256, person)
-    return Sample(person=person, stored=stored, content=keys.encoded(content))
+    return Sample(
+        person=person,
+        stored=stored,
+        content=keys.encoded(content),
+        consent=record.consent,
+        consent_date=record.consent_date,
+    )
 
 
 class Collection:

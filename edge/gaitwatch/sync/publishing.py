@@ -6,14 +6,22 @@ The head is swapped last, so a crash leaves the old bundle or the new.
 import re
 import time
 import zlib
-from collections.abc import Iterable
+from collections.abc import Container, Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from pydantic import TypeAdapter
 
-from gaitwatch.gallery.records import DIGEST_PATTERN, Manifest, PersonRecord, Removal, digest_of
+from gaitwatch.gallery.consent import barred
+from gaitwatch.gallery.records import (
+    DIGEST_PATTERN,
+    Manifest,
+    PersonRecord,
+    Removal,
+    Terms,
+    digest_of,
+)
 from gaitwatch.gallery.store import Gallery
 from gaitwatch.sync import keys
 from gaitwatch.sync.bundle import (
@@ -28,7 +36,7 @@ from gaitwatch.sync.bundle import (
     Locked,
     Versioned,
 )
-from gaitwatch.sync.host import BoxRecord, Host, HostRecord
+from gaitwatch.sync.host import BoxRecord, Host, HostRecord, Scope
 from gaitwatch.sync.keys import SyncError
 from gaitwatch.sync.receipt import state_of
 from gaitwatch.sync.salvage import Salvage
@@ -39,6 +47,7 @@ from gaitwatch.types import GaitwatchError
 
 PUBLIC_FILE = 0o644
 PUBLIC_FOLDER = 0o755
+NEVER_SENT = 0.0  # as the time at which someone left a site
 REMOVALS = TypeAdapter(list[Removal])
 
 
@@ -52,6 +61,7 @@ class Published(NamedTuple):
     changed: bool
     damaged: int  # passes that are listed without their file
     state: str  # of the gallery and the host, for the receipt
+    settings: str = ""  # changes when they do, which the version does not
 
 
 def _ledger(record: HostRecord, folder: Path) -> tuple[Ledger, int]:
@@ -121,8 +131,12 @@ def publish(host: Host, record: HostRecord, folder: Path) -> list[Published]:
     with host.gallery.reading() as manifest:
         built_s = time.time()
         removals = host.gallery.history.removals()
+        unnamed = barred([manifest])
         for site, members in record.sites.items():
-            present = {each.key for each in manifest.people.values() if _belongs(each, site)}
+            ours = {name: each for name, each in manifest.people.items() if _belongs(each, site)}
+            present = {each.key for name, each in ours.items() if name not in unnamed}
+            for each in ours.values():  # a box may have enrolled them, and must hear of a removal
+                members.setdefault(each.key, NEVER_SENT)
             members |= {key: built_s for key, left_s in members.items() if left_s is None}
             members |= dict.fromkeys(present)  # all but these have now left
         host.save(record)
@@ -172,20 +186,28 @@ class _Site:
     ) -> Published:
         _make_public(self._head_path.parent)
         _make_public(self._blobs)
+        unnamed = barred([manifest])
         people = {
             each.key: self._entry(person, each)
             for person, each in sorted(manifest.people.items())
-            if each.passes and _belongs(each, self._name)
+            if each.passes and _belongs(each, self._name) and person not in unnamed
         }
         members = self._record.sites[self._name]
         # An id can be guessed from its hash, so a named site gets only its own people's removals.
         ours = [each for each in removals if self._name == EVERYONE or each.key in members]
-        listing = Listing(people=people, removals=ours, calibrations=manifest.calibrations)
+        listing = Listing(
+            people=people,
+            removals=ours,
+            calibrations=manifest.calibrations,
+            terms=self._terms(manifest, unnamed),
+        )
         content = listing.model_dump_json().encode()
         boxes = self._record.boxes_of(self._name)
         key_ids = sorted(box.public.id for box in boxes.values())
         readers = " ".join([*key_ids, "-", *self._record.revoked])
-        fingerprint = self._derive("fingerprint", content + readers.encode())
+        of_gallery = self._derive("fingerprint", content + readers.encode())
+        of_settings = self._settings_mark(boxes)
+        fingerprint = f"{of_gallery} {of_settings}".rstrip()
         old = self._old_head()
         if (
             old
@@ -198,7 +220,9 @@ class _Site:
         else:
             is_changed = True
             version = max(manifest.version, old.version + 1 if old else 1)
-            files = self._put_listing(content, boxes.values())
+            if old and old.fingerprint != fingerprint and old.fingerprint.startswith(of_gallery):
+                version = old.version  # only settings are new, so no box builds its index again
+            files = self._put_listing(self._with_settings(listing, boxes), boxes.values())
         head = Head(
             release=RELEASE,
             site=self._name,
@@ -214,8 +238,42 @@ class _Site:
         write_atomically(self._head_path, self._record.signed(head, "head"), PUBLIC_FILE)
         self._erase_unused()
         return Published(
-            self._name, version, len(people), list(boxes), is_changed, self._damaged, state
+            self._name,
+            version,
+            len(people),
+            list(boxes),
+            is_changed,
+            self._damaged,
+            state,
+            of_settings,
         )
+
+    def _terms(self, manifest: Manifest, unnamed: Container[str]) -> Terms | None:
+        """Of someone who never agreed, and so was never sent, not even a hash is published."""
+        terms = Terms(requires_consent=manifest.requires_consent, salt=self._derive("salt", b""))
+        members = self._record.sites[self._name]
+        for person, each in sorted(manifest.people.items()):
+            is_known = each.suspended or members.get(each.key) != NEVER_SENT
+            if person in unnamed and _belongs(each, self._name) and is_known:
+                for name in (person, *each.former_ids):
+                    if name == person or name not in manifest.people:
+                        terms.barred[terms.hash_of(name)] = each.key
+        return terms if terms.requires_consent or terms.barred else None
+
+    def _settings_mark(self, boxes: Iterable[str]) -> str:
+        scopes = Scope("site", self._name), *(Scope("box", name) for name in boxes)
+        given = [f"{scope} {each}" for scope in scopes for each in self._record.layer(scope)]
+        return self._derive("settings", "\n".join(given).encode()) if given else ""
+
+    def _with_settings(self, listing: Listing, boxes: Mapping[str, BoxRecord]) -> bytes:
+        """A box's are sealed for it, so that a stolen one does not tell where another is blind."""
+        sealed = {
+            box.public.id: keys.sealed_for(box.public.receives, layer.encode(), "settings")
+            for name, box in boxes.items()
+            for layer in self._record.layer(Scope("box", name))
+        }
+        update = {"settings": self._record.layer(Scope("site", self._name)), "box_settings": sealed}
+        return listing.model_copy(update=update).model_dump_json().encode()
 
     def _put_listing(
         self, content: bytes, boxes: Iterable[BoxRecord]

@@ -11,6 +11,7 @@ from gaitwatch.sync.bundle import (
     Entry,
     Head,
     Keyring,
+    Layers,
     Listing,
     Locked,
     Versioned,
@@ -64,6 +65,13 @@ class BundleReader:
         if not unpacker.eof:
             raise SyncError("the bundle is oversized: its listing is too long")
         return keys.parsed(Listing, text, "the listing")
+
+    def settings(self, listing: Listing) -> Layers:
+        """The site's settings, and then this box's."""
+        sealed = listing.box_settings.get(self._key.public.id)
+        if sealed is None:
+            return listing.settings
+        return *listing.settings, keys.unsealed(self._key.opens, sealed, "settings").decode()
 
     def dossier(self, entry: Entry) -> Dossier:
         """One listed person's record."""

@@ -14,6 +14,7 @@ from gaitwatch.gallery.store import Gallery
 from gaitwatch.sync.bundle import (
     Dossier,
     Head,
+    Layers,
     Listing,
 )
 from gaitwatch.sync.keys import BoxKey, SyncError
@@ -36,10 +37,11 @@ class Replica:
         self.reader = BundleReader(settings, self.key)
         self.gallery = Gallery(settings.folder(state, create=True), self.now, replica=True)
         self.local = Gallery(local, self.now)
-        self.memory = Memory(trust=f"{settings.host_key} {settings.site}")
+        self.memory = Memory(trust=settings.trust)
         self.has_gallery = False
         self.removed: set[str] = set()  # keys that are never named again, even before that is saved
         self.restored: list[str] = []  # keys of removed people whom the host lists again
+        self.offered: Layers | None = None  # the host's settings, once a listing has been read
         self._on_erasure: Callable[[Erasures], None] = lambda _: None
         self._state = state
         self._key_id = self.key.public.id
@@ -152,6 +154,7 @@ class Replica:
         if self._key_id in keyring.revoked:
             self._remember(generation=generation, serial=head.serial, revoked_key=self._key_id)
             self._on_erasure(Erasures(everyone=True))
+            self.offered = ()
             self._empty()
             raise SyncError("this box's key is revoked, so its copy of the gallery has been erased")
         listing = self.reader.listing(head, keyring)
@@ -165,6 +168,8 @@ class Replica:
         self._remember(generation=generation, serial=head.serial, removed=done, loss=None)
         self.restored = sorted(listing.people.keys() & self.removed)
 
+        self._take_terms(listing)
+        self.offered = self.reader.settings(listing)
         is_complete = self._replace(head, listing)
         erase_collected(self.local, self.gallery)
         if not is_erased_locally:
@@ -177,9 +182,19 @@ class Replica:
         """The host records an expiry under the person's id alone."""
         if not removals:
             return set()
-        held = self.gallery.read().people | self.gallery.withheld()
-        left = {person: each.key for person, each in held.items() if each.key not in listing.people}
-        return {key for person, key in left.items() if any(each.is_of(person) for each in removals)}
+        copy = self.gallery.read()
+        enrolled = {*listing.people, *(listing.terms.barred.values() if listing.terms else ())}
+        held = copy.people | self.gallery.withheld()
+        left = {person: each.key for person, each in held.items() if each.key not in enrolled}
+        gone = {key for person, key in left.items() if any(each.is_of(person) for each in removals)}
+        # The box no longer has the id of someone who expired while they were barred.
+        return gone | (set(copy.terms.barred.values() if copy.terms else ()) - enrolled)
+
+    def _take_terms(self, listing: Listing) -> None:
+        """Like a removal, a suspension holds even if the rest cannot be fetched."""
+        if self.gallery.read().terms != listing.terms:
+            with self.gallery.changing() as manifest:
+                manifest.terms = listing.terms
 
     def _replace(self, head: Head, listing: Listing) -> bool:
         """Says whether everyone was taken. By this box's clock, someone may have expired early."""

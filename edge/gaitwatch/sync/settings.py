@@ -31,6 +31,11 @@ class SyncSettings(Settings):
             raise ValueError("warn_after_h cannot be above max_age_h")
         return self
 
+    @property
+    def trust(self) -> str:
+        """Whom the box follows. What it remembers of another host or site does not count."""
+        return f"{self.host_key} {self.site}"
+
     def folder(self, state: Path, *, create: bool = False) -> Path:
         """Where the box's copy is kept."""
         parent = runtime_folder(state, create=create) if self.ram_only else state
