@@ -9,6 +9,7 @@ import jsonschema
 import yaml
 
 from gaitwatch.service.mqtt.home_assistant import entities
+from gaitwatch.service.settings import ServiceSettings
 from gaitwatch_lab.schemas import schemas
 from servers import kill
 from support import gaitwatch, wait_for
@@ -27,7 +28,8 @@ def test_the_published_schemas_are_current():
 
 def test_a_sensor_with_a_unit_gets_a_number_or_nothing():
     """Home Assistant logs any other value with the whole payload, and so with a name."""
-    configs = map(json.loads, entities("homeassistant", "home", ["porch"], [], {}).values())
+    settings = ServiceSettings.model_validate({"cameras": {"porch": {"source": "usb:7"}}})
+    configs = map(json.loads, entities(settings, {}).values())
     templates = {
         each["name"]: each["value_template"] for each in configs if "unit_of_measurement" in each
     }
@@ -55,7 +57,10 @@ def test_entities_read_what_the_box_sends_and_a_removed_person_leaves_the_broker
         f"[cameras.'front \"door\"']\nsource = 'loop:{clips}/ana3.mp4'\n[alerts.family]\n"
         "when = 'match'"
     )
-    wait_for(lambda: any("last_seen" in topic for topic, _ in heard()), "a sighting")
+    wait_for(
+        lambda: any("last_person" in topic and "Ana" in said for topic, said in heard()),
+        "a sighting",
+    )
     latest, states = dict(heard()), {}
     for topic, payload in heard():
         if kind := next(
@@ -82,9 +87,10 @@ def test_entities_read_what_the_box_sends_and_a_removed_person_leaves_the_broker
     assert (
         len({json.loads(payload)["unique_id"] for _, payload in heard("config")})
         == len(states)
-        == 14
+        == 15
     )
     assert states["Ána/#{{ 1 }} last seen"] in [event["time"] for event in heard.events("pass")]
+    assert states['front "door" last person'] == "Ána/#{{ 1 }}"
     assert (states['front "door" state'], states["Problem"], states["Gallery version"]) == (
         "ok",
         "OFF",
@@ -99,22 +105,23 @@ def test_entities_read_what_the_box_sends_and_a_removed_person_leaves_the_broker
     automation = yaml.safe_load(
         re.search("```yaml\n(.*?)```", (DOCS / "home-assistant.md").read_text(), re.DOTALL)[1]
     )
-    trigger = {"to_state": {"attributes": json.loads(states['front "door" alert'])}}
+    alert = {"attributes": json.loads(states['front "door" alert'])}
+    trigger = {"from_state": {"state": "unknown"}, "to_state": alert}
     assert rendered(automation["conditions"][0]["value_template"], trigger=trigger) == "True"
     assert "Ána" in rendered(automation["actions"][0]["data"]["message"], trigger=trigger)
 
     kill(broker.process)
     heard = broker.start().subscribe()
-    wait_for(lambda: len(heard("config")) >= 14, "discovery after the broker's restart")
+    wait_for(lambda: len(heard("config")) >= 15, "discovery after the broker's restart")
     broker.send("homeassistant/status", "online")
-    wait_for(lambda: len(heard("config")) >= 28, "discovery after Home Assistant's restart")
+    wait_for(lambda: len(heard("config")) >= 30, "discovery after Home Assistant's restart")
     wait_for(lambda: any("last_seen" in topic for topic, _ in heard()), "another sighting")
     box.stop()
     gaitwatch("gallery", "remove", "--gallery", gallery, "Ana")
     box.start()
     wait_for(
-        lambda: not re.search("last_seen|person_", json.dumps(broker.retained())),
+        lambda: not re.search("last_seen|/person_|Ana", json.dumps(broker.retained())),
         "the topics to be cleared",
         20,
     )
-    assert sum(topic.endswith("/config") for topic in broker.retained()) == 13
+    assert sum(topic.endswith("/config") for topic in broker.retained()) == 14

@@ -13,7 +13,7 @@ from gaitwatch.inference.loading import ready_model
 from gaitwatch.service.control import status_of
 from gaitwatch.service.daemon import Daemon
 from gaitwatch.service.settings import ServiceSettings
-from gaitwatch.service.status import ReportsStatus, Status
+from gaitwatch.service.status import CameraStatus, ReportsStatus, Status
 from gaitwatch.system.text import counted, printable
 from gaitwatch.types import GaitwatchError
 
@@ -95,13 +95,11 @@ def _print_status(found: Status) -> None:
     print(f"{found.box}: {'healthy' if found.healthy else 'not healthy'}; release {found.release}")
     print(f"model: on {found.provider}; gallery: {counted(found.people, 'person')}")
     for name, camera in found.cameras.items():
-        dropped = f"{camera.frames_dropped} frames dropped"
-        print(f"camera {name}: {camera.state}, {camera.fps:.0f} fps, {dropped}")
-        if camera.threshold == "outdated":
-            print(
-                f"camera {name}: its calibration is outdated, so the default applies; "
-                "run `gaitwatch calibrate`"
-            )
+        _print_camera(name, camera)
+    if not found.armed:
+        print("alerts: disarmed, so none is raised about people")
+    if found.review_waiting:
+        print(f"review: {found.review_waiting} waiting")
     if found.outbox:
         print(f"outbox: {found.outbox.waiting} waiting")
         if found.outbox.damaged:
@@ -115,6 +113,19 @@ def _print_status(found: Status) -> None:
         _print_reports(source, reports)
     for subject, problem in found.problems.items():
         print(f"problem with {subject}: {problem}")
+
+
+def _print_camera(name: str, camera: CameraStatus) -> None:
+    if camera.state == "paused":
+        print(f"camera {name}: paused, and closed until it is switched back")
+        return
+    dropped = f"{camera.frames_dropped} frames dropped"
+    print(f"camera {name}: {camera.state}, {camera.fps:.0f} fps, {dropped}")
+    if camera.threshold == "outdated":
+        print(
+            f"camera {name}: its calibration is outdated, so the default applies; "
+            "run `gaitwatch calibrate`"
+        )
 
 
 def _print_reports(source: str, reports: ReportsStatus) -> None:

@@ -11,7 +11,8 @@ from gaitwatch.service.health import Incident
 from gaitwatch.system import clock
 
 THERMAL_ZONES = Path("/sys/class/thermal")
-CameraState = Literal["starting", "ok", Fault]
+CameraState = Literal["starting", "ok", "paused", Fault]
+Presence = Literal["home", "not_home"]  # Home Assistant's words
 
 
 class CameraStatus(Payload):
@@ -29,6 +30,11 @@ class CameraStatus(Payload):
     model_runs: int
     model_runs_dropped: int
     passes: dict[str, int]  # by outcome
+
+    @property
+    def is_as_wanted(self) -> bool:
+        """Whether it is watching, or closed because its owner says so."""
+        return self.state in ("ok", "paused")
 
 
 class OutboxStatus(Payload):
@@ -81,6 +87,8 @@ class Status(Payload):
     sync: SyncStatus | None
     unmatched_rules: list[str] = []  # alert rules that name a person or group that is not enrolled
     fusion: dict[str, ReportsStatus] = {}
+    armed: bool = True  # alerts about people are raised
+    review_waiting: int | None = None  # passes that have had no answer; none if review is off
 
     def gist(self) -> object:
         """The parts whose change is worth a message at once."""
@@ -95,6 +103,13 @@ class LastSeen(Payload):
 
     time: str
     camera: str
+
+
+class LastPerson(Payload):
+    """Who was last named at a camera, retained for Home Assistant. No one, once they are erased."""
+
+    person: str | None
+    display_name: str | None
 
 
 class Nudge(Payload):

@@ -71,12 +71,13 @@ class CameraWorker(threading.Thread):
         service: ServiceSettings,
         estimator: Estimator | None,
         shared: SharedParts,
+        password: str | None = None,  # if it has been read already
     ) -> None:
         super().__init__(name=name, daemon=True)
         self.settings = settings
         if not settings.is_live and not Path(settings.source).exists():  # likely a mistyped camera
             raise named(settings.source, "no such file or folder; a camera is written like usb:0")
-        self.password = settings.password.read() if settings.password else None
+        self.password = password or (settings.password.read() if settings.password else None)
         self.subject = f"camera {name}"  # of its problems
         self.tampering = TamperDetector()
         self.state: CameraState = "starting"
@@ -99,6 +100,16 @@ class CameraWorker(threading.Thread):
         self._model_rate = self._empty_s = self._time_s = 0.0
         self._hopeless = 0
         self._outage: set[Fault] = set()  # its faults so far
+
+    def successor(self) -> "CameraWorker":
+        """One like it that has yet to start, and knows nothing of what this one has seen."""
+        return CameraWorker(
+            self.name, self.settings, self._service, self._estimator, self._shared, self.password
+        )
+
+    def pause(self) -> None:
+        """Before it starts: it will open neither the camera nor a worker process."""
+        self.state = "paused"
 
     def interrupt(self) -> None:
         """Ask it to stop, without waiting."""
@@ -138,6 +149,10 @@ class CameraWorker(threading.Thread):
         )
 
     def run(self) -> None:
+        if self.state == "paused":
+            log.info("%s: paused", self.subject)
+            self._ending.wait()
+            return
         with closing(self._new_analyser()) as analyser:
             if self._camera:
                 with self._camera:

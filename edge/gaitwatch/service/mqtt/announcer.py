@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from paho.mqtt.client import topic_matches_sub
@@ -10,6 +11,7 @@ from paho.mqtt.client import topic_matches_sub
 from gaitwatch.gallery.records import KEY_PATTERN, PersonRecord
 from gaitwatch.service.mqtt import home_assistant
 from gaitwatch.service.mqtt.session import RefusedError, Session
+from gaitwatch.service.mqtt.whereabouts import Whereabouts
 from gaitwatch.service.settings import ServiceSettings
 from gaitwatch.service.status import LastSeen
 from gaitwatch.system.files import write_atomically
@@ -22,21 +24,26 @@ class Announcer:
     in a file of people's random keys. At worst, a damaged key clears a topic that is not there.
     """
 
-    def __init__(self, box: str, prefix: str, path: Path | None) -> None:
+    def __init__(self, box: str, prefix: str, folder: Path | None) -> None:
+        self.whereabouts = Whereabouts(box, folder / "whereabouts.json" if folder else None)
         self._box = box
         self._prefix = prefix
-        self._path = path
-        self._last_seen = f"gaitwatch/{box}/last_seen/"
-        self.filters = f"{self._last_seen}+", home_assistant.config_topics(prefix, box)
+        self._path = folder / "retained.txt" if folder else None
+        self._root = f"gaitwatch/{box}"
+        self._last_seen = f"{self._root}/last_seen/"
+        states = (f"{self._root}/{level}/+" for level in home_assistant.STATE_LEVELS)
+        self.filters = *states, home_assistant.config_topics(prefix, box)
         self._keys: set[str] = set()
         self._saved_keys: set[str] = set()
         self._found: set[str] = set()  # topics that the broker says it retains
         self._announced: dict[str, str] = {}
         self._announced_for: object = None
+        self._made: tuple[object, dict[str, str]] = None, {}
         self._must_repeat = False
 
     def load(self) -> None:
         """Read the note that an earlier run left."""
+        self.whereabouts.load()
         with suppress(OSError):
             if self._path:
                 self._keys = set(re.findall(KEY_PATTERN, self._path.read_text("latin-1")))
@@ -69,39 +76,51 @@ class Announcer:
             self._announced = dict.fromkeys(self._announced, "")
             self._announced_for = None
         found = self._found.copy()
-        if self._announced_for == (settings, people, found):
+        sightings = self.whereabouts.sightings
+        if self._announced_for == (settings, people, found, sightings):
             return
         wanted = {}
         keys = set()
         if settings.home_assistant.enabled:
-            wanted = home_assistant.entities(
-                self._prefix, self._box, settings.cameras, settings.alerts, people
-            )
+            wanted = self._configs(settings, people) | self.whereabouts.states(settings, people)
             keys = {record.key for record in people.values()}
         self._note(self._keys | keys)
-        for topic, config in wanted.items():
-            if self._announced.get(topic) != config:
-                session.send(topic, config, retain=True)
-                self._announced[topic] = config
-        known = found | self._announced.keys() | self._topics_of(self._keys)
-        stale = known - wanted.keys() - self._topics_of(keys)
+        for topic, payload in wanted.items():
+            if self._announced.get(topic) != payload:
+                session.send(topic, payload, retain=True)
+                self._announced[topic] = payload
+        noted = self._topics_of(self._keys - keys) | self.whereabouts.topics()
+        known = found | self._announced.keys() | noted
+        stale = known - wanted.keys() - {f"{self._last_seen}{key}" for key in keys}
         self._found -= stale
         refusals = {}
         # A sensor goes before its state, which it could not read once that is empty.
-        for topic in sorted(stale, key=lambda topic: topic.startswith(self._last_seen)):
+        for topic in sorted(stale, key=lambda topic: not topic.endswith("/config")):
             try:
                 session.deliver(topic, "", retain=True)
             except RefusedError as error:
                 refusals[topic] = error
-        self._note(keys | {key for key in self._keys if self._topics_of({key}) & refusals.keys()})
+        left = {key for key in self._keys - keys if self._topics_of({key}) & refusals.keys()}
+        self._note(keys | left)
+        self.whereabouts.keep_only(wanted.keys() | refusals.keys(), keys | left)
         self._announced = wanted
-        self._announced_for = settings, people, found - stale
+        self._announced_for = settings, people, found - stale, sightings
         if refusals:
             raise next(iter(refusals.values()))
 
+    def _configs(
+        self, settings: ServiceSettings, people: Mapping[str, PersonRecord]
+    ) -> dict[str, str]:
+        """They are slow to make for a large gallery, and a sighting changes none."""
+        made_for, configs = self._made
+        if made_for != (settings, people):
+            configs = home_assistant.entities(settings, people)
+            self._made = (settings, people), configs
+        return configs
+
     def _topics_of(self, keys: set[str]) -> set[str]:
-        configs = {home_assistant.person_topic(self._prefix, self._box, key) for key in keys}
-        return configs | {f"{self._last_seen}{key}" for key in keys}
+        topics_of = partial(home_assistant.person_topics, self._prefix, self._box)
+        return {topic for key in keys for topic in topics_of(key)}
 
     def _note(self, keys: set[str]) -> None:
         self._keys = keys

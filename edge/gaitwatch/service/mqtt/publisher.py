@@ -13,6 +13,7 @@ from gaitwatch.gallery.records import PersonRecord
 from gaitwatch.service.health import Health, log
 from gaitwatch.service.mqtt.announcer import Announcer
 from gaitwatch.service.mqtt.broker import Broker
+from gaitwatch.service.mqtt.commands import Commands
 from gaitwatch.service.mqtt.outbox import Outbox, Waiting
 from gaitwatch.service.mqtt.session import (
     BrokerError,
@@ -65,11 +66,12 @@ class MqttPublisher(threading.Thread):
         self._status = status
         self._on_host_message = on_host_message
         self._on_report = on_report
-        self._switches = switches or Switches()
+        self._commands = Commands(self._root, switches or Switches())
+        self._commands.configure(settings)
         self._ending = threading.Event()
         self._wake = threading.Event()
-        note = outbox.path.with_name("retained.txt") if outbox.path else None
-        self._announcer = Announcer(broker.settings.box, settings.home_assistant.prefix, note)
+        folder = outbox.path.parent if outbox.path else None
+        self._announcer = Announcer(broker.settings.box, settings.home_assistant.prefix, folder)
         self._steps: set[str] = set()  # of setting up a connection
         self._done: set[str] = set()
         # When and why, by step or, for events, by camera and kind.
@@ -87,6 +89,7 @@ class MqttPublisher(threading.Thread):
     def configure(self, broker: Broker, settings: ServiceSettings) -> None:
         """Take settings that it can serve. A renewed certificate is used from now on."""
         self._settings = settings
+        self._commands.configure(settings)
         self._broker.adopt_certificates(broker)
 
     def set_people(self, people: Mapping[str, PersonRecord] | None) -> None:
@@ -127,6 +130,7 @@ class MqttPublisher(threading.Thread):
                 self._report(error)
             finally:
                 self._session = None
+                self._commands.obey()
 
     def _report(self, error: BrokerError) -> None:
         if not self._ending.is_set():  # its successor speaks for the broker by then
@@ -157,6 +161,7 @@ class MqttPublisher(threading.Thread):
             self._wake.clear()
             last_round = self._ending.is_set()
             more = False
+            self._commands.obey()
             if not last_round:
                 self._set_up(session)
                 more = self._drain(session)
@@ -180,6 +185,8 @@ class MqttPublisher(threading.Thread):
         steps = {"going online": partial(self._go_online, session)}
         for topic in self._subscriptions():
             steps[topic] = partial(session.subscribe, [topic])
+        for topic in self._commands.topics:
+            steps[topic] = partial(session.subscribe, [topic], qos=1, as_published=True)
         for unwanted in self._steps - steps.keys():  # since a reload
             self._settle(unwanted)
         self._steps = set(steps)
@@ -267,10 +274,11 @@ class MqttPublisher(threading.Thread):
         else:
             self._outbox.confirm(waiting)
         record = (self._people or {}).get(event["person"])
-        is_sighting = waiting.kind == "pass" and event["clock_set"]
-        if record and is_sighting and self._settings.home_assistant.enabled:
-            sighting = LastSeen(time=event["time"], camera=waiting.camera)
-            self._announcer.seen(session, record, sighting)
+        if record and waiting.kind == "pass" and self._settings.home_assistant.enabled:
+            self._announcer.whereabouts.seen(record.key, waiting.camera, event.get("direction"))
+            if event["clock_set"]:
+                sighting = LastSeen(time=event["time"], camera=waiting.camera)
+                self._announcer.seen(session, record, sighting)
 
     def _announce(self, session: Session) -> None:
         people = self._people
@@ -283,6 +291,7 @@ class MqttPublisher(threading.Thread):
 
     def _hear(self, topic: str, payload: bytes, retained: bool) -> None:
         self._on_report(topic, payload, retained)
+        self._commands.hear(topic, payload, retained)
         level = topic.removeprefix(f"{self._root}/")
         home_assistant_status = f"{self._settings.home_assistant.prefix}/status"
         if level == "availability":

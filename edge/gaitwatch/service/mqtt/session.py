@@ -12,6 +12,7 @@ from paho.mqtt.client import MQTTMessage, MQTTv5
 from paho.mqtt.packettypes import PacketTypes
 from paho.mqtt.properties import Properties
 from paho.mqtt.reasoncodes import ReasonCode
+from paho.mqtt.subscribeoptions import SubscribeOptions
 
 from gaitwatch.service.health import log
 from gaitwatch.service.mqtt.bounded_client import BoundedClient
@@ -137,21 +138,28 @@ class Session:
             remedy = "its ACL must let this login write and read that topic"
             raise UnheardError(f"{self._name}: a message to {topic} did not come back; {remedy}")
 
-    def subscribe(self, topics: Sequence[str], qos: int = 0) -> None:
-        """Subscribe to each in turn. Raises RefusedError at the first that the broker refuses."""
+    def subscribe(self, topics: Sequence[str], qos: int = 0, *, as_published: bool = False) -> None:
+        """Subscribe to each in turn. Raises RefusedError at the first that the broker refuses.
+
+        A message that is being retained just now arrives as an ordinary one, unless it is asked
+        for `as_published`, which takes MQTT 5.
+        """
         for topic in topics:
             if not self._takes_wildcards and set(topic) & set("+#"):  # it would hang up
                 raise RefusedError(
                     f"{self._name}: takes no subscription with a wildcard, such as {topic}"
                 )
-            reason = self._ask(partial(self._start_subscription, topic, qos))
+            reason = self._ask(partial(self._start_subscription, topic, qos, as_published))
             if reason.is_failure:
                 raise RefusedError(
                     f"{self._name}: refused a subscription to {topic} ({reason}); check its ACL"
                 )
             self._subscribed.add(topic)
 
-    def _start_subscription(self, topic: str, qos: int) -> int:
+    def _start_subscription(self, topic: str, qos: int, as_published: bool) -> int:
+        if as_published and self._client.protocol == MQTTv5:
+            options = SubscribeOptions(qos, retainAsPublished=True)
+            return self._client.subscribe(topic, options=options)[1] or NO_ID
         return self._client.subscribe(topic, qos)[1] or NO_ID
 
     def close(self) -> None:

@@ -37,6 +37,8 @@ def _gauges(status: Status) -> Iterator[Metric]:
         "gallery_version": ("The version in use", status.gallery_version),
         "people": ("People who can be named", status.people),
         "unmatched_rules": ("Rules that name someone who is not enrolled", unmatched),
+        "armed": ("1 if alerts about people are raised", status.armed),
+        "review_waiting": ("Passes that wait for review", status.review_waiting),
         "outbox_waiting": ("Events that the broker has not confirmed", waiting),
     }
     for name, (about, value) in gauges.items():
@@ -56,14 +58,16 @@ def _outbox_counts(outbox: OutboxStatus) -> Iterator[Metric]:
 def _camera_metrics(status: Status) -> Iterator[Metric]:
     labels = ["camera"]
     up = GaugeMetricFamily("gaitwatch_camera_up", "1 if the camera's state is ok", labels=labels)
+    paused = GaugeMetricFamily("gaitwatch_camera_paused", "1 if it is paused", labels=labels)
     fps = GaugeMetricFamily("gaitwatch_camera_fps", "Frames a second", labels=labels)
     passes = CounterMetricFamily("gaitwatch_passes", "Passes", labels=["camera", "outcome"])
     for name, camera in status.cameras.items():
         up.add_metric([name], camera.state == "ok")
+        paused.add_metric([name], camera.state == "paused")
         fps.add_metric([name], camera.fps)
         for outcome, count in camera.passes.items():
             passes.add_metric([name, outcome], count)
-    yield from (up, fps, passes)
+    yield from (up, paused, fps, passes)
     for field, about in CAMERA_COUNTS.items():
         family = CounterMetricFamily(f"gaitwatch_{field}", about, labels=labels)
         for name, camera in status.cameras.items():

@@ -21,6 +21,7 @@ function notesOf(status) {
   for (const [source, { unmapped_cameras: unmapped }] of Object.entries(status.fusion)) {
     if (unmapped.length) notes.push(`fusion ${source}: cameras not mapped: ${unmapped.join(", ")}`);
   }
+  if (!status.armed) notes.push("alerts: disarmed, so none is raised about people");
   if (status.outbox?.damaged) notes.push(`outbox: ${status.outbox.damaged} lost to damage`);
   return notes;
 }
@@ -43,6 +44,7 @@ function factsOf(status) {
     ["Model runs on", status.provider],
     ["Temperature", heat === null ? null : `${Math.round(heat)} °C`],
     ["Waiting for the broker", outbox && outbox.waiting],
+    ["Waiting for review", status.review_waiting],
     ...fusion,
     ["Last error", error && `${momentOf(error.time)}: ${error.message}`],
     ["Release", status.release],

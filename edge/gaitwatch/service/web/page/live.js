@@ -5,6 +5,12 @@ import { showEvents } from "./events.js";
 import { Picture } from "./picture.js";
 
 const cameras = new WeakMap(); // by their figures
+const TONES = { ok: "ok", paused: "dim" };
+
+function absenceOf(state, problem) {
+  if (state === "paused") return "Paused: the camera is closed. Home Assistant has its switch.";
+  return problem ? `No picture: ${problem}. Health says what to do.` : "Waiting for a picture…";
+}
 
 function figureOf(name) {
   const picture = new Picture(name);
@@ -24,11 +30,9 @@ export function update({ status, passes, places }) {
     const { state, fps } = status.cameras[name];
     const problem = status.problems[`camera ${name}`];
     setText(caption, state === "ok" ? `ok · ${fps.toFixed(0)} fps` : state);
-    caption.className = `state ${state === "ok" ? "ok" : "bad"}`;
-    picture.isPaused = false;
-    picture.explain(
-      problem ? `No picture: ${problem}. Health says what to do.` : "Waiting for a picture…",
-    );
+    caption.className = `state ${TONES[state] ?? "bad"}`;
+    picture.isPaused = state === "paused";
+    picture.explain(absenceOf(state, problem));
     if (places[name]) drawing.setPlaces(places[name]);
   }
   showEvents(byId("passes"), passes);
