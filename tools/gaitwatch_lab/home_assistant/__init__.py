@@ -1,0 +1,1 @@
+"""Tries a box against real Home Assistant Core."""
