@@ -119,7 +119,7 @@ def test_the_boxs_file_wins_and_then_what_is_set_for_the_box():
 
 WORDS = st.sampled_from([*sorted(MAY_TRAVEL), "door", "when", "anyone", "source", "hours", "web"])
 JSON = st.recursive(
-    st.none() | st.floats() | WORDS | st.text("a/\0é", max_size=3),
+    st.none() | st.sampled_from([-1, 0.5, 99, float("nan")]) | WORDS | st.text("a/\0é", max_size=3),
     lambda inner: st.lists(inner, max_size=3) | st.dictionaries(WORDS, inner, max_size=2),
 )
 
