@@ -100,7 +100,7 @@ uninstall() {
     remove_units
     rm -rf "$WRAPPER" "$PREFIX" "$CACHE"
     if [[ $purge ]]; then
-        rm -rf "$ETC" "$STATE" "$HOST_STATE" "$PUBLISHED" "$UNITS"/gaitwatch{,-serve,-record,-publish}.{service,timer}.d
+        rm -rf "$ETC" "$STATE" "$HOST_STATE" "$PUBLISHED" "$UNITS"/gaitwatch{,-serve,-record,-fleet,-publish}.{service,timer}.d
         if getent passwd gaitwatch >/dev/null; then userdel gaitwatch; fi
         if getent group gaitwatch >/dev/null; then groupdel gaitwatch; fi
         say "gaitwatch is removed, with its settings, gallery and outbox."

@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # Switching the units over to a release, and finding out whether it works.
 
-readonly HOST_UNITS=(gaitwatch-{serve,record,publish}.service gaitwatch-publish.timer)
+readonly HOST_UNITS=(gaitwatch-{serve,record,fleet,publish}.service gaitwatch-publish.timer)
 readonly GPU_DROP_IN=$UNITS/gaitwatch.service.d/gpu.conf
 old_status='' in_use=()
 
@@ -14,6 +14,7 @@ note_health() {
     fi
     if systemctl is-active --quiet gaitwatch-serve.service; then in_use+=(gaitwatch-serve.service); fi
     if systemctl is-active --quiet gaitwatch-record.service; then in_use+=(gaitwatch-record.service); fi
+    if systemctl is-active --quiet gaitwatch-fleet.service; then in_use+=(gaitwatch-fleet.service); fi
     if systemctl is-active --quiet gaitwatch-publish.timer; then in_use+=(gaitwatch-publish.service); fi
 }
 

@@ -14,6 +14,7 @@ ALERT_CAUSES = {
     "fault": "The camera had a fault",
     "fall": "Someone fell",
     "change": "Someone's walk has changed",
+    "not_seen": "Someone was not seen in time",
 }
 
 
