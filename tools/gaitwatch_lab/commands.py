@@ -70,13 +70,13 @@ def measure(people: int = 1000, waiting: int = 200, events: int = 100_000) -> It
 
 
 def _timings(size: Size) -> Iterator[tuple[str, float]]:
-    with fleet._site(size.people, 1) as (host, (box,), _):
+    with fleet.site_of(size.people, 1) as (host, (box,), _):
         folder = host.gallery.folder.parent
         port = _furnish(folder, size)
         run = partial(_command_s, folder)
         yield "--version", run("--version")
         yield "gallery publish", run("gallery", "publish", "--config", "site.toml")
-        replica = fleet._replica(box)
+        replica = fleet.replica_at(box)
         replica.open()
         yield "first sync", _taken_s(replica.sync, time.process_time)
         for name, words in COMMANDS.items():
@@ -102,14 +102,14 @@ def _furnish(folder: Path, size: Size) -> int:
     Scene([], population.SIZE, population.FPS, duration_s=5).write(folder / "empty.mp4")
     walk = crossing(Walker.random(NEWCOMER))
     Scene([walk], population.SIZE, population.FPS).write(folder / "walk.mp4")
-    history_speed._filled(history_path(state), size.events, time.time())
+    history_speed.filled(history_path(state), size.events, time.time())
     for stranger in range(size.people, size.people + size.waiting):
         _hold(state, stranger)
     return port
 
 
 def _hold(state: Path, stranger: int) -> None:
-    event = history_speed._pass(None, "porch", time.time())
+    event = history_speed.pass_of(None, "porch", time.time())
     event = event.model_copy(update={"id": str(uuid.uuid4()), "candidates": ()})
     held = Held(event=event, frame_size=population.SIZE, kept_s=time.time())
     Shelf(review_folder(state)).add(held, population.walk_of(stranger, 0), None)

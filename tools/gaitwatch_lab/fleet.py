@@ -61,7 +61,7 @@ cameras.porch.source = "loop:../empty.mp4"
 
 
 @contextmanager
-def _site(people: int, boxes: int) -> Iterator[tuple[Host, list[Path], str]]:
+def site_of(people: int, boxes: int) -> Iterator[tuple[Host, list[Path], str]]:
     """A host that is served but not yet published, its boxes' folders, and the broker."""
     with rig.site() as (folder, broker):
         host = Host(Gallery(folder / "host"))
@@ -87,7 +87,7 @@ def _site(people: int, boxes: int) -> Iterator[tuple[Host, list[Path], str]]:
             server.stop()
 
 
-def _replica(state: Path) -> Replica:
+def replica_at(state: Path) -> Replica:
     settings = load_config(state / "box.toml")
     assert settings.sync
     replica = Replica(settings.sync, state, state / "gallery")
@@ -102,7 +102,7 @@ class _SimulatedBox:
         settings = load_config(state / "box.toml")
         self._name = state.name
         self._health = Health()
-        self._syncer = Syncer(_replica(state), self._health, lambda _: None)
+        self._syncer = Syncer(replica_at(state), self._health, lambda _: None)
         self._followed = FollowedSettings(settings)
         self._alerter = Alerter()
         self._version = 0
@@ -160,9 +160,9 @@ def convergence(boxes: int, people: int) -> dict[str, float]:
     """
     _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (min(most_files, 65_536), most_files))
-    with _site(people, boxes) as (host, states, broker), ExitStack() as stack:
+    with site_of(people, boxes) as (host, states, broker), ExitStack() as stack:
         (published,) = hosting.publish(host)
-        first = _replica(states[0])
+        first = replica_at(states[0])
         first.open()
         first.sync()
         for state in states[1:]:
@@ -212,7 +212,7 @@ def convergence(boxes: int, people: int) -> dict[str, float]:
 
 def scale(people: int) -> dict[str, float]:
     """Times and memory of a host and one real daemon, whose camera sees an empty scene."""
-    with _site(people, 1) as (host, (state,), _):
+    with site_of(people, 1) as (host, (state,), _):
         peak = 0.0
 
         def publish() -> float:

@@ -26,7 +26,7 @@ def measure(many: int = 1_000_000) -> dict[str, dict[str, float]]:
     now_s = time.time()
     with TemporaryDirectory() as folder:
         sizes = FEW, many
-        histories = [_filled(Path(folder, f"{n}.db"), size, now_s) for n, size in enumerate(sizes)]
+        histories = [filled(Path(folder, f"{n}.db"), size, now_s) for n, size in enumerate(sizes)]
         filters = [_filters(now_s, now_s - size * EVERY_S) for size in sizes]
         report = {}
         for name in filters[0]:
@@ -62,7 +62,7 @@ def _query_ms(history: History, wanted: Filter) -> float:
     return 1000 * min(timeit.repeat(query, number=1, repeat=REPEATS))
 
 
-def _filled(path: Path, size: int, now_s: float) -> History:
+def filled(path: Path, size: int, now_s: float) -> History:
     """The first events are added as a box would, and the rest are later copies of them."""
     history = History(path)
     first_s = now_s - size * EVERY_S
@@ -75,7 +75,7 @@ def _filled(path: Path, size: int, now_s: float) -> History:
                 " FROM events WHERE number <= ?",
                 [1000 * copy * FEW * EVERY_S, FEW],
             )
-    history.add([("home", _pass("visitor", "porch", first_s))])
+    history.add([("home", pass_of("visitor", "porch", first_s))])
     return history
 
 
@@ -84,13 +84,13 @@ def _events(first_s: float) -> Iterator[tuple[str, Message]]:
     for number in range(FEW):
         person = f"person {pick.randrange(PEOPLE)}" if pick.random() < 0.6 else None
         camera = pick.choice(["porch", "yard", "hall"])
-        event: Message = _pass(person, camera, first_s + number * EVERY_S)
+        event: Message = pass_of(person, camera, first_s + number * EVERY_S)
         if number % 200 == 0:
             event = Fall(**event.model_dump(exclude={"type"}), pass_id=event.id)
         yield pick.choice(["home", "shed"]), event
 
 
-def _pass(person: str | None, camera: str, time_s: float) -> Event:
+def pass_of(person: str | None, camera: str, time_s: float) -> Event:
     return Event(
         type="pass",
         id=f"{person} {time_s}",

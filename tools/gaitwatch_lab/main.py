@@ -24,6 +24,7 @@ from gaitwatch_lab.schemas import schemas as payload_schemas
 try:
     from gaitwatch_lab import (
         cameras,
+        commands,
         endurance,
         fleet,
         fusing,
@@ -187,6 +188,17 @@ def several_cameras(rounds: Annotated[int, typer.Option(min=1)] = 3) -> None:
     """Four cameras on two slowed cores, and two cameras against one. It needs a quiet machine."""
     for name, figures in cameras.benchmark(rounds).items():
         print(json.dumps({"trial": name, **figures}), flush=True)
+
+
+@app.command("commands")
+def time_commands(
+    people: Annotated[int, typer.Option(min=1)] = 1000,
+    waiting: Annotated[int, typer.Option(min=1, help="Passes that await review.")] = 200,
+    events: Annotated[int, typer.Option(min=1, help="In the history.")] = 100_000,
+) -> None:
+    """The time of each command and page, on a small box and on one of this size."""
+    for row in commands.measure(people, waiting, events):
+        print(json.dumps(row), flush=True)
 
 
 @app.command()
