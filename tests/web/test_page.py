@@ -248,11 +248,20 @@ def test_teaching_undoing_and_discarding(page, home):
     press(group, "Teach")
     expect(page.locator("#toast")).to_contain_text("is enrolled already")
     group.get_by_label("Their name").fill(person)
+    with home.gallery.changing() as manifest:
+        manifest.requires_consent = True
+    press(group, "Teach")
+    confirm(page)
+    expect(page.locator("#toast")).to_contain_text("requires consent")
+    with home.gallery.changing() as manifest:
+        manifest.requires_consent = False
+    group.get_by_label("How they agreed").fill("said so")
     press(group, "Teach")
     confirm(page)
     lesson = page.locator("#lessons li", has_text=person)
     expect(lesson).to_contain_text("2 passes")
     assert len(home.gallery.read().people[person].passes) == 2
+    assert home.gallery.read().people[person].consent == "said so"
     press(lesson, "Undo")
     expect(lesson).to_have_count(0)
     assert not home.gallery.read().record_of(person).passes
@@ -372,8 +381,11 @@ def test_it_asks_for_nothing_outside_its_own_path(browser, home):
 
 def test_with_no_token_and_then_no_daemon(browser, box, clips):
     port = free_port()
+    box.state.mkdir()
+    (box.state / "switches.json").write_text('{"armed": false, "paused": ["b"]}')
     box.start(
-        f"web = {{enabled = true, port = {port}}}\ncameras.a.source = 'loop:{clips}/ana3.mp4'"
+        f"web = {{enabled = true, port = {port}}}\ncameras.a.source = 'loop:{clips}/ana3.mp4'\n"
+        "cameras.b.source = 'usb:7'\nhome_assistant = {enabled = true, commands = true}"
     )
     with browser.new_context() as context:
         pages = [context.new_page() for _ in SIZES]
@@ -381,9 +393,11 @@ def test_with_no_token_and_then_no_daemon(browser, box, clips):
             page.set_viewport_size(size)
             page.goto(f"http://127.0.0.1:{port}/#review")
             expect(page.locator("#no-token")).to_be_visible()
-            expect(visit(page, "Live").locator(".state")).to_contain_text("ok")
+            expect(visit(page, "Health")).to_contain_text("alerts: disarmed")
+            expect(visit(page, "Live").locator(".state")).to_contain_text(["ok", "paused"])
+            expect(page.locator("#cameras .absence").last).to_contain_text("the camera is closed")
         box.stop()
         for page in pages:
             expect(page.locator("#badge")).to_have_text("not answering")
-            expect(page.locator(".state")).to_have_text("not known")
+            expect(page.locator(".state")).to_have_text(["not known"] * 2)
             expect(page.locator("img[src]")).to_have_count(0)

@@ -349,7 +349,7 @@ def converge(
     boxes: Annotated[int, typer.Option(min=1)] = 1000,
     people: Annotated[int, typer.Option(min=1)] = 100,
 ) -> None:
-    """How long simulated BOXES take to sync one more person."""
+    """How long simulated BOXES take to sync one more person, and then to run a new rule."""
     _show(fleet.convergence(boxes, people))
 
 

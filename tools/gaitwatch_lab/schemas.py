@@ -5,7 +5,7 @@ from typing import Any, Literal
 from pydantic import TypeAdapter
 
 from gaitwatch.events import Alert, Change, Event, Fall
-from gaitwatch.service.status import LastSeen, Nudge, Status
+from gaitwatch.service.status import LastPerson, LastSeen, Nudge, Presence, Status
 from gaitwatch.sync.keys import HostSigned
 from gaitwatch.sync.offers import Envelope
 
@@ -18,6 +18,8 @@ PAYLOADS: dict[str, Any] = {
     "status": Status,
     "availability": Literal["online", "offline"],
     "last_seen": LastSeen,
+    "last_person": LastPerson,
+    "presence": Presence,
     "sync": Nudge,
     "collect": HostSigned,
     "offer": Envelope,
@@ -33,5 +35,6 @@ def schemas() -> dict[str, dict[str, Any]]:
     }
     for name in ("pass", "cycle"):
         found[name]["properties"]["type"] = {"const": name}
-    found["availability"]["description"] = "The payload is this text itself, without quotes."
+    for name in ("availability", "presence"):
+        found[name]["description"] = "The payload is this text itself, without quotes."
     return found

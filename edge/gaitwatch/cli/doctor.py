@@ -8,6 +8,7 @@ from gaitwatch.cli import common
 from gaitwatch.cli.speed import report_speed
 from gaitwatch.config import load_config
 from gaitwatch.diagnostics.checks import check_box
+from gaitwatch.service.followed_settings import with_hosts
 from gaitwatch.service.onsite import daemon_status
 from gaitwatch.system.text import printable
 
@@ -34,7 +35,7 @@ def doctor(
     Exits with 1 if anything must be mended.
     """
     overrides = common.with_options(overrides, gallery=folder, broker=broker)
-    settings = load_config(config, overrides, source)
+    settings = with_hosts(load_config(config, overrides, source))
     daemon = daemon_status(settings)
     if time_it:
         if daemon:

@@ -27,6 +27,7 @@ from gaitwatch.history.keeper import Plan
 from gaitwatch.history.moments import moment_s
 from gaitwatch.history.store import TYPES, Filter, History, fleet_history_path, history_path
 from gaitwatch.service import hosting
+from gaitwatch.service.followed_settings import with_hosts
 from gaitwatch.service.notify import Notifier
 from gaitwatch.service.recording import Recorder
 from gaitwatch.service.settings import MAX_HISTORY_DAYS, ServiceSettings
@@ -70,7 +71,7 @@ def history(
         raise GaitwatchError("give --json or --csv, not both")
     _require_among([outcome] if outcome else [], get_args(Outcome), "--outcome")
     _require_among(types or [], TYPES, "--type")
-    settings = load_config(config, common.with_options(overrides, gallery=folder))
+    settings = with_hosts(load_config(config, common.with_options(overrides, gallery=folder)))
     zone = settings.timezone
     since_s = None if since is None else moment_s(since, time.time(), zone)
     until_s = None if until is None else moment_s(until, time.time(), zone, is_end=True)

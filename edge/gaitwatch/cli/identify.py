@@ -12,6 +12,7 @@ from gaitwatch.diagnostics.replay import Replay
 from gaitwatch.events import Event, Fall
 from gaitwatch.explanations import explained
 from gaitwatch.gallery.records import CLIP_CAMERA
+from gaitwatch.service.followed_settings import with_hosts
 from gaitwatch.system.text import printable
 from gaitwatch.types import GaitwatchError
 
@@ -44,7 +45,7 @@ def identify(
     overrides: common.Overrides = None,
 ) -> None:
     """Say who walks in each clip."""
-    settings = load_config(config, overrides)
+    settings = with_hosts(load_config(config, overrides))
     if annotate and annotate.exists() and any(map(annotate.samefile, _existing(clips))):
         raise GaitwatchError(
             f"{annotate}: the annotated video would overwrite a clip that is being read"

@@ -187,7 +187,7 @@ def _cameras(
         for name in names:
             finding = _camera(status, name)
             yield finding
-            if walk_s and finding.severity != "fault":
+            if walk_s and finding.severity != "fault" and status.cameras[name].state != "paused":
                 how = f"as people usually will, and out of view, within {walk_s:g} s"
                 say(f"Now walk past {name} {how}.")
                 yield from _placement(state, name, walk_s)
@@ -196,6 +196,8 @@ def _cameras(
 def _camera(status: Status, name: str) -> Finding:
     camera = status.cameras[name]
     subject = f"camera {name}"
+    if camera.state == "paused":
+        return Finding("warning", subject, "it is paused; switch it back in Home Assistant")
     problem = VIEW_FAULTS.get(camera.picture or "") or status.problems.get(subject)
     if camera.state != "ok" or camera.picture:
         return Finding("fault", subject, problem or "it gives no frames")

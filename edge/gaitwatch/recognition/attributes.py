@@ -34,7 +34,7 @@ def attributes_of(gallery: Gallery, floors: Mapping[str, Floor]) -> tuple[list[s
     """
     rows, places = defaultdict(list), defaultdict(list)
     with gallery.reading() as manifest:
-        for person, record in sorted(manifest.people.items()):
+        for person, record in sorted(manifest.without(gallery.barred()).people.items()):
             for stored in record.passes:
                 floor = floors.get(stored.camera)
                 ground = ground_of(floor, stored.frame_size) if floor else None

@@ -40,9 +40,8 @@ def held_out(gallery: Gallery, method: Method, wanted: Callable[[PassRecord], bo
     trials = Trials()
     tried: dict[tuple[str, str], list[Index]] = defaultdict(list)  # by person and digest
     with gallery.reading() as manifest:
-        passes = {
-            name: each.passes for name, each in sorted(manifest.people.items()) if each.passes
-        }
+        people = manifest.without(gallery.barred()).people
+        passes = {name: each.passes for name, each in sorted(people.items()) if each.passes}
         for fold in range(FOLDS if len(passes) > 1 else 0):
             probes, absent = _split(passes, fold, wanted)
             if probes:

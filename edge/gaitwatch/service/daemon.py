@@ -13,6 +13,7 @@ from gaitwatch.events import Event, Fall, Message
 from gaitwatch.inference.blazepose import BlazePose
 from gaitwatch.recognition.index import Index
 from gaitwatch.review.desk import Desk
+from gaitwatch.review.shelf import review_folder
 from gaitwatch.service import cameras, memory
 from gaitwatch.service.control import ControlServer
 from gaitwatch.service.dispatch import Dispatcher
@@ -26,6 +27,7 @@ from gaitwatch.service.mqtt.outbox import Outbox
 from gaitwatch.service.mqtt.session import PATIENCE_S
 from gaitwatch.service.notify import Notifier
 from gaitwatch.service.reporter import SharedParts
+from gaitwatch.service.review_count import ReviewCount
 from gaitwatch.service.reviewing import Reviewing
 from gaitwatch.service.settings import ServiceSettings
 from gaitwatch.service.state import claim, disk_problem
@@ -72,6 +74,7 @@ class Daemon:
         self._watcher: GalleryWatcher | None = None
         self._page = Page(self)
         self._reviewing = Reviewing(self.index, self.health)
+        self._review_count = ReviewCount(review_folder(self.settings.state))
         self._started_s = time.monotonic()
         # Clips alone are a job that ends: it leaves nothing behind, and runs beside a daemon.
         self._is_job = not any(camera.is_live for camera in self.settings.cameras.values())
@@ -124,7 +127,7 @@ class Daemon:
         syncer = self._syncer
         problems = self.health.problems
         by_camera = {name: worker.status() for name, worker in self.workers.items()}
-        cameras_work = all(camera.state == "ok" for camera in by_camera.values())
+        cameras_work = all(camera.is_as_wanted for camera in by_camera.values())
         return Status(
             box=self.settings.mqtt.box,
             release=RELEASE,
@@ -140,6 +143,8 @@ class Daemon:
             people=len(index.people),
             people_enrolled_here=watcher.galleries.enrolled_here if watcher else 0,
             sync=syncer.status() if syncer else None,
+            armed=self._events.switches.is_armed,
+            review_waiting=self._review_count.waiting(self.desk),
             **self._events.status(),
         )
 
@@ -188,6 +193,7 @@ class Daemon:
             if self._reloading:
                 self._reloading = False
                 self._reload()
+            self.workers = cameras.follow_switches(self.workers, self._shared)
             if self._is_making_progress():
                 self._notifier.feed_watchdog()
             if time.monotonic() - checked_s >= CHECK_EVERY_S:
@@ -218,6 +224,7 @@ class Daemon:
         self._events.check()
         if self._has_state:
             self.health.set("disk", disk_problem(self.settings.state, self._outbox.fault))
+        self.health.set("switches", self._events.switches.fault)
         self.health.set("clock", None if clock.is_set() else CLOCK_NOT_SET)
 
     def _reload(self) -> None:

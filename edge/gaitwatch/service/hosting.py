@@ -97,7 +97,9 @@ def publish(host: Host, warn: Warn = log.warning) -> list[publishing.Published]:
         sites = publishing.publish(host, record, folder)
     tidy_histories(host.gallery, warn)  # publishing erases whoever has expired
     news = dict.fromkeys(record.boxes, "revoked")
-    news |= {box: f"{site.site} {site.version}" for site in sites for box in site.boxes}
+    news |= {
+        box: f"{site.site} {site.version}{site.settings}" for site in sites for box in site.boxes
+    }
     told = Receipt.of(host).news
     changed = {box for site in sites if site.changed for box in site.boxes}
     try:

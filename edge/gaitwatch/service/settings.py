@@ -52,6 +52,9 @@ def _time_zone(name: Any) -> ZoneInfo:
         raise ValueError(f"no such time zone{hint}") from None
 
 
+TimeZone = Annotated[ZoneInfo, BeforeValidator(_time_zone)]
+
+
 def _degrees(angle: Any) -> Any:
     return int(angle) if str(angle).isdigit() else angle
 
@@ -133,7 +136,7 @@ class ServiceSettings(PipelineSettings):
 
     gallery: UserPath | None = None
     state: UserPath = Field(default_factory=_usual_state)
-    timezone: Annotated[ZoneInfo, BeforeValidator(_time_zone)] | None = None
+    timezone: TimeZone | None = None
     candidates: int = Field(default=0, ge=0)
     cameras: dict[TopicLevel, CameraSettings] = Field(default={}, max_length=MAX_CAMERAS)
     alerts: dict[Name, Rule] = Field(default={}, max_length=1000)

@@ -3,15 +3,14 @@
 import json
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Annotated, Any, TypeVar
-from zoneinfo import ZoneInfo
+from typing import Any, TypeVar
 
-from pydantic import BaseModel, BeforeValidator, Field, ValidationError
+from pydantic import BaseModel, Field, ValidationError
 
 from gaitwatch.geometry.places import Name, Places
 from gaitwatch.recognition.decision import MatchingSettings
 from gaitwatch.service.alerts import Rule
-from gaitwatch.service.settings import MAX_CAMERAS, NO_CAMERA, ServiceSettings, _time_zone
+from gaitwatch.service.settings import MAX_CAMERAS, NO_CAMERA, ServiceSettings, TimeZone
 from gaitwatch.sync.host import Host, Scope
 from gaitwatch.system.settings import KeyFault, Settings, TopicLevel
 from gaitwatch.system.text import printable
@@ -29,7 +28,7 @@ Tables = Mapping[str, Any]
 class SharedSettings(Settings):
     """What is set on the host for one site or one box."""
 
-    timezone: Annotated[ZoneInfo, BeforeValidator(_time_zone)] | None = None
+    timezone: TimeZone | None = None
     alerts: dict[Name, Rule] = Field(default={}, max_length=1000)
     matching: MatchingSettings = MatchingSettings()
     cameras: dict[TopicLevel, Places] = Field(default={}, max_length=MAX_CAMERAS)

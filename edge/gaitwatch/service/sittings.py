@@ -38,6 +38,8 @@ def hold(
     """Adds passes until there are enough cycles, time is up or it `is_over`. It saves nothing."""
     person, camera = asked.person, asked.camera
     watching = status.cameras[camera]
+    if watching.state == "paused":
+        raise GaitwatchError(f"camera {camera}: it is paused; switch it back in Home Assistant")
     if watching.state in ("lost", "stalled"):
         problem = status.problems.get(f"camera {camera}", "it gives no frames")
         raise GaitwatchError(f"camera {camera}: {problem}")

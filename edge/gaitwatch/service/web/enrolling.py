@@ -11,6 +11,7 @@ from pydantic import Field
 from gaitwatch.enrolment.summaries import advice, stored_passes
 from gaitwatch.enrolment.vetting import Sitting
 from gaitwatch.gallery.records import person_id
+from gaitwatch.service.consenting import consent_for
 from gaitwatch.service.control import RunningBox
 from gaitwatch.service.health import describe_bug
 from gaitwatch.service.sittings import Appointment, hold
@@ -32,6 +33,7 @@ class Start(Asked):
     camera: str
     cycles: int = Field(default=8, ge=1, le=100)
     force: bool = False
+    consent: str | None = None
 
 
 class Which(Asked):
@@ -49,10 +51,12 @@ class _Session(threading.Thread):
         asked: Appointment,
         closed: threading.Event,
         drop: Callable[["_Session"], None],
+        consent: str | None,
     ) -> None:
         super().__init__(name="enrolment", daemon=True)
         self.id = secrets.token_hex(8)
         self.asked = asked
+        self.consent = consent
         self.sitting = Sitting(box.settings.matching)
         self.stage: Literal["walking", "ready", "failed"] = "walking"
         self.stopped = threading.Event()  # no more walks are wanted
@@ -126,6 +130,7 @@ class Enrolling:
         if asked.camera not in self._box.workers:
             raise GaitwatchError(f"there is no camera {asked.camera!r}")
         person = person_id(asked.person)
+        consent = consent_for(self._box.settings, person, asked.consent)
         appointment = Appointment(
             person, asked.camera, asked.cycles, LIMIT_S, asked.force, HOW_TO_FORCE
         )
@@ -134,7 +139,7 @@ class Enrolling:
                 raise GaitwatchError("someone is being enrolled already; save or cancel that first")
             if self._session:
                 self._drop(self._session)
-            self._session = _Session(self._box, appointment, self._closed, self._drop)
+            self._session = _Session(self._box, appointment, self._closed, self._drop, consent)
             self._session.start()
             return self.progress()
 
@@ -158,7 +163,8 @@ class Enrolling:
                 raise GaitwatchError("there are no passes to save yet")
             person = session.asked.person
             with changing(settings) as warnings:
-                gallery.add(person, [take.new_pass for take in session.sitting.takes])
+                passes = [take.new_pass for take in session.sitting.takes]
+                gallery.add(person, passes, session.consent)
             self._drop(session)
         with gallery.reading() as manifest:
             total = advice(stored_passes(gallery, manifest, person))

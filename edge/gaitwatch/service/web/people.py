@@ -3,8 +3,10 @@
 import time
 
 from gaitwatch.gallery import roster
+from gaitwatch.gallery.consent import barred
 from gaitwatch.gallery.records import PersonRecord, person_id
 from gaitwatch.gallery.store import Gallery
+from gaitwatch.service.consenting import manifests_of
 from gaitwatch.service.control import RunningBox
 from gaitwatch.service.settings import ServiceSettings
 from gaitwatch.service.web.exchange import Asked, Reply, Route, body_as
@@ -37,6 +39,7 @@ def everyone(settings: ServiceSettings) -> list[Reply]:
     """By name. They are read from the disk, since the index takes a while to follow a change."""
     own = own_gallery(settings).read().people if settings.local_gallery else {}
     hosted = _hosts_people(settings)
+    bars = barred(manifests_of(settings))
     cards: list[Reply] = []
     for person, record in (own | hosted).items():
         records = [each[person] for each in (own, hosted) if person in each]
@@ -47,6 +50,7 @@ def everyone(settings: ServiceSettings) -> list[Reply]:
                 "passes": len({stored.sha256 for each in records for stored in each.passes}),
                 "days_left": record.days_left(time.time()),
                 "from_host": person in hosted,
+                "not_named": bars.get(person),
             }
         )
     return sorted(cards, key=lambda card: card["details"]["display_name"].casefold())

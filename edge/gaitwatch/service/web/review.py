@@ -6,7 +6,9 @@ import cv2
 import numpy as np
 from pydantic import Field
 
+from gaitwatch.gallery.records import person_id
 from gaitwatch.review.desk import Desk
+from gaitwatch.service.consenting import consent_for
 from gaitwatch.service.control import RunningBox
 from gaitwatch.service.web.exchange import Asked, Reply, Route, body_as, data_address, query_as
 from gaitwatch.service.web.own_gallery import changing
@@ -32,6 +34,7 @@ class Answer(Passes):
     """Whose they are."""
 
     person: str
+    consent: str | None = None
 
 
 def routes(box: RunningBox) -> list[Route]:
@@ -99,8 +102,9 @@ def _check(desk: Desk, answer: Answer) -> Reply:
 
 def _teach(box: RunningBox, answer: Answer) -> Reply:
     desk = _desk(box)
+    consent = consent_for(box.settings, person_id(answer.person), answer.consent)
     with changing(box.settings) as warnings:
-        desk.teach(answer.ids, answer.person)
+        desk.teach(answer.ids, answer.person, consent)
     return {"warnings": warnings}
 
 

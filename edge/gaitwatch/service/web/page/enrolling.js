@@ -49,8 +49,9 @@ const step = (name) => post(`enrolment/${name}`, { id: sitting.id });
 byId("enrol-who").append(chooser.node);
 form.onsubmit = action(async () => {
   const { camera, force } = form.elements;
-  const { person } = chooser.chosen();
-  show(await post("enrolment/start", { person, camera: camera.value, force: force.checked }));
+  const { person, consent } = chooser.chosen();
+  const asked = { person, consent, camera: camera.value, force: force.checked };
+  show(await post("enrolment/start", asked));
 });
 byId("stop-sitting").onclick = action(async () => show(await step("stop")));
 byId("cancel-sitting").onclick = action(async () => show(await step("cancel")));

@@ -69,6 +69,7 @@ function cardOf(person) {
   const facts = [
     element("span.dim", counted(passes, "pass")),
     isHosts ? element("span.dim", "from the host") : consent,
+    person.not_named && element("span.unsure", `not named: ${person.not_named}`),
     details.expires && element(`span.${tone}`, `erased after ${details.expires}`),
   ];
   const summary = element(

@@ -6,15 +6,15 @@ import { action, button, confirmed, tell } from "./feedback.js";
 import { playerOf } from "./walk.js";
 import { counted, momentOf } from "./words.js";
 
-async function teach(ids, { person, name, isNew }) {
+async function teach(ids, { person, name, consent, isNew }) {
   const { warnings } = await post("review/check", { ids, person });
-  const advice = isNew
+  const advice = isNew && !consent
     ? "This enrols them. Ask them first, and record their consent under People."
     : "You can undo this.";
   const question = `Teach ${counted(ids.length, "pass")} as ${name}?`;
   const answer = warnings.length ? "Teach anyway" : "Teach";
   if (!(await confirmed(question, [...warnings, advice], answer))) return;
-  const reply = await post("review/teach", { ids, person });
+  const reply = await post("review/teach", { ids, person, consent });
   tell(`Taught as ${name}.`, reply.warnings);
   await open();
 }
