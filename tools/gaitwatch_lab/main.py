@@ -41,6 +41,7 @@ try:
     from gaitwatch_lab.evaluation.figures import Figures
     from gaitwatch_lab.evaluation.report import HEADINGS
     from gaitwatch_lab.evaluation.work import workers
+    from gaitwatch_lab.home_assistant import trial
     from gaitwatch_lab.modelling.plan import Plan
     from gaitwatch_lab.training import gait_types
     from gaitwatch_lab.training import run as training
@@ -362,6 +363,19 @@ def scale(
     """Times and memory of a host and a running box, for galleries of these SIZES."""
     for people in sizes or (10, 100, 1000):
         _show(fleet.scale(people))
+
+
+@app.command()
+def home_assistant(
+    folder: Annotated[
+        Path, typer.Argument(metavar="DIR", help="Its environment, installed here if missing.")
+    ],
+    page: Annotated[Path, typer.Option(metavar="FILE", help="Holds the automations.")] = Path(
+        "docs/home-assistant.md"
+    ),
+) -> None:
+    """Try discovery, the entities and the manual's automations on real Home Assistant Core."""
+    print(json.dumps(trial.check(folder.absolute(), page), indent=1))
 
 
 @app.command()
