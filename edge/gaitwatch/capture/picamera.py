@@ -47,7 +47,7 @@ def _read_module(
     camera: Any, width: int | None, height: int | None, fps: float
 ) -> Iterator[Picture]:
     """While the low-resolution stream shows nothing new, the last large picture is given again."""
-    gate = MotionGate()
+    gate = MotionGate(look_every_s=0)
     image = None
     try:
         columns, rows = _configure(camera, width, height, fps)

@@ -12,7 +12,9 @@ PARAMS = MotionGateParams()
 class MotionGate:
     """Frame differencing on a thumbnail, against the last frame that it let through."""
 
-    def __init__(self) -> None:
+    def __init__(self, look_every_s: float = PARAMS.look_every_s) -> None:
+        """While nothing changes, it does not even look more often than that."""
+        self._look_every_s = look_every_s
         self._reference: Array | None = None
         self._opened_s = self._looked_s = 0.0
         self._is_idle = False  # so that some frames need not even be looked at
@@ -23,11 +25,8 @@ class MotionGate:
 
     def is_still(self, image: Array, time_s: float, contrast: float) -> bool:
         """Whether the frame can be skipped. `contrast` is the least that the foreground shows."""
-        if (
-            self._is_idle
-            and self._reference is not None
-            and 0 <= time_s - self._looked_s < PARAMS.look_every_s
-        ):
+        has_just_looked = 0 <= time_s - self._looked_s < self._look_every_s
+        if self._is_idle and self._reference is not None and has_just_looked:
             return True
         self._looked_s = time_s
         rows, columns = image.shape[:2]

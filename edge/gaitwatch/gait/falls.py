@@ -178,6 +178,8 @@ def _suspect_in(history: Sequence[_Position], time_s: float, *, is_seen: bool) -
     least = PARAMS.suspect_drop if is_seen else PARAMS.lost_drop
     if before.top - history[0].box.top > PARAMS.lost_drop * before.height:
         # They were sinking already, as in lying down, so `before` may be only a part of them.
+        if _was_lying(history, time_s - PARAMS.memory_s):
+            return None
         height = max(each.box.height for each in history)
         least = PARAMS.suspect_drop
     if not is_seen and _has_tipped(recent):
@@ -198,6 +200,11 @@ def _has_sunk(history: Sequence[_Position]) -> bool:
     """A quick first test, which nearly every frame fails."""
     now = history[-1].box
     return now.top - min(each.box.top for each in history) > PARAMS.suspect_drop * now.height
+
+
+def _was_lying(history: Sequence[_Position], before_s: float) -> bool:
+    tilts = [each.tilt for each in history if each.tilt is not None and each.time_s < before_s]
+    return bool(tilts) and min(tilts) > PARAMS.lying_tilt
 
 
 def _has_tipped(recent: Sequence[_Position]) -> bool:
