@@ -165,11 +165,11 @@ def test_a_clip_too_short_for_a_step_is_unusable():
 def test_a_pass_ends_after_a_minute():
     pacing = Walk(RED, [(-1.5, 6), (1.5, 6)] * 20)
     events, _ = watch(scene(pacing, fps=4, duration_s=65).silhouettes(), GivenMasks())
-    assert [(event.start_s, event.end_s) for event in events] == [
+    assert [(event.start_s, event.end_s) for event in passes(events)] == [
         (pytest.approx(0, abs=0.5), pytest.approx(60, abs=0.5)),
         (pytest.approx(60, abs=0.5), 64.75),
     ]
-    assert events[0].id != events[1].id
+    assert len({event.id for event in events}) == 2
 
 
 def test_the_edge_of_a_post_and_specks_in_given_masks_are_not_people():

@@ -6,7 +6,8 @@ from hypothesis.extra.numpy import array_shapes, arrays
 from gaitwatch.gallery.cache_entries import read_entry, write_entry
 
 DTYPES = st.sampled_from(["f4", "f8", "i1", "i8", "c8", "?", "U5"])
-ARRAYS = arrays(DTYPES, array_shapes(min_dims=0, min_side=0)).map(np.transpose)
+NORMAL = {"allow_subnormal": False}  # ONNX Runtime may have turned those off in this process
+ARRAYS = arrays(DTYPES, array_shapes(min_dims=0, min_side=0), elements=NORMAL).map(np.transpose)
 
 
 @given(st.dictionaries(st.text(), ARRAYS, max_size=3), st.integers(min_value=0))

@@ -36,7 +36,7 @@ GALLERY_FILES = [
     "changes.log",
     "passes/*",
     "removed/*",
-    "cache/*.npz",
+    "cache/*-strips-*",
     "cache/trusted-time",
 ]
 STATE_FILES = ["outbox.db", "trends/*", "*.has-people", "retained.txt"]

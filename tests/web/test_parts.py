@@ -48,6 +48,7 @@ def test_a_host_publishes_a_removal_and_a_box_may_not_make_one(tmp_path):
     replica.sync()
     copy = SimpleNamespace(folder=lambda _: replica.gallery.folder)
     box = SimpleNamespace(local_gallery=replica.local.folder, sync=copy, state=None)
+    box.galleries = lambda: [replica.gallery.folder, replica.local.folder]
     assert [card["from_host"] for card in people.everyone(box)] == [True, True]
     with pytest.raises(GaitwatchError, match="change them on the host"):
         people._remove(box, people.Someone(person="Ana"))

@@ -30,7 +30,7 @@ def mask_overlap(
             for (frame, result), truth in zip(results, published[name], strict=False):
                 assert result.foreground
                 tracks = [each.track for each in result.tracks if each.track.seen]
-                masks = (mask_of(track, result.foreground, frame.view) > 127 for track in tracks)
+                masks = (mask_of(track, result.foreground, frame) > 127 for track in tracks)
                 found = np.any([np.zeros_like(truth), *masks], axis=0)
                 overlaps.append((found & truth).sum() / max(1, (found | truth).sum()))
                 from_model.append(any(track.body for track in tracks))

@@ -57,7 +57,7 @@ class Annotator:
         image = frame.image.copy()
         for each in result.tracks:
             assert result.foreground
-            mask = mask_of(each.track, result.foreground, frame.view)
+            mask = mask_of(each.track, result.foreground, frame)
             share = mask[..., None] * np.float32(TINT * each.track.seen / 255)
             tint = np.array(_colour(each), np.float32)
             image = (image * (1 - share) + share * tint).astype(np.uint8)

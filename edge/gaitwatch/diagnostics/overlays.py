@@ -6,12 +6,13 @@ import cv2
 import numpy as np
 
 from gaitwatch.inference.masks import mask_in_frame
-from gaitwatch.types import JOINTS, Array, Box, Foreground, Track
+from gaitwatch.types import JOINTS, Array, Foreground, Frame, Track
 
 _LIMBS = ("wrist", "elbow", "shoulder", "hip", "knee", "ankle", "heel", "toe")
 CHAINS = [[JOINTS.index(f"{side}_{part}") for part in _LIMBS] for side in ("left", "right")]
 SIDE_COLOURS = (255, 255, 255), (255, 0, 220)
 MARGINS = 0.15, 0.02  # across and down, in heights, within which the foreground is theirs
+FRESH_S = 0.1  # such a mask is newer than the foreground may be
 PLAUSIBLE_AREAS = 0.8, 1.5  # of the foreground, over that of the model's last mask
 
 
@@ -22,14 +23,16 @@ def draw_skeleton(image: Array, joints: Array, thickness: int) -> None:
         cv2.polylines(image, [points[chain]], False, colour, thickness, cv2.LINE_AA)
 
 
-def mask_of(track: Track, foreground: Foreground, view: Box) -> Array:
-    """Their soft mask in the frame: the model's, or between its runs the foreground's."""
+def mask_of(track: Track, foreground: Foreground, frame: Frame) -> Array:
+    """Their soft mask in the frame: the model's, or long after its run the foreground's."""
     body, box = track.last_body, track.box
-    shape = round(view.height), round(view.width)
+    shape = frame.image.shape[:2]
     if track.body:
         return mask_in_frame(body, shape)
     corner = body.corner[0] + (box.x - body.x), body.corner[1] + (box.y - body.box.y)
     moved = mask_in_frame(replace(body, corner=corner), shape)
+    if frame.time_s - body.time_s < FRESH_S:
+        return moved
     region = box.with_margins(*MARGINS).region()
     own = np.zeros_like(moved)
     own[region] = cv2.resize(foreground.mask, shape[::-1])[region]

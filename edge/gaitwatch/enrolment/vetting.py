@@ -17,7 +17,7 @@ from gaitwatch.signatures.method import MATCH_SCORE, UNKNOWN_SCORE, Arrays
 from gaitwatch.types import Cycle, View
 
 # Two passes of one recording that score under this against each other are of two people.
-APART_SAME_WAY = 2.0  # the clothes and the view are the same
+APART_SAME_WAY = 2.5  # the clothes and the view are the same
 APART_OTHER_WAY = UNKNOWN_SCORE  # the camera sees their other side, and a bag may hang on it
 WELL_SEEN = 0.5  # the quality of a pass that is worth comparing
 # A list tries everyone against all the rest, so chance alone would reach a match.

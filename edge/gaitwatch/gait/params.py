@@ -119,6 +119,7 @@ class TempoParams:
     trials: int = 24
     min_regularity: float = 0.7
     min_reach: float = 0.135  # a hopper's or a rider's is less
+    max_reach: float = 0.25  # a sprinter's is more
     min_travel: float = 0.6
     steadiness: float = 0.98  # the correlation of travel with time
     min_samples: int = 7

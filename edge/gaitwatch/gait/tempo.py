@@ -35,6 +35,8 @@ class Tempo:
         travel = abs(places - places[0]) / np.median(heights)
         if travel[-1] < PARAMS.min_travel or np.corrcoef(times, travel)[0, 1] < PARAMS.steadiness:
             return None
+        if reach_of(spreads) > PARAMS.max_reach:
+            return None
         lengths = reach_of(spreads) * np.linspace(*PARAMS.steps_per_reach, PARAMS.trials)
         rhythm = fit_rhythm(travel, spreads, 1, 1 / lengths)
         if not rhythm.is_clear or rhythm.regularity < PARAMS.min_regularity:

@@ -58,7 +58,6 @@ class Association:
 
     def _segment_track(self, track: TrackState, job: Job) -> None:
         now_s = self.demands.frame.time_s
-        policy, rates = self.demands.policy, self.demands.params
         if track.overlapped and not track.is_tentative:
             self._resize(track, self._observe(job.task, job.box))
             return
@@ -68,8 +67,7 @@ class Association:
         is_sure = (presence or 0) > self.params.sure_presence
         if not (body and is_sure and self.tracks.part_of(body) is track):
             body = self._fitting(body, track.box, self.params.verified_ratio if is_sure else None)
-        rate = rates.decided_segmenter_rate if track.id in policy.decided else rates.segmenter_rate
-        track.note_segmented(now_s, 1 / rate, has_failed=not body)
+        track.note_segmented(now_s, 1 / self.demands.segmenter_rate(track), has_failed=not body)
         if not body:
             if self.demands.deserves_blazepose(track):
                 self._run_blazepose(track, self.demands.blazepose_job(track))

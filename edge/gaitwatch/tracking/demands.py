@@ -59,6 +59,13 @@ class Demands:
         task = Task.DETECT if self._needs_verifying(track) else Task.OUTLINE
         return Job(task, track.template.aim, track)
 
+    def segmenter_rate(self, track: TrackState) -> float:
+        params = self.params
+        if track.template.hurries:
+            return params.running_segmenter_rate
+        is_decided = track.id in self.policy.decided
+        return params.decided_segmenter_rate if is_decided else params.segmenter_rate
+
     def needs_joints(self, track: TrackState) -> bool:
         """From BlazePose. The segmenter gives a rider or a pusher the limbs of a walker."""
         return self.policy.needs_sides or (track.reaches_out and track.template.crosses)

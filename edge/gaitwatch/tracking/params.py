@@ -168,6 +168,7 @@ class DemandParams:
     leaving_factor: float = 2  # on the side margin
     segmenter_rate: float = 15  # runs a second, for each person
     decided_segmenter_rate: float = 12.5
+    running_segmenter_rate: float = 30
     max_upright_aspect: float = 0.85  # width over height, at full stride
     min_height_px: float = 32  # far too few for a name, so not worth a walker's run
     side_margin: float = 0.15  # from the frame's side to their middle; nearer, too little shows

@@ -144,7 +144,8 @@ class TrackState:
         knees, hands, elbows = body.limbs_from_hips()
         most_knees, most_hands, most_elbows = self._params.usual_reach
         has_arms_out = hands * elbows > 0 and abs(hands) > most_hands and abs(elbows) > most_elbows
-        return bool(abs(knees) > most_knees or has_arms_out)
+        has_knees_out = abs(knees) > most_knees and not self.template.hurries  # as sprinters do
+        return bool(has_knees_out or has_arms_out)
 
     @property
     def awaits_verdict(self) -> bool:

@@ -68,18 +68,21 @@ class TemplateTracker:
     def may_be_walking(self) -> bool:
         """Upright, and crossing the picture at that pace or changing size in it."""
         params = self._motion
-        speed = abs(self.filter.velocity[0]) / self._height
         growth = abs(self._height / self._former_height - 1) / params.height_memory_s
         is_too_new_to_tell = self.filter.age_s < params.height_memory_s
         travels = self.crosses or growth > params.min_growth_per_s
         is_upright = self._height > params.upright_ratio * self._tallest
-        is_slow_enough = speed < params.max_walking_speed
-        return bool((travels or is_too_new_to_tell) and is_slow_enough and is_upright)
+        return bool((travels or is_too_new_to_tell) and is_upright and not self.hurries)
 
     @property
     def crosses(self) -> bool:
         """The picture, at a walker's pace or any above it."""
         return bool(abs(self.filter.velocity[0]) > self._motion.min_walking_speed * self._height)
+
+    @property
+    def hurries(self) -> bool:
+        """Faster than anyone walks."""
+        return bool(abs(self.filter.velocity[0]) >= self._motion.max_walking_speed * self._height)
 
     def colour_distance(self, colours: Array) -> float:
         """0 for the same clothes, towards 1 for others."""
