@@ -30,4 +30,4 @@ def test_look_alikes_are_not_named(enrolled):
 def test_look_alikes_are_not_named_under_a_steep_wide_camera(model):
     """From above, every walker has nearly the same outline."""
     counts = placements.measure(placements.PLACEMENTS["porch-towards"], 1, 5, PipelineSettings())
-    assert (counts["named"], counts["wrong_names"]) == (1, 0)
+    assert (counts["ranked_first"], counts["wrong_names"]) == (1, 0)

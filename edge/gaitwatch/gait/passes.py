@@ -129,6 +129,10 @@ class Pass:
         return self.best_segment.gait if self.best_segment and not fault else None
 
     @property
+    def has_draped_legs(self) -> bool:
+        return self._legs.are_draped
+
+    @property
     def height(self) -> float:
         """The median, in pixels."""
         return statistics.median(self._heights) if self._heights else MIN_HEIGHT

@@ -228,6 +228,8 @@ class OpenPass:
             verdict = self._probe.verdict(index, thresholds, fault, ranked, is_final=has_ended)
         if self._is_outdone(verdict, has_ended=has_ended):
             verdict = verdict._replace(decision=UNCERTAIN)
+        if verdict.decision.outcome == "unknown" and self.walk.has_draped_legs:
+            verdict = verdict._replace(decision=Decision("unusable", reason="legs_hidden"))
         return verdict, reports
 
     def _is_outdone(self, verdict: Verdict, *, has_ended: bool) -> bool:
