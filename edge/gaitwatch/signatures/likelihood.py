@@ -130,7 +130,6 @@ class Scale(BaseModel, frozen=True):
     # And their slopes on the log of the people.
     name_slope: float
     stranger_slope: float
-    crowd_margin: float = 0  # more for a name, in a gallery that is longer than the shortlist
 
     @cached_property
     def _weights(self) -> tuple[Array, Array, Array]:
@@ -149,7 +148,6 @@ class Scale(BaseModel, frozen=True):
         """On the published scale, for the likeliest of this many people."""
         best = log_ratios.max()
         name_over = self.name_over + chances(people, self.name_slope)
-        name_over += self.crowd_margin * (people > SHORTLIST)
         # The mean ratio must be low too, or a pass that says nothing would be a stranger's.
         highest = np.log(MOST_FOR_A_STRANGER / np.exp(log_ratios - best).mean())
         stranger_under = min(self.stranger_under + self.stranger_slope * np.log(people), highest)

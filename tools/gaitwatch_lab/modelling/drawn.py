@@ -63,8 +63,7 @@ def drawn_sites(population: Population) -> Iterator[Site]:
     """With them in the fit, a camera that makes everyone look alike does not match everyone."""
     for kind, staging in TO_SCALE.items():
         yield _site(kind, staging, FOR_THE_SCALE, HOUSEHOLDS, population)
-    crowd = _site("masks", Staging(LEVEL), LOOK_ALIKES, GALLERIES, population)
-    yield crowd._replace(name="drawn crowd", is_crowd=True)
+    yield _site("many", Staging(LEVEL), LOOK_ALIKES, GALLERIES, population)
 
 
 def _site(

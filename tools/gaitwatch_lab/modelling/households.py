@@ -85,7 +85,6 @@ class Site(NamedTuple):
     is_fixed: bool  # the camera, so that stature can be used
     mixed: float  # the share of households whose people are each enrolled by a rule of their own
     households: int
-    is_crowd: bool = False  # of look-alikes, which only sets the margin for large galleries
 
     @property
     def is_home(self) -> bool:

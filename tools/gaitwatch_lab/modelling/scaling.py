@@ -8,7 +8,7 @@ from scipy.optimize import minimize_scalar
 
 from gaitwatch.recognition.stature import student
 from gaitwatch.signatures.comparison import ComparisonParams
-from gaitwatch.signatures.likelihood import SHORTLIST, Scale, StatureScale, chances
+from gaitwatch.signatures.likelihood import Scale, StatureScale, chances
 from gaitwatch.types import Array
 from gaitwatch_lab.modelling.households import (
     GLIMPSED,
@@ -59,8 +59,7 @@ def stature_scale(sites: Sequence[Site]) -> StatureScale:
 def fitted(trials: Sequence[Trial], stature: StatureScale, left_out: Iterable[str] = ()) -> Scale:
     """No comparison with the people who are `left_out`, or of them, is used."""
     absent = set(left_out)
-    large = [each for each in trials if each.person not in absent and each.size > SHORTLIST]
-    trials = [each for each in trials if each.person not in absent and not each.site.is_crowd]
+    trials = [each for each in trials if each.person not in absent]
     # The thresholds are set by the worst site, so a second fit attends more to the worse ones.
     first = _weighed(trials, stature, absent, {})
     tails = {name: _name_over({name: own}, 1) for name, own in _strangers(trials, first).items()}
@@ -68,11 +67,7 @@ def fitted(trials: Sequence[Trial], stature: StatureScale, left_out: Iterable[st
     scale = _weighed(
         trials, stature, absent, dict(zip(tails, emphases / emphases.mean(), strict=True))
     )
-    scale = scale.model_copy(update=_thresholds(trials, scale))
-    if not large:
-        return scale
-    margin = _name_over(_strangers(large, scale), scale.name_slope) - scale.name_over
-    return scale.model_copy(update={"crowd_margin": round(max(margin, 0), 2)})
+    return scale.model_copy(update=_thresholds(trials, scale))
 
 
 def _weighed(
