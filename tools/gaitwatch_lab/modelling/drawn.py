@@ -20,7 +20,6 @@ from gaitwatch_lab.walkers import watched
 FOR_OFFSETS, FOR_THE_SCALE = range(4000, 4010), range(5000, 5012)
 TAKES, ENROLLED = 3, 2
 HOUSEHOLDS = 8  # of one to four; a larger gallery would leave too few strangers
-LOOK_ALIKES, GALLERIES = range(6000, 6060), 30  # enough of both for the larger galleries
 LEVEL = Placement(Mount(), [(-3, 6), (3, 6)])
 SLANTS = Placement(Mount(), [(-2.5, 9), (1.5, 5)]), Placement(Mount(), [(-1.5, 5), (2.5, 9)])
 _estimator = cache(open_estimator)
@@ -62,21 +61,14 @@ def staged() -> list[list[Tracked]]:
 def drawn_sites(population: Population) -> Iterator[Site]:
     """With them in the fit, a camera that makes everyone look alike does not match everyone."""
     for kind, staging in TO_SCALE.items():
-        yield _site(kind, staging, FOR_THE_SCALE, HOUSEHOLDS, population)
-    yield _site("many", Staging(LEVEL), LOOK_ALIKES, GALLERIES, population)
-
-
-def _site(
-    kind: str, staging: Staging, walkers: range, households: int, population: Population
-) -> Site:
-    tracks = _passes(staging, walkers, TAKES)
-    people = (person for person, _ in product(walkers, range(TAKES)))
-    passes = [
-        Recorded(f"drawn {person}", kind, own, own, population)
-        for person, own in zip(people, tracks, strict=True)
-    ]
-    enrolled = [each for number, each in enumerate(passes) if number % TAKES < ENROLLED]
-    return Site("drawn", "drawn", passes, [enrolled], False, 0, households)
+        tracks = _passes(staging, FOR_THE_SCALE, TAKES)
+        people = (person for person, _ in product(FOR_THE_SCALE, range(TAKES)))
+        passes = [
+            Recorded(f"drawn {person}", kind, own, own, population)
+            for person, own in zip(people, tracks, strict=True)
+        ]
+        enrolled = [each for number, each in enumerate(passes) if number % TAKES < ENROLLED]
+        yield Site("drawn", "drawn", passes, [enrolled], False, 0, HOUSEHOLDS)
 
 
 def _passes(staging: Staging, people: range, takes: int) -> list[list[Tracked]]:
