@@ -42,6 +42,7 @@ class _Suspect:
         self._was_quick = False
         self._has_fallen = False
         self._down: _Position | None = None  # since when, and where
+        self._seen_down_s = -math.inf
         self._clear_s: Array | None = None  # when each pixel was last background
 
     def confirm(
@@ -55,8 +56,10 @@ class _Suspect:
             self._was_quick = True
         heap = next(filter(self._is_down, heaps), None)
         if not heap:
-            self._down = None
+            if time_s - self._seen_down_s > PARAMS.flicker_s:
+                self._down = None
             return False
+        self._seen_down_s = time_s
         if not self._down or self._has_moved(self._down.box, heap):
             self._down = _Position(time_s, heap)
         self._has_fallen = time_s - self._down.time_s >= PARAMS.stays_down_s
@@ -81,9 +84,12 @@ class _Suspect:
     def _is_down(self, heap: Box) -> bool:
         # From above, someone who walks under the camera shrinks, and someone who falls grows long.
         length = math.hypot(heap.width, heap.height)
-        if self._is_from_above and length < PARAMS.length_from_above * self.before.height:
-            return False
         is_lying = heap.width > PARAMS.lying_aspect * heap.height
+        descent = (heap.bottom - self.before.bottom) / self.before.height
+        is_nearer = descent > (PARAMS.lying_descent if is_lying else PARAMS.upright_descent)
+        is_from_above = self._is_from_above or is_nearer
+        if is_from_above and length < PARAMS.length_from_above * self.before.height:
+            return False
         return self._drop(heap) >= (PARAMS.low_drop if is_lying else PARAMS.flat_drop)
 
     def _has_moved(self, earlier: Box, heap: Box) -> bool:
@@ -208,8 +214,9 @@ def _was_lying(history: Sequence[_Position], before_s: float) -> bool:
 
 
 def _has_tipped(recent: Sequence[_Position]) -> bool:
+    """Or their trunk, which was found before, no longer is."""
     tilts = [each.tilt for each in recent if each.tilt is not None]
-    return bool(tilts) and max(tilts) - tilts[0] > PARAMS.tipping_tilt
+    return bool(tilts) and (recent[-1].tilt is None or max(tilts) - tilts[0] > PARAMS.tipping_tilt)
 
 
 def _walked_down(history: Sequence[_Position], now_s: float) -> bool:

@@ -195,7 +195,7 @@ class GaitTypeParams:
     max_shuffle_clearance: float = 0.035
     min_totter_sway: float = 0.021
     half_sway: float = 0.6  # the share of that which each half must show
-    max_tiptoe_sole: float = 0.105
+    max_tiptoe_sole: float = 0.12
 
 
 @dataclass(frozen=True)
@@ -214,10 +214,11 @@ class FallParams:
     low_drop: float = 0.45  # a fall, if they lie
     flat_drop: float = 0.7  # a fall in any pose
     max_drop_per_shrink: float = 2  # a box that moves down and keeps its height has not dropped
-    lying_aspect: float = 1.3  # width over height
+    lying_aspect: float = 1.15  # width over height
     suspect_within_s: float = 1.0
     low_within_s: float = 1.8
     stays_down_s: float = 1.0
+    flicker_s: float = 0.3  # for which they may be lost sight of, while down
     max_travel: float = 0.35  # while down
     give_up_s: float = 5.0
     quiet_s: float = 15.0  # after a fall, no other is reported at that place
@@ -229,6 +230,8 @@ class FallParams:
     walked_before_s: float = 0.3
     walked_down: float = 0.18  # a second
     walked_for_s: tuple[float, float] = 0.4, 1  # the least and the most that it is asked for
+    upright_descent: float = 0.05  # of their lowest point in the picture, which also shows that
+    lying_descent: float = 0.3
     length_from_above: float = 1.1
     # Finding them in the foreground
     still_s: float = 0.6
