@@ -26,9 +26,9 @@ class Footage(NamedTuple):
     walks: Sequence[Walk] = ()
 
 
-def drawn(folder: Path) -> Iterator[Footage]:
+def drawn(folder: Path, names: Sequence[str]) -> Iterator[Footage]:
     """Each scene, the empty one in snow too, and the walker in a larger picture."""
-    for name in DRAWN:
+    for name in names:
         scene = timing.scene_of(name, SIZE)
         yield _saved(name, scene.frames(), folder)._replace(walks=scene.walks)
         if name == "empty":

@@ -27,6 +27,7 @@ try:
         commands,
         endurance,
         fleet,
+        footage,
         fusing,
         hazards,
         history_speed,
@@ -176,11 +177,13 @@ def bench(
         bool, typer.Option(help="Also time MediaPipe Pose, which is installed apart for it.")
     ] = True,
     people: Annotated[int, typer.Option(min=1, help="In the gallery.")] = 100,
+    drawn: Annotated[bool, typer.Option(help="Time every drawn scene, not just a walker.")] = True,
     overrides: Overrides = None,
 ) -> None:
     """Processor time, delay, memory and start-up, on one core. It needs Mosquitto."""
     mediapipe = speed.peer_python() if peer else None
-    for line in speed.bench(overrides or [], mediapipe, people, clips or [], listed):
+    scenes = footage.DRAWN if drawn else ["walker"]
+    for line in speed.bench(overrides or [], mediapipe, people, clips or [], listed, scenes):
         print(json.dumps(line), flush=True)
 
 

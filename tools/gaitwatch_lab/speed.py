@@ -69,6 +69,7 @@ def bench(
     people: int,
     clips: Sequence[Path] = (),
     listed: Path | None = None,
+    scenes: Sequence[str] = footage.DRAWN,
 ) -> Iterator[dict[str, object]]:
     """Gives figures for each video, here and with ARM's graph, and then for the daemon.
 
@@ -78,7 +79,7 @@ def bench(
     cv2.setNumThreads(1)
     with rig.site() as (folder, broker), _process(arm=False) as here, _process(arm=True) as arm:
         gallery = _enrolled(folder / "gallery", overrides, people, listed)
-        videos = [*footage.drawn(folder), *footage.recorded(folder, clips)]
+        videos = [*footage.drawn(folder, scenes), *footage.recorded(folder, clips)]
         for video in videos:
             shared = {"decoding_ms": _decoding_ms(video.path)} | _peer_ms(peer, video.path)
             for graph, process in (("here", here), ("arm", arm)):

@@ -130,7 +130,7 @@ def run(
             deliver(event)
         done_s = max(done_s, frame.time_s) + time.monotonic() - started_s
         for each in result.tracks:
-            if any(event is each.latest for event in result.events):
+            if walks and any(event is each.latest for event in result.events):
                 true_s = _true_strike_s(walks, each.start_s, each.strikes_s[-1])
                 delays.append(FPS * (done_s - true_s))
         events += result.events
