@@ -76,6 +76,7 @@ class Association:
             return
         needs_joints = self.demands.needs_joints(track)
         if needs_joints and (posed := self._observe(Task.OUTLINE, job.box).body):
+            track.note_pose(posed)
             body = replace(body, joints=posed.joints)
         if self.demands.needs_confirming(track, body):
             self.scheduler.charge(Task.DETECT)

@@ -76,6 +76,7 @@ class LifeParams:
     verdict_takes_s: float = 0.2  # BlazePose's is used this much later, however soon it comes
     # How far a walker's knees, hands and elbows may be ahead of the hips.
     usual_reach: tuple[float, float, float] = 0.095, 0.11, 0.04
+    max_reaches: int = 3  # so that as many usual poses clear them
     # Across and down: kept out of the background, and out of the proposals.
     unlearnt_margins: tuple[float, float] = 0.12, 0.08
     explained_margins: tuple[float, float] = 0.05, 0.06

@@ -34,7 +34,9 @@ class TrackState:
         self._votes = Counter[bool]()  # on whether it is a reflection
         self._params = params.life
         self._reflections = params.reflections
-        self.reaches_out = body.origin == "model" and self._is_reaching(body)  # says BlazePose
+        self._reaches = 0  # recent poses with the limbs out, less those without
+        if body.origin == "model":
+            self.note_pose(body)
 
     @property
     def box(self) -> Box:
@@ -138,7 +140,17 @@ class TrackState:
         if self._verdict and now_s - self.verified_s >= self._params.verdict_takes_s:
             body, presence = self._verdict.result()
             self.note_verdict(self.verified_s, presence or 0)
-            self.reaches_out = body is not None and self._is_reaching(body)
+            if body and not self.denials:
+                self.note_pose(body)
+
+    @property
+    def reaches_out(self) -> bool:
+        return self._reaches > 0
+
+    def note_pose(self, body: Body) -> None:
+        """Takes BlazePose's joints. A rider's or a pusher's limbs are out in nearly every pose."""
+        change = 2 if self._is_reaching(body) else -1
+        self._reaches = min(max(self._reaches + change, 0), self._params.max_reaches)
 
     def _is_reaching(self, body: Body) -> bool:
         knees, hands, elbows = body.limbs_from_hips()
