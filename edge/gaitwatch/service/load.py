@@ -124,8 +124,9 @@ class Throttle:
         if lost_frames:
             lag_s = max(lag_s, FULL_LAG_S)
         self._lag_s += (1 - math.exp(-elapsed_s / LAG_MEMORY_S)) * (lag_s - self._lag_s)
-        ease = (FULL_LAG_S - self._lag_s) / (FULL_LAG_S - EASY_LAG_S)
-        rate = share * min(1, max(TRICKLE, ease))
+        strain = (self._lag_s - EASY_LAG_S) / (FULL_LAG_S - EASY_LAG_S)
+        # By ratios, since the segmenter uses only a quarter of a share for one walker.
+        rate = share * math.pow(TRICKLE, min(1, max(0, strain)))
         if usage.is_short or usage.walkers:
             self.runs_dropped += (share - rate) * elapsed_s
         if usage.walkers:
