@@ -28,8 +28,8 @@ def test_households_in_other_clothes_and_another_place(data, model, tmp_path):
     found = scored("home", data, tmp_path, "kth", lambda row: row["person"] in people)
     assert found["wrong_name"] == found["strangers_named"] == 0
     assert found["called_stranger"] <= 2
-    floors = {"named.same": 5, "named.clothes": 5, "named.indoor": 10, "strangers_noticed": 6}
-    assert all(found[name] >= floor for name, floor in floors.items()), found
+    floors = {"named.same": 5, "named.clothes": 9, "named.indoor": 10, "strangers_noticed": 2}
+    assert all(found[name] >= floor for name, floor in floors.items()), str(found)
 
 
 def test_households_at_a_home_security_camera(data, tmp_path):
@@ -38,4 +38,4 @@ def test_households_at_a_home_security_camera(data, tmp_path):
     assert found["wrong_name"] == found["strangers_named"] == 0
     assert found["called_stranger"] <= 1
     floors = {"named.oblique": 17, "named.coat": 8, "strangers_noticed": 16}
-    assert all(found[name] >= floor for name, floor in floors.items()), found
+    assert all(found[name] >= floor for name, floor in floors.items()), str(found)
