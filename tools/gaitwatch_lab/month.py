@@ -111,7 +111,8 @@ class _Box:
     def keep(self, pass_id: str, walked: Walked, verdict: Verdict) -> None:
         unknown = {"source": "", "start_s": 0, "end_s": 0, "cycles": 0, "gait": None}
         fields = Weighed(verdict).fields(candidates=1) | unknown
-        event = Event(type="pass", id=pass_id, camera=CLIP_CAMERA, gallery_version=0, **fields)
+        known = {"type": "pass", "id": pass_id, "camera": CLIP_CAMERA, "gallery_version": 0}
+        event = Event.model_validate(fields | known)
         if verdict.segment:
             self.desk.keep(event, walked.new_pass.bodies, SIZE)
 

@@ -112,7 +112,7 @@ class Reviewing:
     def erase_all_but(self, kept: Kept) -> None:
         with self._lock, suppress(OSError):
             self._kept = kept
-            for part in filter(None, (self.desk, self._learner)):
+            for part in self._keepers():
                 part.erase_all_but(kept)
 
     def _run(self) -> None:
@@ -147,9 +147,12 @@ class Reviewing:
                 )
                 self._learner.offer(confirmed, self._index())
 
+    def _keepers(self) -> list[Desk | Learner]:
+        return [each for each in (self.desk, self._learner) if each]
+
     def _expire(self) -> float:
         """Gives the time until it is next due."""
-        for part in filter(None, (self.desk, self._learner)):
+        for part in self._keepers():
             part.expire()
         if self.desk:
             return min(EXPIRE_EVERY_S, SHORTEST_KEEPING * HOUR_S * self.desk.settings.hours)

@@ -77,7 +77,7 @@ def _weighed(
     weights = weights_of(trials, absent, emphasis)
     stature = stature.model_copy(update={"credit": weights.pop("credit")})
     thresholds = dict.fromkeys(["name_over", "stranger_under", "name_slope", "stranger_slope"], 0)
-    return Scale(**weights, **thresholds, stature=stature)
+    return Scale.model_validate({**weights, **thresholds, "stature": stature})
 
 
 def _is_in_view(person: str, stages: list[Comparison]) -> bool:
