@@ -75,9 +75,9 @@ class _Porch:
         random = self._random
         passing = [(n, random.integers(OUTFITS)) for n in range(RESIDENTS)] * PASSES_A_DAY
         for stranger in range(STRANGERS_A_DAY):
-            number = RESIDENTS + random.integers(REGULARS if stranger % 2 else 9000)
+            number = RESIDENTS + int(random.integers(REGULARS if stranger % 2 else 9000))
             passing.append((number, random.integers(OUTFITS)))
-        for number, outfit in random.permutation(passing).tolist():
+        for number, outfit in random.permutation(np.array(passing)).tolist():
             yield self.walk(number, outfit)
 
 
