@@ -97,6 +97,10 @@ class _Suspect:
         return travel > PARAMS.max_travel * self.before.height
 
     @property
+    def is_down(self) -> bool:
+        return self._down is not None
+
+    @property
     def lifetime_s(self) -> float:
         if self._has_fallen:
             return PARAMS.quiet_s
@@ -147,7 +151,8 @@ class FallWatch:
 
     def _suspect(self, number: int, time_s: float, *, is_seen: bool) -> None:
         history = self._histories[number]
-        if not history or (number in self._suspects and not is_seen):
+        earlier = self._suspects.get(number)
+        if not history or (earlier and (earlier.is_down or not is_seen)):
             return
         if any(each.before.overlap(history[-1].box) for each in self._suspects.values()):
             return
