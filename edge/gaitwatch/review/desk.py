@@ -249,7 +249,7 @@ class Desk:
         earlier = self._judged[1] if self._judged[0] == judge else {}
         judged: dict[str, _Judged] = {}
         self._judged = judge, judged
-        passes, sketches = [], []
+        passes, sketches, nearest = [], [], []  # another thread may erase from `judged`
         for held in waiting:
             try:
                 judged[held.id] = found = earlier.get(held.id) or self._judge(held, index)
@@ -258,8 +258,8 @@ class Desk:
             if found.sketch and (held.is_wrong or not found.is_named):
                 passes.append(held)
                 sketches.append(found.sketch)
-        groups = ([passes[n] for n in numbers] for numbers in grouped(sketches))
-        return [Group(each, judged[each[0].id].nearest) for each in groups]
+                nearest.append(found.nearest)
+        return [Group([passes[n] for n in own], nearest[own[0]]) for own in grouped(sketches)]
 
     def _judge(self, held: Held, index: Index) -> _Judged:
         take = Take(self._shelf.new_pass(held))
