@@ -84,7 +84,7 @@ class Broker:
         will: tuple[str, str] | None,
         max_bytes: int,
     ) -> Session:
-        client = BoundedClient(protocol, max_bytes)
+        client = self._client(protocol, max_bytes)
         if self.tls:
             client.tls_set_context(self.tls)
         if self.settings.username:
@@ -92,6 +92,9 @@ class Broker:
         if will:
             client.will_set(*will, qos=1, retain=True)
         return Session(self.name, self.address, client, listener)
+
+    def _client(self, protocol: MQTTProtocolVersion, max_bytes: int) -> BoundedClient:
+        return BoundedClient(protocol, max_bytes)
 
 
 def _tls(settings: MqttSettings) -> ssl.SSLContext:

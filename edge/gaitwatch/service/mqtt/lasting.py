@@ -10,7 +10,6 @@ from paho.mqtt.enums import MQTTErrorCode, MQTTProtocolVersion
 
 from gaitwatch.service.mqtt.bounded_client import BoundedClient
 from gaitwatch.service.mqtt.broker import Broker
-from gaitwatch.service.mqtt.session import Listener, Session
 from gaitwatch.service.mqtt_settings import MqttSettings
 
 MAX_UNCONFIRMED = 500  # messages that the broker may send ahead
@@ -51,20 +50,10 @@ class LastingBroker(Broker):
         self._client_id = client_id
         self._lasts_s = lasts_s
 
-    def _open(
-        self,
-        protocol: MQTTProtocolVersion,
-        listener: Listener | None,
-        will: tuple[str, str] | None,
-        max_bytes: int,
-    ) -> Session:
+    def _client(self, protocol: MQTTProtocolVersion, max_bytes: int) -> BoundedClient:
         client = _LastingClient(protocol, max_bytes, self._client_id, self._lasts_s)
         client.message_callback_add("#", self._on_message)
-        if self.tls:
-            client.tls_set_context(self.tls)
-        if self.settings.username:
-            client.username_pw_set(self.settings.username, self.password)
-        return Session(self.name, self.address, client, listener)
+        return client
 
     def _on_message(self, client: Any, _data: Any, message: MQTTMessage) -> None:
         payload = b"" if client.is_oversized else bytes(message.payload)
