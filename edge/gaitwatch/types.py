@@ -21,10 +21,11 @@ JOINTS = (
     ),
 )
 
-_LIMBS = [
-    [JOINTS.index(f"{side}_{part}") for side in ("left", "right")]
-    for part in ("hip", "knee", "wrist", "elbow")
-]
+PAIRS = {  # the places of the left and the right one in JOINTS
+    part: [JOINTS.index(f"{side}_{part}") for side in ("left", "right")]
+    for part in ("shoulder", "elbow", "wrist", "hip", "knee", "ankle")
+}
+_LIMBS = [PAIRS[part] for part in ("hip", "knee", "wrist", "elbow")]
 _EACH_ROW = np.ones(SILHOUETTE_SHAPE[0], np.float32)
 _COLUMN_POWERS = (np.arange(SILHOUETTE_SHAPE[1])[:, None] + 0.5) ** np.arange(3)
 _FAINT = 1e-6  # a level in every column, so that empty rows have a middle

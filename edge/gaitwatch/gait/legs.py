@@ -4,13 +4,9 @@ import numpy as np
 
 from gaitwatch.gait.params import LegParams
 from gaitwatch.gait.rhythm import SHINS
-from gaitwatch.types import JOINTS, Body
+from gaitwatch.types import PAIRS, Body
 
 PARAMS = LegParams()
-_SHOULDERS, _HIPS, _ANKLES = (
-    [JOINTS.index(f"{side}_{part}") for side in ("left", "right")]
-    for part in ("shoulder", "hip", "ankle")
-)
 
 
 class Legs:
@@ -38,9 +34,9 @@ class Legs:
 
 def _is_cut(body: Body) -> bool:
     """No ankle is found, and the trunk is too much of the height."""
-    if body.joints is None or body.joints[_ANKLES, 2].max() > PARAMS.max_ankle_confidence:
+    if body.joints is None or body.joints[PAIRS["ankle"], 2].max() > PARAMS.max_ankle_confidence:
         return False
-    trunk = body.joints[_HIPS, 1].mean() - body.joints[_SHOULDERS, 1].mean()
+    trunk = body.joints[PAIRS["hip"], 1].mean() - body.joints[PAIRS["shoulder"], 1].mean()
     return bool(trunk > PARAMS.max_trunk * body.box.height)
 
 

@@ -5,18 +5,16 @@ from collections.abc import Iterable
 import numpy as np
 
 from gaitwatch.gait.params import PostureParams
-from gaitwatch.types import JOINTS, Array, Body
+from gaitwatch.types import PAIRS, Array, Body
 
 PARAMS = PostureParams()
-_HIPS = [JOINTS.index(f"{side}_hip") for side in ("left", "right")]
-_SHOULDERS = [JOINTS.index(f"{side}_shoulder") for side in ("left", "right")]
 
 
 def trunk_tilt(body: Body) -> float | None:
     """The angle from upright in the picture, if the hips and shoulders were found."""
     if body.joints is None:
         return None
-    hips, shoulders = body.joints[_HIPS].mean(0), body.joints[_SHOULDERS].mean(0)
+    hips, shoulders = body.joints[PAIRS["hip"]].mean(0), body.joints[PAIRS["shoulder"]].mean(0)
     if min(hips[2], shoulders[2]) < PARAMS.min_confidence:
         return None
     return float(np.arctan2(abs(shoulders[0] - hips[0]), hips[1] - shoulders[1]))

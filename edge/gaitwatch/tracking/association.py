@@ -12,9 +12,9 @@ from gaitwatch.tracking.scheduler import Scheduler
 from gaitwatch.tracking.state import TrackState
 from gaitwatch.tracking.template import colours_of
 from gaitwatch.tracking.track_set import TrackSet
-from gaitwatch.types import JOINTS, Array, Body, Box
+from gaitwatch.types import PAIRS, Array, Body, Box
 
-MAIN_JOINTS = [n for n, name in enumerate(JOINTS) if name.endswith(("shoulder", "hip", "knee"))]
+MAIN_PAIRS = [PAIRS[part] for part in ("shoulder", "hip", "knee")]
 
 
 @dataclass(frozen=True)
@@ -165,7 +165,7 @@ class Association:
     def _has_all_parts(self, body: Body) -> bool:
         """The segmenter outlines a leg or a trunk as readily as a whole person."""
         assert body.joints is not None
-        return bool(body.joints[MAIN_JOINTS, 2].reshape(-1, 2).max(1).min() > self.params.min_joint)
+        return bool(body.joints[MAIN_PAIRS, 2].max(1).min() > self.params.min_joint)
 
     def _detect(self, proposal: Proposal, job: Job, aim: Box) -> Body | None:
         """By BlazePose. The proposal is refused if there is no one."""
