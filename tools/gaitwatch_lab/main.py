@@ -47,6 +47,9 @@ try:
     from gaitwatch_lab.training import gait_types
     from gaitwatch_lab.training import run as training
     from gaitwatch_lab.victims import Fault
+    from gaitwatch_lab.volume.clips import legs_in_clips, thighs_table
+    from gaitwatch_lab.volume.picture import volume_picture
+    from gaitwatch_lab.volume.trial import errors_by_heading
 except ModuleNotFoundError as error:
     raise SystemExit(
         f"gaitwatch-lab needs {error.name}; install gaitwatch with its [lab] extra"
@@ -311,6 +314,38 @@ def views(
         _show(fusing.recorded_views(folder, angles))
     else:
         _show(fusing.synthetic_views(people, angles))
+
+
+@app.command()
+def volume(
+    clips: Annotated[list[str] | None, typer.Argument(metavar="[CLIP]...")] = None,
+    names: Annotated[
+        list[str] | None, typer.Option("--camera", metavar="NAME", help="For each clip.")
+    ] = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="OUT.csv", help="The picture is OUT.png.")
+    ] = None,
+    ring: Annotated[int, typer.Option("--views", min=3, help="In the trial.")] = 3,
+    people: Annotated[int, typer.Option(min=1, help="For each heading of the trial.")] = 3,
+    video: Annotated[bool, typer.Option("--video", help="The trial uses the real model.")] = False,
+    fps: common.Fps = 25,
+    silhouettes: common.Silhouettes = False,
+    config: common.ConfigFile = None,
+    overrides: Overrides = None,
+) -> None:
+    """Thigh angles from three clips or more that start together. With none, a synthetic trial."""
+    if not (clips or names or out):
+        for figures in errors_by_heading(ring, people, _default_model() if video else None):
+            _show(figures)
+        return
+    if not out:
+        raise GaitwatchError("give --out, the name of a new .csv file")
+    common.require_new(out, ".csv")
+    common.require_new(out.with_suffix(".png"), ".png")
+    settings = load_config(config, overrides or [])
+    passes = legs_in_clips(clips or [], names or [], settings, fps, silhouettes)
+    common.save_new(out, thighs_table(passes).encode(), ".csv")
+    common.save_new(out.with_suffix(".png"), volume_picture(passes), ".png")
 
 
 @app.command()

@@ -1,0 +1,1 @@
+"""Thigh angles from a volume that is carved from three or more views."""
