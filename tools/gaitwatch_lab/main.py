@@ -23,6 +23,7 @@ from gaitwatch_lab.schemas import schemas as payload_schemas
 
 try:
     from gaitwatch_lab import (
+        animating,
         cameras,
         commands,
         endurance,
@@ -249,6 +250,16 @@ def metres(folder: Path) -> None:
     FOLDER holds a video, boxes.csv, and Tsai's calibration.xml.
     """
     _show(measuring.against_calibration(folder, _default_model()))
+
+
+@app.command()
+def animation(
+    people: Annotated[int, typer.Option(min=1)] = 12,
+    first: Annotated[int, typer.Option(min=0, help="The seed of the first walker.")] = 400,
+) -> None:
+    """Errors of the joints in BVH files of synthetic walkers, as pybvh reads them."""
+    for figures in animating.errors(range(first, first + people)):
+        print(json.dumps(figures), flush=True)
 
 
 @app.command()

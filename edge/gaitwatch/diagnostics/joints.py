@@ -35,7 +35,8 @@ def joints_table(
 ) -> str:
     """As CSV: in pixels from one clip, or in metres from two whose floors are given."""
     model = open_estimator(settings.model)
-    views = [_passes(settings, model, clip, fps) for clip in clips]
+    controls = Controls(Index(settings.method), settings.model.max_rate)
+    views = [passes_in(settings, model, clip, fps, controls) for clip in clips]
     if floors:
         axes = "x_m", "y_m", "z_m"
         motions = list(_in_space(views, floors))
@@ -62,8 +63,10 @@ def _rows(motion: _Motion) -> Iterator[list[str]]:
         yield [f"{times[n]:.3f}", strikes.get(n, ""), *(f"{each:.3f}" for each in numbers)]
 
 
-def _passes(settings: PipelineSettings, model: Estimator, clip: str, fps: float) -> list[Pass]:
-    controls = Controls(Index(settings.method), settings.model.max_rate)
+def passes_in(
+    settings: PipelineSettings, model: Estimator, clip: str, fps: float, controls: Controls
+) -> list[Pass]:
+    """Those of a clip that have joints."""
     with ClipReader(fps) as reader:
         ended = Pipeline(settings, model).watch(reader.frames(clip), controls).ended
     return [each.walk for each in ended if len(each.walk.joints) > 1]

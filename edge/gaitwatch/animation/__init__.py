@@ -1,0 +1,1 @@
+"""Walks as animations. Nothing here is loaded unless a BVH file is asked for."""
