@@ -19,6 +19,7 @@ from gaitwatch.signatures.classic import (
     arma,
     baseline,
     cnn,
+    condensation,
     contour,
     differential,
     dtw,
@@ -28,6 +29,7 @@ from gaitwatch.signatures.classic import (
     flow,
     gei,
     hmm,
+    hough,
     joint_pca,
     keyframes,
     moments,
@@ -45,9 +47,9 @@ from gaitwatch.signatures.classic import (
     widths,
     zernike,
 )
-from gaitwatch.signatures.classic.common import classifiers, fusion, legs, markov
+from gaitwatch.signatures.classic.common import body, classifiers, fusion, legs, markov
 from gaitwatch.signatures.classic.common.outlines import profile
-from gaitwatch.signatures.classic.common.samples import Samples
+from gaitwatch.signatures.classic.common.samples import Samples, fourier_terms
 from gaitwatch.signatures.shapes import COLUMNS, HEIGHT, ROWS, TOP
 
 approx = pytest.approx
@@ -374,10 +376,92 @@ def test_the_skeleton_and_the_trapezoids_of_a_drawn_figure():
     assert legs.angles(legs.from_masks(masks))[0].T.ravel() == approx(
         [0.4, -0.3, 0.2, -0.6], abs=0.12
     )
-    body, blob = trapezoids.fitted(masks)
-    assert body[trapezoids.SLANTS] == approx([0, 0.4, -0.3, 0.2, -0.6], abs=0.08)
-    assert body[trapezoids.WIDTHS][[0, 3, 4]] == approx([0.13, 0.08, 0.05], abs=0.02)
-    assert blob[-1] > 3 * body[-1]
+    pose, blob = trapezoids.fitted(masks)
+    assert pose[body.SLANTS] == approx([0, 0.4, -0.3, 0.2, -0.6], abs=0.08)
+    assert pose[body.WIDTHS][[0, 3, 4]] == approx([0.13, 0.08, 0.05], abs=0.02)
+    assert blob[-1] > 3 * pose[-1]
+
+
+# Spectra that are far from the usual walk: the mean, three cosines and three sines.
+THIGH = np.array([0.05, 0.46, -0.08, 0, 0.16, 0.05, -0.04])
+SHIN = np.array([-0.36, 0.3, 0.12, 0, -0.27, 0.12, 0.04])
+
+
+def striding():
+    """Samples of a drawn figure whose legs follow those spectra, and its true slants."""
+    terms = fourier_terms(legs.stride_shares(PHASES), 3)
+    crown_and_soles = box(18, 26, TOP, TOP + 3) + box(16, 28, TOP + HEIGHT - 2, TOP + HEIGHT)
+    masks = np.maximum(list(map(figure, terms @ THIGH, terms @ SHIN)), crown_and_soles)
+    return sampled(masks), np.stack([terms @ THIGH, terms @ SHIN], -1)
+
+
+def test_the_edges_of_a_leaning_bar():
+    edges = hough.edges_of(drawn([limb(0.3j, 0.3, 0.8, 0.1, 0.1)])[None])
+    middle = abs(edges.points.imag - 0.7) < 0.2
+    assert ((edges.points - 0.3j) * np.exp(0.3j)).real[middle] == approx(
+        0.05 * edges.sides[middle], abs=0.004
+    )
+    assert edges.slants[middle].mean() == approx(0.3, abs=0.04)
+
+
+def test_specks_do_not_move_the_crown_or_the_soles():
+    speckled = np.maximum(box(15, 25, 5, 59), box(20, 22, 2, 62))
+    assert hough.crown_and_soles(speckled[None]) == approx((0.05, 0.95), abs=1e-4)
+
+
+@pytest.mark.parametrize("spoilt", [False, True])
+def test_votes_find_the_spectra_even_with_gaps_and_specks(spoilt):
+    walk, _ = striding()
+    if spoilt:
+        random = np.random.default_rng(0)
+        lost = random.random((len(PHASES), ROWS // 4, 1)).repeat(4, 1) < 0.3
+        specks = random.random(walk.rows.shape) < 0.03
+        walk = replace(walk, rows=np.maximum(walk.rows * ~lost, specks))
+    thigh, shin, build = hough.gathered(walk)
+    assert thigh.spectrum == approx(THIGH, abs=0.04)
+    assert shin.spectrum == approx(SHIN, abs=0.07)
+    assert build[1:7].reshape(2, 3).sum(0)[1:] == approx([0.094, 0.085], abs=0.015)
+
+
+def test_votes_mend_the_timing():
+    walk, _ = striding()
+    times_s = np.arange(4 * len(PHASES)) / 48
+    true = 2 * times_s + PHASES[0]
+    drift = np.linspace(-0.2, 0.2, len(true))
+    longer = sampled(np.tile(walk.rows, (4, 1, 1))[::3], (true + drift)[::3])
+    thigh, _, _ = hough.gathered(replace(longer, times_s=times_s[::3]))
+    errors = (2 * thigh.shares[:, 0] - true[::3] + 0.5) % 1 - 0.5
+    assert errors.std() < drift.std() / 2
+
+
+def test_particles_follow_the_masks_and_not_just_their_model():
+    walk, truth = striding()
+    rows = condensation.tracked(walk)
+    blind = condensation.tracked(replace(walk, rows=np.zeros_like(walk.rows)))
+    seeing, guessing = (
+        np.mean((body.leg_slants(each) - truth) ** 2) ** 0.5 for each in (rows, blind)
+    )
+    assert seeing < 0.06 < 0.1 < guessing
+    assert (condensation.tracked(walk) == rows).all()
+
+
+def test_a_longer_stride_stays_longer_as_the_particles_move_on():
+    strides = condensation.learnt("walk")
+    swing = np.zeros((5, 9))
+    swing[1, 1] = 1  # the first thigh's cosine
+    only_swing = strides._replace(covariance=np.outer(swing, swing))
+    _, gains, _ = condensation.dynamics(only_swing, np.array([0, 1 / 3, 1]))
+    assert gains[:, 2, 2] == approx([0, 0.5, -2], abs=0.005)  # the ratios of the cosines
+
+
+def test_the_static_shape_ignores_place_and_lean_but_not_girth():
+    def shape(*parts):
+        edges = procrustes.configurations(drawn([limb(*parts)])[None]).real
+        return condensation.static_shape(edges)
+
+    slim = shape(-0.1j, 0, 1.3, 0.2, 0.1)
+    assert shape(-0.1 - 0.1j, 0.1, 1.3, 0.2, 0.1) == approx(slim, abs=0.001)
+    assert shape(-0.1j, 0, 1.3, 0.3, 0.15) == approx(1.5 * slim, rel=0.08)
 
 
 CLASSES = np.repeat(range(4), 8)

@@ -237,6 +237,15 @@ def places(
 
 
 @app.command()
+def posts(people: Annotated[int, typer.Option(min=2)] = 20) -> None:
+    """Thigh angles and rank 1 of three model-based methods, behind a post and under speckle."""
+    from gaitwatch_lab.posts import compared
+
+    for row in compared(people):
+        print(json.dumps(row), flush=True)
+
+
+@app.command()
 def measures(people: Annotated[int, typer.Option(min=1)] = 6) -> None:
     """Gait types and measures of synthetic walkers, through the real model."""
     for found in measuring.synthetic_errors(people, _default_model()):
@@ -475,6 +484,16 @@ def model(
 
     weights = training.segmenter(run.generator(motion, run.REALISM), people, steps, cache)
     common.save_new(out, weights, ".onnx")
+
+
+@train.command()
+def strides(motion: MotionFile, out: Annotated[Path, typer.Argument(metavar="OUT.npz")]) -> None:
+    """Learn the model of motion of `signature = "condensation"`, from synthetic people alone."""
+    common.require_new(out, ".npz")
+    from gaitwatch_lab.modelling.motion import Motion
+    from gaitwatch_lab.training.strides import learnt
+
+    common.save_new(out, learnt(Motion.read(motion)), ".npz")
 
 
 @train.command()

@@ -6,7 +6,7 @@ SILHOUETTE_METHODS = (
     "contour", "procrustes", "pdm", "ellipses", "dtw", "shape-hmm", "arma",
 )  # fmt: skip
 MODEL_METHODS = (
-    "stride", "widths", "pendulum", "oscillator", "walk-run",
-    "joint-pca", "paths", "skeleton", "trapezoids", "hmm",
+    "stride", "widths", "pendulum", "hough", "oscillator", "walk-run",
+    "joint-pca", "paths", "skeleton", "trapezoids", "condensation", "hmm",
 )  # fmt: skip
 NAMES = ("strips", *SILHOUETTE_METHODS, *MODEL_METHODS)

@@ -9,7 +9,7 @@ both legs, where the paper's is a cycle.
 import numpy as np
 
 from gaitwatch.signatures.classic import trapezoids
-from gaitwatch.signatures.classic.common import Cue, legs
+from gaitwatch.signatures.classic.common import Cue, body, legs
 from gaitwatch.signatures.classic.common.markov import Markov
 from gaitwatch.types import Array
 
@@ -24,8 +24,8 @@ def knees(points: Array) -> Array:
 
 def emitted(masks: Array) -> Array:
     """The knees' angles and elevations in each mask, by both ways of finding them."""
-    thighs, shins = np.split(trapezoids.fitted(masks)[:, trapezoids.LEGS], 2, 1)
-    elevations = trapezoids.LENGTHS[-1] * np.cos(shins)
+    thighs, shins = np.split(trapezoids.fitted(masks)[:, body.LEGS], 2, 1)
+    elevations = body.LENGTHS[-1] * np.cos(shins)
     return np.hstack([thighs - shins, elevations, knees(legs.from_masks(masks))])
 
 

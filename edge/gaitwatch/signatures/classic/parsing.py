@@ -25,6 +25,9 @@ MAX_FUSED = 5
 class _StripsToFuse(Strips):
     caution = 0.0
 
+    def summarised(self, description: Arrays) -> Arrays:
+        return description
+
     def similarities(self, fitted: Arrays, description: Arrays) -> Array:
         return self.score(fitted, description, hidden=np.zeros(len(fitted["starts"]) - 1, bool))
 

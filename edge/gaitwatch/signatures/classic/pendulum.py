@@ -3,8 +3,8 @@ gait models for recognition purposes" (2003).
 
 The signature is the spectrum of the thigh's slant, each magnitude weighted by its phase. The paper
 multiplies by the angle, which jumps at half a turn; this multiplies by its cosine and its sine. The
-mean slant and the pendulum's frequency are kept too. The slant is from joints, not from gathered
-edges.
+mean slant and the pendulum's frequency are kept too. The slant is from joints, where `hough`
+gathers edges.
 """
 
 import numpy as np

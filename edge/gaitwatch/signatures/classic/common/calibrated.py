@@ -60,6 +60,9 @@ class Unscaled(Protocol):
 
     def combine(self, one: Arrays, other: Arrays) -> Arrays: ...
 
+    def summarised(self, description: Arrays) -> Arrays:
+        """A finished description, in the form that is quickest to fit and to compare."""
+
     def fit(self, enrolled: Sequence[Enrolled]) -> Arrays: ...
 
     def similarities(self, fitted: Arrays, description: Arrays) -> Array: ...
@@ -89,6 +92,8 @@ class Calibrated:
         )
 
     def fit(self, enrolled: Sequence[Enrolled], earlier: Arrays | None = None) -> Arrays:
+        # Every fold takes each pass again.
+        enrolled = [replace(one, description=self._summarised(one.description)) for one in enrolled]
         fitted = self._fit_parts(enrolled)
         people = enrolled[-1].person + 1
         if people < self.params.min_people:
@@ -135,6 +140,11 @@ class Calibrated:
         caution = min(part.caution for part in self.parts) + self.params.few_deviations / people
         bar = typical + (self.params.match_deviations + caution) * deviation
         return np.array([typical, max(bar, best.max() + deviation / 2)])
+
+    def _summarised(self, description: Arrays) -> Arrays:
+        return prefixed(
+            (n, part.summarised(under(n, description))) for n, part in enumerate(self.parts)
+        )
 
     def _fit_parts(self, enrolled: Sequence[Enrolled]) -> Arrays:
         def own(number: int) -> list[Enrolled]:

@@ -1,7 +1,7 @@
 """A classic method is a cue, which says what to measure, and a matcher, which compares that."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Protocol
 
 import numpy as np
@@ -36,6 +36,12 @@ class Cue:
     mixed_units: bool = False  # so each number of the vector is scaled by how much it varies
     caution: float = 0  # more deviations for a name: with few numbers, strangers come close
     across_gaits: bool = False  # so the classes are people, not each gait and view of theirs
+    track: Callable[[Samples], Array] | None = None  # new rows, from a cycle's in their order
+
+    def samples(self, cycle: Cycle, masks: Array) -> Samples:
+        """What it measures of a cycle, which has these aligned masks."""
+        measured = Samples.of(cycle, self.measure(masks))
+        return replace(measured, rows=self.track(measured)) if self.track else measured
 
 
 def class_means(vectors: Array, classes: Array) -> Array:
@@ -71,13 +77,14 @@ class Classic:
 
     def describe(self, cycle: Cycle) -> Arrays:
         masks = aligned(cycle)
-        return prefixed(
-            enumerate(Samples.of(cycle, cue.measure(masks)).arrays for cue in self.cues)
-        )
+        return prefixed(enumerate(cue.samples(cycle, masks).arrays for cue in self.cues))
 
     def combine(self, one: Arrays, other: Arrays) -> Arrays:
         both = map(Samples.followed_by, self._samples(one), self._samples(other))
         return prefixed(enumerate(each.arrays for each in both))
+
+    def summarised(self, description: Arrays) -> Arrays:
+        return {f"summary.{n}": each for n, each in enumerate(self._summaries(description))}
 
     def fit(self, enrolled: Sequence[Enrolled]) -> Arrays:
         labels = [each.person if self.cues[0].across_gaits else each.group for each in enrolled]
@@ -102,6 +109,8 @@ class Classic:
         return [Samples(**under(n, description)) for n in range(len(self.cues))]
 
     def _summaries(self, description: Arrays) -> list[Array]:
+        if made := under("summary", description):
+            return list(made.values())
         return [self.cues[n].summarise(each) for n, each in enumerate(self._samples(description))]
 
 

@@ -80,16 +80,20 @@ def leans(samples: Samples) -> Array:
     return samples.over_step(4, slant(points[:, [HEAD, SHOULDER]], points[:, [SHOULDER, HIP]]))
 
 
-def as_one_leg(phases: Array, legs: Array) -> tuple[Array, Array]:
-    """Shares of a stride, and the rows of both legs as if they were one leg's.
+def stride_shares(phases: Array) -> Array:
+    """How far through its own stride each leg is, by observation and leg.
 
     Each does what the other did a step before. The front leg has just landed in the first half of
     a step, and is about to in the second.
     """
     within = phases % 1
     landed = within < 0.5
-    shares = np.concatenate([within + ~landed, within + landed]) / 2
-    return shares, np.concatenate([legs[:, 0], legs[:, 1]])
+    return np.asarray(np.column_stack([within + ~landed, within + landed]) / 2)
+
+
+def as_one_leg(phases: Array, legs: Array) -> tuple[Array, Array]:
+    """Shares of a stride, and the rows of both legs as if they were one leg's."""
+    return stride_shares(phases).T.ravel(), np.concatenate([legs[:, 0], legs[:, 1]])
 
 
 def stride_spectrum(samples: Samples, legs: Array, harmonics: int) -> Array:

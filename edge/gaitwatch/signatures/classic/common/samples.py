@@ -72,10 +72,15 @@ class Samples:
         return np.asarray(self.rows[costs.argmin(-1)])
 
 
+def fourier_terms(turns: Array, harmonics: int) -> Array:
+    """On a new last axis, what each number of a `real` spectrum adds to the value at each turn."""
+    angles = 2 * np.pi * np.multiply.outer(turns, np.arange(1, harmonics + 1))
+    return np.concatenate([np.ones((*turns.shape, 1)), np.cos(angles), -np.sin(angles)], -1)
+
+
 def fourier(turns: Array, values: Array, harmonics: int) -> Array:
     """The mean, and then each harmonic as a complex amplitude. The sampling may be uneven."""
-    angles = 2 * np.pi * np.outer(turns, np.arange(1, harmonics + 1))
-    terms = np.hstack([np.ones((len(turns), 1)), np.cos(angles), -np.sin(angles)])
+    terms = fourier_terms(turns, harmonics)
     ridge = RIDGE * len(turns) * np.diag(np.arange(terms.shape[1]) > 0)
     found = np.linalg.solve(terms.T @ terms + ridge, terms.T @ values)
     return np.concatenate([found[:1], found[1 : harmonics + 1] + 1j * found[harmonics + 1 :]])
