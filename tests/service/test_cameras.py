@@ -2,6 +2,7 @@ import json
 import re
 import signal
 import time
+from contextlib import suppress
 
 import numpy as np
 import psutil
@@ -43,15 +44,18 @@ def test_one_camera_stalls_and_another_crashes_while_the_rest_carry_on(gallery, 
     wait_for(lambda: states() == ["ok", "ok", "lost"], "the stream to be reopened")
     faults = sorted((alert["camera"], alert["fault"]) for alert in box.events("alert"))
     assert faults == [("porch", "stalled"), ("shed", "lost")]
-    for decoder in psutil.Process(box.process.pid).children():
-        assert "p@ss" not in " ".join(decoder.cmdline())
-        if "gaitwatch.capture.child" in decoder.cmdline():
-            decoder.send_signal(signal.SIGSEGV)
+    for child in psutil.Process(box.process.pid).children():
+        with suppress(psutil.NoSuchProcess):  # each try at the lost camera has a brief decoder
+            command = child.cmdline()
+            assert "p@ss" not in " ".join(command)
+            if "gaitwatch.capture.child" in command:
+                child.send_signal(signal.SIGSEGV)
     wait_for(lambda: "the decoder crashed (Segmentation fault)" in box.log, "the crash")
     wait_for(lambda: states() == ["ok", "ok", "lost"], "new decoders")
     said = box.status.model_dump_json()
     box.stop()
-    assert box.log.count("shed") <= 3
+    # Once, and once more if the crash caught one of its tries.
+    assert 1 <= box.log.count("camera shed: usb:7: no such camera") <= 2
     assert not re.search("ss#|ss%|admin", said + box.log + box.process.out.read_text())
     assert "Ana" not in outcomes("hall")
 
