@@ -14,7 +14,6 @@ from gaitwatch.types import Array
 LEVELS = 127  # directions are kept in 8 bits
 LEAST_EXPECTED = 0.1  # of someone in a view where others have been seen, and they never have
 OTHER_BEAT = np.pi / 4  # the gap in view that it amounts to, if only one was timed by the sway
-ONE_OUTFIT = 0.45, 0.7  # the usual cosines of one person in other clothes, and in the same
 _UPPER = np.arange(STRIPS) < STRIPS // 2
 # From blocks to four regions: the whitened upper and lower body, and then the embedded ones.
 _WHITENED = np.concatenate([np.tile([1, 1], STRIPS), np.zeros(STRIPS)]) > 0
@@ -23,6 +22,7 @@ _REGIONS = np.array(
     [kind & half for kind in (_WHITENED, ~_WHITENED) for half in (_IS_UPPER, ~_IS_UPPER)]
 )
 REGIONS = (_REGIONS / _REGIONS.sum(1, keepdims=True)).T.astype(np.float32)
+_EMBEDDED_REGIONS = REGIONS[:, 2:]
 _BY_BLOCK = REGIONS.mean(1)
 _OVERALL = _BY_BLOCK.repeat(BLOCK_SIZES)
 
@@ -31,9 +31,9 @@ _OVERALL = _BY_BLOCK.repeat(BLOCK_SIZES)
 class ComparisonParams:
     """How passes are blended. The scale is fitted on top of these, and makes up for a change."""
 
-    temperature: float = 0.1  # a pass whose cosine is this much lower counts 1/e as much
+    temperature: float = 0.15  # a pass whose cosine is this much lower counts 1/e as much
     view_width: float = 0.5  # likewise for the angle between two views, in radians
-    prior_people: float = 3.0  # that the population's average is worth, beside a site's own people
+    prior_people: float = 1.5  # that the population's average is worth, beside a site's own people
     max_quality: float = 2.0  # a longer pass says little more of how someone looks on another day
 
 
@@ -45,7 +45,6 @@ class Templates(NamedTuple):
     view_gaps: Array
     log_steps_s: Array
     hazes: Array
-    outfits: Array  # about how many are enrolled in this view
     qualities: Array
     has_gait: Array
 
@@ -53,23 +52,14 @@ class Templates(NamedTuple):
 def packed(signatures: Sequence[Signature], owners: Sequence[int]) -> Arrays:
     """Everyone's passes, a row each, in the order of their owners."""
     levels = np.array([np.rint(LEVELS * each.direction).astype(np.int8) for each in signatures])
-    starts = np.searchsorted(owners, np.arange(owners[-1] + 2))
     return {
         "levels": levels,
-        "shares": np.concatenate([*map(_shares, np.split(levels, starts[1:-1]))]),
         "sketches": levels[:, EMBEDDED].astype(np.float32),
         "lengths": np.array([each.lengths for each in signatures]),
         "views": np.array([each.view for each in signatures]),
         "summaries": np.array([each.summary for each in signatures]),
-        "starts": starts,
+        "starts": np.searchsorted(owners, np.arange(owners[-1] + 2)),
     }
-
-
-def _shares(levels: Array) -> Array:
-    """For each of one person's passes, its share of an outfit: a third, if two others are alike."""
-    directions = levels * np.float32(1 / LEVELS)
-    alike = np.interp(directions @ (directions * _OVERALL).T, ONE_OUTFIT, (0, 1))
-    return np.asarray(1 / alike.sum(1))
 
 
 def in_order(passes: Arrays, probe: Signature, hidden: Array) -> Array:
@@ -98,20 +88,20 @@ def cues_of(
     energies = by_block(templates.directions**2)
     shared = by_block(templates.directions * probe.direction) * templates.lengths * probe.lengths
     squares = np.maximum(energies * templates.lengths**2 + probe.lengths**2 - 2 * shared, 1e-3)
+    log_sizes = np.log(templates.lengths * probe.lengths)
     qualities = np.empty((len(people), 3))
     qualities[:, :2] = probe.summary.quality, probe.summary.observations
     qualities[:, 2] = templates.qualities
     return Cues(
         cosines=cosines @ REGIONS,
-        log_distances=np.log(squares / (templates.lengths * probe.lengths)) @ REGIONS / 2,
-        remoteness=np.log(templates.lengths * probe.lengths) @ REGIONS.mean(1) / 2,
+        log_distances=(np.log(squares) - log_sizes) @ _EMBEDDED_REGIONS / 2,
+        remoteness=log_sizes @ _BY_BLOCK / 2,
         people=np.full(len(people), len(people)),
         pace_gaps=abs(templates.log_steps_s - probe.summary.log_step_s),
         known=known,
         crowding=(centres * templates.directions) @ _OVERALL,
         rivalry=centres @ (probe.direction * _OVERALL),
         coherence=energies @ _BY_BLOCK,
-        outfits=templates.outfits,
         pitches=np.full(len(people), probe.view[1]),
         view_gaps=templates.view_gaps,
         expected=np.maximum(1 - in_view.max() + in_view, LEAST_EXPECTED),
@@ -152,7 +142,6 @@ def _templates(
         view_gaps=weights @ view_gaps,
         log_steps_s=weights @ log_steps_s,
         hazes=weights @ hazes,
-        outfits=np.maximum(np.add.reduceat(passes["shares"][rows] * in_view, starts), 1),
         qualities=totals,
         has_gait=np.maximum.reduceat(is_same_gait, starts),
     )

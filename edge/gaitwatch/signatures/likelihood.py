@@ -24,9 +24,7 @@ class Cues(NamedTuple):
     """How a probe compares with some people, a row for each."""
 
     cosines: Array  # by region, about the site's average walker
-    log_distances: (
-        Array  # by region, as shares of how far the two are from the population's average
-    )
+    log_distances: Array  # by embedded region, as shares of how far the two are from the average
     remoteness: Array  # the log of how far; if it is unusual either way, cosines mean less
     pace_gaps: Array
     known: Array  # the share of the site's average that was seen there
@@ -34,7 +32,6 @@ class Cues(NamedTuple):
     rivalry: Array  # how like the other people the probe is
     coherence: Array  # how well their own passes agree; 1 if only one counts
     people: Array  # who are compared
-    outfits: Array  # each is one more chance of a likeness
     pitches: Array  # of the camera; from above, people look more alike
     view_gaps: Array
     expected: Array  # in that view, beside whoever has been seen nearest to it
@@ -64,7 +61,7 @@ class Design(NamedTuple):
         sharpened = blur * cues.cosines.mean(1)
         remoteness = cues.remoteness - usual_remoteness
         household = cues.known, cues.crowding, cues.rivalry, cues.coherence
-        counts = np.log([cues.outfits, cues.people, cues.qualities[:, 1]])
+        counts = np.log([cues.people, cues.qualities[:, 1]])
         oddness = np.minimum(remoteness, 0), np.maximum(remoteness, 0), cues.is_run
         return cls(
             likeness=np.column_stack([cues.cosines, -cues.log_distances, pace, sharpened, ones]),

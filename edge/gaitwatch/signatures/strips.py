@@ -34,7 +34,7 @@ class Strips:
 
     @property
     def version(self) -> str:
-        return tuned(f"strips-5-{self.population.digest}", self.params, ComparisonParams())
+        return tuned(f"strips-6-{self.population.digest}", self.params, ComparisonParams())
 
     def describe(self, cycle: Cycle) -> Arrays:
         if cycle not in _DESCRIPTIONS:

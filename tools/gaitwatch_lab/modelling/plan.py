@@ -32,6 +32,7 @@ class Entry(Settings):
     fps: float = Field(25, gt=0)
     only: str | None = None  # tests for the passes that are used at all
     enrol: list[str] = Field(min_length=1)  # tests, each a way to enrol a household
+    taught: str | None = None  # tests, for passes that are added to each of those
     mixed: float = Field(0, ge=0, le=1)
     by: str = "condition"
     fixed_camera: bool = False
@@ -58,7 +59,8 @@ class Plan(Settings):
         """Each pass is tracked as `identify` would, and as `enrol` would if it may be enrolled."""
         for entry in self.site:
             everything, wanted = _listed(entry)
-            rules = [chosen(wanted, tests) for tests in entry.enrol]
+            taught = chosen(wanted, entry.taught) if entry.taught else []
+            rules = [chosen(wanted, tests) + taught for tests in entry.enrol]
             enrolled = list(dict.fromkeys(each for rule in rules for each in rule))
             probes = _tracks(entry, everything, wanted, cache)
             to_enrol = _tracks(entry, everything, enrolled, cache, careful=True)

@@ -15,9 +15,16 @@ from gaitwatch_lab.modelling.households import Group, Trial
 
 # The loss is taken at two prior odds of a resident, to suit the two thresholds.
 PRIORS = 0.03, 0.75
-# By likeness, where the explanations start: the whole body, the upper body and the legs.
-START = np.array([[1, 1] * 4 + [1, 1], [2, 0.2] * 4 + [1, 1], [0.2, 2] * 4 + [2, 1]]).T
-RIDGE = 2e-5
+# Where each explanation's weights start, by term of the likeness.
+START = np.array(
+    [
+        [1, 1, 1, 1, 1, 1, 1, 1],  # the whole body
+        [2, 0.2, 2, 0.2, 2, 0.2, 1, 1],  # the upper body
+        [0.2, 2, 0.2, 2, 0.2, 2, 2, 1],  # the legs, as they are learnt
+        [1, 2, 0.5, 0.2, 0.5, 1, 0.5, 1],  # the legs, as they are whitened
+    ]
+).T
+RIDGE = 2e-4  # less fits these sites better, and names more strangers at one that is left out
 ITERATIONS = 100
 # Most impostors are so unlike that they teach nothing, and only a sample of those is used.
 HARD, EASY_SAMPLE = 0.93, 0.05
@@ -66,6 +73,9 @@ def _regressed(design: Design, fits: Tensor, signs: Tensor, shares: Sequence[Ten
     means, deviations = terms.mean(0), terms.std(0)[:, None] + 1e-6
     setting_means, setting_deviations = design.setting.mean(0), design.setting.std(0) + 1e-6
 
+    # A term that is seldom there, such as blur, has few trials to hold it up against the ridge.
+    presence, setting_presence = ((each != 0).double().mean(0) for each in (terms, design.setting))
+
     def parameter(values: object) -> Tensor:
         return torch.tensor(np.ascontiguousarray(values, float), requires_grad=True)
 
@@ -90,7 +100,7 @@ def _regressed(design: Design, fits: Tensor, signs: Tensor, shares: Sequence[Ten
         optimiser.zero_grad()
         stature = (ALTERED + (1 - ALTERED) * credit.sigmoid() * fits.nan_to_num()).log()
         ratios = combined(design, weights(), torch) + torch.where(fits.isnan(), 0, stature)
-        size = sum((each**2).sum() for each in (roots**2, setting, doubt_roots**2))
+        size = presence @ (roots**4).sum(1) + setting_presence @ setting**2 + (doubt_roots**4).sum()
         errors = [_cross_entropy(ratios, signs, *each) for each in zip(shares, PRIORS, strict=True)]
         total = torch.stack(errors).sum() + RIDGE * size
         torch.autograd.backward(total)

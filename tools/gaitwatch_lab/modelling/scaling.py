@@ -88,9 +88,8 @@ def _is_in_view(person: str, stages: list[Comparison]) -> bool:
     )
 
 
-Groups = dict[
-    Group, Array
-]  # rows of each trial's best log-likelihood ratio, and its gallery's size
+# Rows of each trial's best log-likelihood ratio, and its gallery's size.
+Groups = dict[Group, Array]
 
 
 def _grouped(judged: Iterable[tuple[Trial, list[Comparison]]], scale: Scale) -> Groups:
