@@ -210,7 +210,7 @@ class FallParams:
     begun_drop: float = 0.1
     suspect_drop: float = 0.3
     lost_drop: float = 0.17  # enough to suspect, if the track is lost on the way
-    tipping_drop: float = 0.03  # likewise, if their trunk was tipping
+    tipping_drop: float = 0.015  # likewise, if their trunk was tipping
     low_drop: float = 0.45  # a fall, if they lie
     flat_drop: float = 0.7  # a fall in any pose
     max_drop_per_shrink: float = 2  # a box that moves down and keeps its height has not dropped
