@@ -165,6 +165,19 @@ def test_a_real_walker_at_dusk_gives_a_whole_pass(data, model):
     assert event["gait"] in WALKING
 
 
+def test_legs_that_vanish_for_a_moment_do_not_shrink_her(model, index):
+    def losing_her_legs(frames):
+        empty = next(scene().frames()).image
+        for frame in frames:
+            if 3 <= frame.time_s < 3.25:
+                frame.image[FLOOR_ROW - 45 :] = empty[FLOOR_ROW - 45 :]
+            yield frame
+
+    event, walk = the_pass(losing_her_legs(scene().frames()), model, index)
+    assert event.person == "Ana"
+    assert min(body.box.height for body in walk.bodies) > 0.85 * walk.height
+
+
 @pytest.mark.parametrize(("gain", "noise", "fault"), [(0.22, 5, None), (0.2, 30, "dark")])
 def test_the_box_says_when_noise_drowns_the_picture(gain, noise, fault):
     detector = TamperDetector()

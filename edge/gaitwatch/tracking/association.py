@@ -64,6 +64,9 @@ class Association:
         body, presence = self._segment(job.box, self.params.verified_ratio)
         if (presence or 0) < self.params.trusted_presence:
             body = None
+        if body and self._is_part(body, track):
+            track.note_segmented(now_s, 1 / self.demands.segmenter_rate(track), has_failed=False)
+            return
         is_sure = (presence or 0) > self.params.sure_presence
         if not (body and is_sure and self.tracks.part_of(body) is track):
             body = self._fitting(body, track.box, self.params.verified_ratio if is_sure else None)
@@ -82,6 +85,12 @@ class Association:
             self.scheduler.charge(Task.DETECT)
             track.await_verdict(now_s, self.observer.verify(self.demands.frame, body.box))
         self._assign(track, None if track.is_refuted else body)
+
+    def _is_part(self, body: Body, track: TrackState) -> bool:
+        """No walker shrinks so fast. Were it believed, the next crop would cut off the rest."""
+        is_short = body.box.height < self.params.dwindled_ratio * track.box.height
+        is_sudden = body.time_s - track.body.time_s < self.params.sudden_s
+        return is_short and is_sudden and track.template.crosses
 
     def _run_blazepose(self, track: TrackState, job: Job) -> None:
         observation = self._observe(job.task, job.box)

@@ -102,6 +102,9 @@ class AssociationParams:
     min_joint: float = 0.25  # the confidence of the shoulders, hips and knees, to start a track
     trusted_presence: float = 0.7  # of the segmenter; with less, BlazePose is asked
     sure_presence: float = 0.9  # of the segmenter, which then counts as verified for the height
+    # A body under this share of a walker's height is taken for a part of them, for so long.
+    dwindled_ratio: float = 0.7
+    sudden_s: float = 0.4
     overlapped_ratio: float = 1.25
     agreeing_ratio: float = 1.1  # between the two models
     segmenter_share: float = 0.25  # of an enrolled mask
