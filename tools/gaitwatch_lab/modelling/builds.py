@@ -1,16 +1,15 @@
-"""Bodies from Anny, a parametric model (NAVER, Apache-2.0, on MakeHuman's CC0 shapes).
+"""Anny's bodies, made simple enough to dress and to draw by the thousand.
 
 Each segment is kept as a stack of rings. A ring has the outermost point in each of `OUTWARDS`, in
 body heights from the segment's joint: forwards, up and to the left. Limbs hang straight down.
 """
 
 from dataclasses import dataclass
-from functools import cache
-from typing import Any
 
 import numpy as np
 
 from gaitwatch.types import Array
+from gaitwatch_lab.bodies import MIN_WEIGHT, random_phenotype, rest_pose, skin_weights
 from gaitwatch_lab.modelling.params import Realism, Values
 
 _ANGLES = np.linspace(0, 2 * np.pi, 12, endpoint=False)
@@ -34,26 +33,10 @@ BEARERS = {
     "foot": "shin",
     "forearm": "upper_arm",
 }
-VISIBLE = (
-    "torso",
-    "hip",
-    "stomach",
-    "buttocks",
-    "neck",
-    "head",
-    "leg",
-    "calf",
-    "thigh",
-    "knee",
-    "arm",
-)
-MIN_WEIGHT = 0.3  # of a segment's bones, for a vertex to belong to it
 SLAB = 0.3  # either side of a ring, as a share of the way to the next
 # On Anny's scale of age.
 CHILD, ADULT, OLD = (0.25, 0.5), (0.6, 0.85), (0.88, 1)
 AGE_SHARES = 0.1, 0.78, 0.12
-PHENOTYPES = 0.15, 0.85
-LOCAL_CHANGE = 0.45
 
 
 @dataclass(frozen=True)
@@ -112,10 +95,13 @@ def build_of(seed: int) -> Build:
     """A random child, adult or old person."""
     random = np.random.default_rng(seed)
     ages = (CHILD, ADULT, OLD)[random.choice(3, p=AGE_SHARES)]
-    points, heads = _rest_pose(random, random.uniform(*ages))
+    age = random.uniform(*ages)
+    phenotype = random_phenotype(random) | {"age": age, "gender": random.uniform()}
+    points, heads = rest_pose(phenotype, random)
     rings, lengths = {}, {}
-    for name, (_, joint, end, count) in SEGMENTS.items():
-        local = points[_vertices(name)] - heads[joint]
+    for name, (bones, joint, end, count) in SEGMENTS.items():
+        side = ".L" if joint.endswith(".L") else ""
+        local = points[skin_weights(bones, side) > MIN_WEIGHT] - heads[joint]
         if end:
             along = heads[end] - heads[joint]
             lengths[name] = np.linalg.norm(along) * np.array([0, -1.0, 0])
@@ -130,45 +116,6 @@ def build_of(seed: int) -> Build:
         "forearm": lengths["upper_arm"],
     }
     return Build(rings, joints, ages == OLD)
-
-
-@cache
-def _model() -> Any:
-    import anny  # it and torch take seconds to load
-    import torch
-
-    return anny.Anny(local_changes="default").to(dtype=torch.float32).requires_grad_(False)
-
-
-def _rest_pose(random: np.random.Generator, age: float) -> tuple[Array, dict[str, Array]]:
-    """The vertices, and the head of each bone."""
-    model = _model()
-    phenotype = {name: random.uniform(*PHENOTYPES) for name in model.phenotype_labels}
-    phenotype |= {"age": age, "gender": random.uniform()}
-    sizes: dict[str, float] = {}  # shared by left and right
-    changes = {}
-    for name in model.local_change_labels:
-        if any(word in name for word in VISIBLE) and "trans" not in name and "angle" not in name:
-            both = name.removeprefix("l-").removeprefix("r-")
-            changes[name] = sizes.setdefault(both, random.uniform(-LOCAL_CHANGE, LOCAL_CHANGE))
-    rest = model(phenotype_kwargs=phenotype, local_changes_kwargs=changes)
-    # Anny has x to the left, y backwards and z up.
-    points = rest["rest_vertices"][0].numpy()[:, [1, 2, 0]] * (-1, 1, 1)
-    heads = rest["rest_bone_heads"][0].numpy()[:, [1, 2, 0]] * (-1, 1, 1)
-    height = np.ptp(points[:, 1])
-    return points / height, dict(zip(model.bone_labels, heads / height, strict=True))
-
-
-@cache
-def _vertices(segment: str) -> Array:
-    model = _model()
-    bones, joint, *_ = SEGMENTS[segment]
-    side = ".L" if joint.endswith(".L") else ""
-    is_own = np.array(
-        [name.startswith(bones) and name.endswith(side) for name in model.bone_labels]
-    )
-    weights = is_own[model.vertex_bone_indices.numpy()] * model.vertex_bone_weights.numpy()
-    return np.flatnonzero(weights.sum(1) > MIN_WEIGHT)
 
 
 def _hanging(along: Array) -> Array:

@@ -1,21 +1,15 @@
-"""Synthetic walkers with the flesh of Anny.
-
-Anny is a parametric body by NAVER (Apache-2.0), on MakeHuman's CC0 shapes.
-"""
+"""Synthetic walkers with the flesh of Anny's bodies."""
 
 import math
-from functools import cache
-from typing import Any
 
-import anny
 import numpy as np
-import torch
 
 from gaitwatch.synthetic import Walk
 from gaitwatch.synthetic.camera import Pinhole
 from gaitwatch.synthetic.figure import Figure, Pose
 from gaitwatch.synthetic.skeleton import as_xyz
 from gaitwatch.types import Array
+from gaitwatch_lab.bodies import MIN_WEIGHT, VISIBLE, random_phenotype, rest_pose, skin_weights
 
 # Each segment: prefixes of its bones' names; its two ends on Anny, and on the walker; its slices.
 LIMBS = [
@@ -39,29 +33,11 @@ SEGMENTS = [
     for rows, suffix, side in ((LIMBS, ".L", "left_"), (LIMBS, ".R", "right_"), (TRUNK, "", ""))
     for bones, rest, posed, slices in rows
 ]
-VISIBLE = (
-    "torso",
-    "hip",
-    "stomach",
-    "buttocks",
-    "neck",
-    "head",
-    "leg",
-    "calf",
-    "thigh",
-    "knee",
-    "foot-scale",
-    "arm",
-)
+ADULT = 0.55, 0.95  # on Anny's scale of age
 AROUND = np.array(
     [(math.cos(angle), math.sin(angle)) for angle in np.linspace(0, math.tau, 20, endpoint=False)]
 )
 OUTWARDS = np.random.default_rng(0).normal(size=(64, 3))
-
-
-@cache
-def _model() -> Any:
-    return anny.Anny(local_changes="default").to(dtype=torch.float32)
 
 
 def _frames(ends: Array, left: Array) -> Array:
@@ -77,40 +53,17 @@ class Flesh:
     """One person's surface, as the outermost points of slices that are each nearly convex."""
 
     def __init__(self, seed: int) -> None:
-        model = _model()
         random = np.random.default_rng(seed)
-        build = {name: random.uniform(0.15, 0.85) for name in model.phenotype_labels}
-        build |= {"age": random.uniform(0.55, 0.95), "gender": random.uniform(0, 1)}
-        sizes: dict[str, float] = {}  # shared by left and right
-        changes = {
-            name: sizes.setdefault(
-                name.removeprefix("l-").removeprefix("r-"), random.uniform(-0.45, 0.45)
-            )
-            for name in model.local_change_labels
-            if any(word in name for word in VISIBLE) and "trans" not in name and "angle" not in name
-        }
-        with torch.no_grad():
-            rest = model(phenotype_kwargs=build, local_changes_kwargs=changes)
-        # Anny has x to the left, y backwards and z up. Here they are forwards, up and left.
-        points, heads = (
-            rest[name][0].numpy()[:, [1, 2, 0]] * (-1, 1, 1)
-            for name in ("rest_vertices", "rest_bone_heads")
-        )
-        names = list(model.bone_labels)
-        height = np.ptp(points[:, 1])
-        owners = [
-            next(n for n, s in enumerate(SEGMENTS) if b.startswith(s[0]) and b.endswith(s[1]))
-            for b in names
-        ]
-        of_bones = np.eye(len(SEGMENTS))[owners][model.vertex_bone_indices.numpy()]
-        weights = (of_bones * model.vertex_bone_weights.numpy()[..., None]).sum(1)
-        ends = heads[[[names.index(end) for end in segment[2]] for segment in SEGMENTS]] / height
-        local = np.einsum(
-            "svi,sij->svj", points / height - ends[:, :1], _frames(ends, np.array([0, 0, 1.0]))
-        )
+        phenotype = random_phenotype(random)
+        phenotype |= {"age": random.uniform(*ADULT), "gender": random.uniform()}
+        points, heads = rest_pose(phenotype, random, (*VISIBLE, "foot-scale"))
+        weights = np.column_stack([skin_weights(bones, side) for bones, side, *_ in SEGMENTS])
+        ends = np.array([[heads[end] for end in segment[2]] for segment in SEGMENTS])
+        frames = _frames(ends, np.array([0, 0, 1.0]))
+        local = np.einsum("svi,sij->svj", points - ends[:, :1], frames)
         chosen = []
         for number, (*_, slices) in enumerate(SEGMENTS):
-            own = np.flatnonzero(weights[:, number] > 0.3)
+            own = np.flatnonzero(weights[:, number] > MIN_WEIGHT)
             along = local[number, own, 0]
             places = (along - along.min()) / np.ptp(along) * slices
             for start in range(slices):
