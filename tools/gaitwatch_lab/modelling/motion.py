@@ -68,6 +68,8 @@ class Motion:
     @classmethod
     def read(cls, archive: Path) -> "Motion":
         """From a tar of SUBJECT_TRIAL.npz, each with `pos`, `rot`, `joints` and `fps`."""
+        if not tarfile.is_tarfile(archive):
+            raise GaitwatchError(f"{archive}: it is not a tar of motion-captured walks")
         subjects: dict[str, list[tuple[float, Array]]] = defaultdict(list)
         with tarfile.open(archive) as members:
             for member in members:
