@@ -12,7 +12,7 @@ from gaitwatch.cli.main import app
 from gaitwatch.events import Fault, Reason
 from gaitwatch.service.settings import ServiceSettings
 from gaitwatch.system.settings import Secret
-from gaitwatch_lab.main import app as lab_app
+from gaitwatch_lab.cli.main import app as lab_app
 
 ROOT = Path(__file__).parents[1]
 DOCS = ROOT / "docs"

@@ -17,7 +17,7 @@ from gaitwatch.inference.masks import body_from_mask
 from gaitwatch.pipeline import PipelineSettings
 from gaitwatch.synthetic import Scene, Walker, crossing
 from gaitwatch.types import GaitwatchError
-from gaitwatch_lab.main import app
+from gaitwatch_lab.cli.main import app
 from gaitwatch_lab.volume import trial
 from gaitwatch_lab.volume.clips import footage_of, legs_in
 from gaitwatch_lab.volume.method import VOXEL_M, View, Volume

@@ -34,11 +34,14 @@ PACKAGE = Path(str(files("gaitwatch")))
 MODELS = Path(str(files("gaitwatch_models") / "small.onnx")).parent
 # Folders that have no say in a track, so that work on them keeps the cache. Any other code counts.
 AFTER_TRACKING = (
+    "animation",
     "cli",
     "diagnostics",
     "enrolment",
     "gallery",
+    "history",
     "recognition",
+    "review",
     "service",
     "signatures",
     "sync",

@@ -102,7 +102,7 @@ def _regressed(design: Design, fits: Tensor, signs: Tensor, shares: Sequence[Ten
         ratios = combined(design, weights(), torch) + torch.where(fits.isnan(), 0, stature)
         size = presence @ (roots**4).sum(1) + setting_presence @ setting**2 + (doubt_roots**4).sum()
         errors = [_cross_entropy(ratios, signs, *each) for each in zip(shares, PRIORS, strict=True)]
-        total = torch.stack(errors).sum() + RIDGE * size
+        total: Tensor = torch.stack(errors).sum() + RIDGE * size
         torch.autograd.backward(total)
         return total
 

@@ -1,0 +1,1 @@
+"""Options and printing. Nothing else in the lab imports the box's commands."""
