@@ -2,6 +2,7 @@
 
 import multiprocessing
 import os
+import secrets
 import subprocess
 import sys
 import time
@@ -91,7 +92,17 @@ def bench(
                 rounded = {key: round(figure, 2) for key, figure in figures.items()}
                 yield {"scene": video.name, "graph": graph, **rounded}
         walker = next(each.path for each in videos if each.walks)
-        yield {**_daemon(Gallery(gallery), walker, broker, overrides), "people": people}
+        for features, extra in (("default", ()), ("owner's", _owners_features(folder))):
+            figures = _daemon(Gallery(gallery), walker, broker, [*overrides, *extra])
+            yield {"features": features, **figures, "people": people}
+
+
+def _owners_features(folder: Path) -> list[str]:
+    """Settings that turn on history, review with pictures, and the page."""
+    token = folder / "web-token"
+    token.write_text(secrets.token_hex())
+    page = ["web.enabled=true", f"web.port={rig.free_port()}", f"web.token.file={token}"]
+    return ["history.days=30", "review.hours=48", "review.pictures=true", *page]
 
 
 def _process(*, arm: bool) -> ProcessPoolExecutor:
