@@ -22,9 +22,9 @@ from gaitwatch_lab.modelling.households import (
 from gaitwatch_lab.modelling.outcomes import log_ratios
 from gaitwatch_lab.modelling.regression import weights_of
 
-# The stated rates. They hold at the worst site, and leave room for people and cameras unseen.
-STRANGERS_NAMED = 0.008
-CALLED_STRANGERS = {False: 0.025, True: 0.05}  # by whether the gallery is more than a household
+# The stated rates, at the worst site. People who are left out then get about 1 % and 3 %.
+STRANGERS_NAMED = 0.006
+CALLED_STRANGERS = {False: 0.018, True: 0.05}  # by whether the gallery is more than a household
 ATTENTION = 0.7  # more, or more fits, named too many strangers among people who were left out
 SLOPES = np.linspace(0, 1, 11)
 ROUGH_STATURE = StatureScale(within=0.01, between=0.05)
