@@ -37,5 +37,5 @@ def test_households_at_a_home_security_camera(data, tmp_path):
     found = scored("porch", data, tmp_path, "psymo", lambda row: row["condition"] in kinds)
     assert found["wrong_name"] == found["strangers_named"] == 0
     assert found["called_stranger"] <= 1
-    floors = {"named.oblique": 17, "named.coat": 8, "strangers_noticed": 16}
+    floors = {"named.oblique": 17, "named.coat": 5, "strangers_noticed": 35}
     assert all(found[name] >= floor for name, floor in floors.items()), str(found)

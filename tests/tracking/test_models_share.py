@@ -81,7 +81,7 @@ def test_blazepose_stays_on_a_close_call_and_leaves_a_plain_stranger(model, blaz
         assert len(set(scores)) == len(scores) > 1
         return counting.runs
 
-    assert runs() < 0.65 * runs(unknown_score=-50)
+    assert runs(unknown_score=2) < 0.65 * runs(unknown_score=-50)
 
 
 def test_blazepose_enrols_from_every_frame_with_the_segmenters_help_whatever_the_budget(model):
