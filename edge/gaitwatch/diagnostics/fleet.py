@@ -11,7 +11,6 @@ from gaitwatch.gallery.store import Gallery
 from gaitwatch.service import hosting
 from gaitwatch.service.fleet_alerts import Condition
 from gaitwatch.service.mqtt.broker import MAX_MESSAGE_BYTES, Broker
-from gaitwatch.service.mqtt.session import BrokerError
 from gaitwatch.service.mqtt_settings import MqttSettings
 from gaitwatch.sync.host import BoxRecord, Host, HostRecord
 from gaitwatch.system import clock
@@ -144,9 +143,8 @@ def _retained(broker: Broker) -> dict[tuple[str, str], bytes]:
         session.subscribe(["gaitwatch/+/availability", "gaitwatch/+/status"])
         count = -1
         until_s = time.monotonic() + LONGEST_WAIT_S
-        while session.is_busy or (count != len(heard) and time.monotonic() < until_s):
+        while count != len(heard) and time.monotonic() < until_s:
             count = len(heard)
             time.sleep(QUIET_S)
-        if not session.is_open:  # what was heard may be only a part
-            raise BrokerError(f"{broker.name}: the connection was lost")
+            session.catch_up()  # a busy broker is silent too
     return heard

@@ -25,6 +25,7 @@ READ_BACK_S = 2
 CLOSE_PATIENCE_S = 1
 CONNECTION_ID = 0  # stands for a message's id, in the answer to connecting
 NO_ID = -1
+UNUSED_TOPIC = "gaitwatch/unused"
 
 # Takes topic, payload, and whether it was retained.
 # It runs on the network thread, so it must be quick and must not raise.
@@ -72,6 +73,7 @@ class Session:
         client.on_connect = self._on_connect
         client.on_publish = self._on_publish
         client.on_subscribe = self._on_subscribe
+        client.on_unsubscribe = self._on_unsubscribe
         client.on_disconnect = self._on_disconnect
         client.on_message = self._on_message
         limits = _limits(client.max_bytes) if client.protocol == MQTTv5 else None
@@ -86,11 +88,6 @@ class Session:
                 f"{self._name}: cannot connect: {error.strerror or 'no answer'}"
             ) from None
         self._greet()
-
-    @property
-    def is_busy(self) -> bool:
-        """Whether an oversized message is holding up those behind it."""
-        return self.is_open and self._client.is_discarding
 
     def _greet(self) -> None:
         def start() -> int:
@@ -162,6 +159,11 @@ class Session:
             return self._client.subscribe(topic, options=options)[1] or NO_ID
         return self._client.subscribe(topic, qos)[1] or NO_ID
 
+    def catch_up(self) -> None:
+        """Return once all that the broker had ready to send has arrived."""
+        # Any login may leave a topic that it never joined, and the answer waits its turn.
+        self._ask(lambda: self._client.unsubscribe(UNUSED_TOPIC)[1] or NO_ID)
+
     def close(self) -> None:
         """Hang up, and end the network thread."""
         self._client.disconnect()
@@ -196,7 +198,7 @@ class Session:
     def _wait_in_line(self, until: Callable[[], bool], timeout_s: float) -> None:
         """For something from the broker, for as long as the connection lasts."""
         while not self._wait(lambda: until() or not self.is_open, timeout_s):
-            if not self.is_busy:
+            if not self._client.is_discarding:  # an oversized message holds up those behind it
                 return
 
     def _on_connect(
@@ -210,6 +212,9 @@ class Session:
 
     def _on_subscribe(self, _client: Any, _data: Any, number: int, codes: Any, _more: Any) -> None:
         self._answered(number, codes[0])
+
+    def _on_unsubscribe(self, _client: Any, _data: Any, number: int, *_: Any) -> None:
+        self._answered(number, ReasonCode(PacketTypes.UNSUBACK))
 
     def _on_message(self, client: Any, _data: Any, message: MQTTMessage) -> None:
         if client.is_oversized:
