@@ -83,6 +83,9 @@ class Bound:
                 self._graph.fall_back(session, error)
 
     def _run_on(self, session: Any) -> list[Array]:
+        if not self.outputs:  # only a run tells their sizes
+            self.outputs = session.run(None, {self._name: self.input})
+            return self.outputs
         if session is not self._session:
             self._bind(session)
         # Each time, since this is what copies it to a GPU.
@@ -91,8 +94,6 @@ class Bound:
         return self.outputs
 
     def _bind(self, session: Any) -> None:
-        if not self.outputs:
-            self.outputs = session.run(None, {self._name: np.zeros_like(self.input)})
         self._binding = session.io_binding()
         self._session = session
         for output, array in zip(session.get_outputs(), self.outputs, strict=True):
