@@ -33,6 +33,16 @@ def test_a_walker_is_followed_densely_with_a_few_runs_of_blazepose(model, rate):
     assert counting.runs <= 4 + 5  # the first are the sweep of the empty scene
 
 
+def test_no_frame_waits_for_the_whole_sweep_of_a_scene_that_was_still(model):
+    settings = PipelineSettings()
+    pipeline = Pipeline(settings, model)
+    controls = Controls(Index(STRIPS), settings.model.max_rate)
+    frames = Scene([crossing(ANA, start_s=1)], SMALL).frames()
+    runs = [pipeline.step(frame, controls).usage.runs for frame in frames]
+    assert sum(runs) >= 4
+    assert max(runs) == 1
+
+
 @pytest.mark.parametrize(
     "walk",
     [
@@ -110,5 +120,6 @@ def test_blazepose_enrols_from_every_frame_with_the_segmenters_help_whatever_the
 def test_no_picture_or_silhouette_stays_in_a_models_buffers(model):
     frames = Scene([crossing(ANA, start_s=1)], SMALL, duration_s=3).frames()
     assert watch(frames, model, model={"small": "always"})[1][0].bodies[-1].origin == "foreground"
-    bound = shared_segmenter()._graph.bound(1, 6, *CROP)
+    bound = shared_segmenter()._graph.bound(1, *CROP, 9)
+    assert bound.outputs  # so these are the buffers that were used
     assert not any(array.any() for array in (bound.input, *bound.outputs))

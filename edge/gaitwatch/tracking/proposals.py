@@ -154,9 +154,13 @@ class Proposals:
         self._blobs = []
         self._places = []
 
-    def sweep(self, view: Box, now_s: float) -> None:
-        """Tries the whole frame, for people who are in the background's first picture."""
+    def sweep(self, view: Box, now_s: float, still_s: float) -> None:
+        """Tries the whole frame, for people who are in the background's first picture.
+
+        All at once, it would stall a small box. Whoever has kept still for `still_s` can wait.
+        """
         params = self._params
+        gap_s = min(params.sweep_gap_share * still_s, params.max_sweep_gap_s)
         height = params.sweep_height * view.height
         count = min(
             math.ceil(params.sweeps_per_height * view.width / view.height), params.max_sweeps
@@ -164,7 +168,9 @@ class Proposals:
         middles = (view.width * (n + 0.5) / count for n in range(count))
         boxes = [Box.around(x, view.y, params.sweep_aspect * height, height) for x in middles]
         boxes.sort(key=lambda box: abs(box.x - view.x))
-        self._places = [Proposal(box, params) for box in boxes]
+        self._places = [
+            Proposal(box, params, seen_s=now_s + n * gap_s) for n, box in enumerate(boxes)
+        ]
         self._blobs = []
         self._swept_s = now_s
 
@@ -198,7 +204,7 @@ class Proposals:
             if not each.misses or now_s - each.seen_s < self._params.forget_hint_s
         ]
         hints = [each for each in self._places if each.misses]
-        swept = [each for each in self._places if not each.misses]
+        swept = [each for each in self._places if not each.misses and each.seen_s <= now_s]
         queue = hints + blobs + swept
         # Just after a sweep, any blob may be someone who was in the first picture. Later, rain
         # must not hold the sweep up.

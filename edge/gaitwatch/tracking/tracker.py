@@ -182,7 +182,8 @@ class Tracker:
         blobs = self._extractor.blobs(self._foreground, explained)
         watched = [blob for blob in blobs if not self._places.is_ignored(blob.box, frame.view)]
         if not self._is_swept and (blobs or self._has_stirred()):  # a still picture can wait
-            self._proposals.sweep(frame.view, frame.time_s)
+            still_s = self._extractor.background_age_s(frame.time_s)
+            self._proposals.sweep(frame.view, frame.time_s, still_s)
             self._is_swept = True
         self._proposals.update(watched, frame.time_s)
 
