@@ -84,7 +84,7 @@ class Bound:
 
     def _run_on(self, session: Any) -> list[Array]:
         if not self.outputs:  # only a run tells their sizes
-            self.outputs = session.run(None, {self._name: self.input})
+            self.outputs = list(session.run(None, {self._name: self.input}))
             return self.outputs
         if session is not self._session:
             self._bind(session)
