@@ -150,8 +150,8 @@ class ProposalParams:
     sweep_aspect: float = 0.8
     sweeps_per_height: float = 2.2  # across the frame
     max_sweeps: int = 8
-    sweep_gap_share: float = 0.5  # between its places, of the time for which nothing stirred
-    max_sweep_gap_s: float = 0.3
+    prompt_sweep_s: float = 0.25  # whoever stirs so soon is under way, and must be found at once
+    max_sweep_gap_s: float = 0.3  # between its places, otherwise
     sweep_waits_s: float = 0.4
     forget_hint_s: float = 0.6
     max_hints: int = 2  # one after another

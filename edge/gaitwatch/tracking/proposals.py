@@ -160,7 +160,7 @@ class Proposals:
         All at once, it would stall a small box. Whoever has kept still for `still_s` can wait.
         """
         params = self._params
-        gap_s = min(params.sweep_gap_share * still_s, params.max_sweep_gap_s)
+        gap_s = min(max(still_s - params.prompt_sweep_s, 0), params.max_sweep_gap_s)
         height = params.sweep_height * view.height
         count = min(
             math.ceil(params.sweeps_per_height * view.width / view.height), params.max_sweeps
