@@ -30,17 +30,18 @@ def test_a_walker_is_followed_densely_with_a_few_runs_of_blazepose(model, rate):
     seen = origins(walk, counting, max_rate=rate, small="always")
     assert seen["foreground"] > 45
     assert seen["model"] <= 1
-    assert counting.runs <= 4 + 5  # the first are the sweep of the empty scene
+    assert counting.runs <= 4 + 5  # four are the sweep of the empty scene
 
 
-def test_no_frame_waits_for_the_whole_sweep_of_a_scene_that_was_still(model):
+def test_the_sweep_of_a_still_scene_waits_for_a_walker_and_is_spread_out(model):
     settings = PipelineSettings()
     pipeline = Pipeline(settings, model)
     controls = Controls(Index(STRIPS), settings.model.max_rate)
-    frames = Scene([crossing(ANA, start_s=1)], SMALL).frames()
-    runs = [pipeline.step(frame, controls).usage.runs for frame in frames]
-    assert sum(runs) >= 4
-    assert max(runs) == 1
+    frames = Scene([crossing(ANA, start_s=1)], SMALL, duration_s=11).frames()
+    usages = [pipeline.step(frame, controls).usage for frame in frames]
+    assert sum(each.runs for each in usages) >= 4
+    assert max(each.runs for each in usages) == 1
+    assert sum(each.runs for each in usages if each.walkers) == 1  # which confirms them
 
 
 @pytest.mark.parametrize(

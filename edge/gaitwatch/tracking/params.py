@@ -73,6 +73,7 @@ class LifeParams:
     max_tracks: int = 32
     left_overlap: float = 0.25  # with their place in that picture, once they have left it
     stirring_px: int = 30  # of foreground, after which the first picture is searched for people
+    under_way_s: float = 0.25  # whoever stirs so soon after that picture must be found at once
     verdict_takes_s: float = 0.2  # BlazePose's is used this much later, however soon it comes
     # How far a walker's knees, hands and elbows may be ahead of the hips.
     usual_reach: tuple[float, float, float] = 0.095, 0.11, 0.04
@@ -150,8 +151,7 @@ class ProposalParams:
     sweep_aspect: float = 0.8
     sweeps_per_height: float = 2.2  # across the frame
     max_sweeps: int = 8
-    prompt_sweep_s: float = 0.25  # whoever stirs so soon is under way, and must be found at once
-    max_sweep_gap_s: float = 0.3  # between its places, otherwise
+    sweep_rest_s: float = 1.0  # between its places, if all had been still
     sweep_waits_s: float = 0.4
     forget_hint_s: float = 0.6
     max_hints: int = 2  # one after another

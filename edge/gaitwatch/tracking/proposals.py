@@ -140,7 +140,8 @@ class Proposals:
         self._params = params
         self._blobs: list[Proposal] = []
         self._places: list[Proposal] = []
-        self._time_s = self._swept_s = -math.inf
+        self._time_s = self._swept_s = self._place_tried_s = -math.inf
+        self._is_sweep_unhurried = False
 
     def __bool__(self) -> bool:
         return bool(self._places) or any(each.is_recent(self._time_s) for each in self._blobs)
@@ -154,25 +155,26 @@ class Proposals:
         self._blobs = []
         self._places = []
 
-    def sweep(self, view: Box, now_s: float, still_s: float) -> None:
+    def sweep(self, view: Box, now_s: float, stirring_x: float | None = None) -> None:
         """Tries the whole frame, for people who are in the background's first picture.
 
-        All at once, it would stall a small box. Whoever has kept still for `still_s` can wait.
+        Give `stirring_x` if all had been still. Only that place is urgent then, and the rest are
+        spread out, since all at once would stall a small box.
         """
         params = self._params
-        gap_s = min(max(still_s - params.prompt_sweep_s, 0), params.max_sweep_gap_s)
         height = params.sweep_height * view.height
         count = min(
             math.ceil(params.sweeps_per_height * view.width / view.height), params.max_sweeps
         )
         middles = (view.width * (n + 0.5) / count for n in range(count))
         boxes = [Box.around(x, view.y, params.sweep_aspect * height, height) for x in middles]
-        boxes.sort(key=lambda box: abs(box.x - view.x))
-        self._places = [
-            Proposal(box, params, seen_s=now_s + n * gap_s) for n, box in enumerate(boxes)
-        ]
+        first_x = view.x if stirring_x is None else stirring_x
+        boxes.sort(key=lambda box: abs(box.x - first_x))
+        self._places = [Proposal(box, params) for box in boxes]
         self._blobs = []
         self._swept_s = now_s
+        self._place_tried_s = -math.inf
+        self._is_sweep_unhurried = stirring_x is not None
 
     def update(self, blobs: list[Blob], now_s: float) -> None:
         earlier = [each for each in self._blobs if each.is_remembered(now_s)]
@@ -190,7 +192,7 @@ class Proposals:
         self._blobs += earlier[: self._params.max_blobs - len(self._blobs)]
         self._time_s = now_s
 
-    def due(self, now_s: float, view: Box) -> list[Proposal]:
+    def due(self, now_s: float, view: Box, *, has_walkers: bool) -> list[Proposal]:
         """The likeliest first."""
         blobs = [
             each
@@ -204,7 +206,10 @@ class Proposals:
             if not each.misses or now_s - each.seen_s < self._params.forget_hint_s
         ]
         hints = [each for each in self._places if each.misses]
-        swept = [each for each in self._places if not each.misses and each.seen_s <= now_s]
+        swept = [each for each in self._places if not each.misses]
+        if self._is_sweep_unhurried:
+            has_rested = now_s - self._place_tried_s >= self._params.sweep_rest_s
+            swept = swept[:1] if has_rested and not has_walkers else []
         queue = hints + blobs + swept
         # Just after a sweep, any blob may be someone who was in the first picture. Later, rain
         # must not hold the sweep up.
@@ -213,10 +218,17 @@ class Proposals:
         return queue
 
     def accept(self, proposal: Proposal) -> None:
-        (self._blobs if proposal.area else self._places).remove(proposal)
+        if proposal.area:
+            self._blobs.remove(proposal)
+        else:
+            self._drop_place(proposal)
 
     def refuse(self, proposal: Proposal, hint: Box | None) -> None:
         if not proposal.area:
-            self._places.remove(proposal)
+            self._drop_place(proposal)
         if place := proposal.miss(hint):
             self._places.append(place)
+
+    def _drop_place(self, place: Proposal) -> None:
+        self._places.remove(place)
+        self._place_tried_s = place.observed_s

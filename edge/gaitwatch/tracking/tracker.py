@@ -182,10 +182,16 @@ class Tracker:
         blobs = self._extractor.blobs(self._foreground, explained)
         watched = [blob for blob in blobs if not self._places.is_ignored(blob.box, frame.view)]
         if not self._is_swept and (blobs or self._has_stirred()):  # a still picture can wait
-            still_s = self._extractor.background_age_s(frame.time_s)
-            self._proposals.sweep(frame.view, frame.time_s, still_s)
-            self._is_swept = True
+            self._sweep(frame)
         self._proposals.update(watched, frame.time_s)
+
+    def _sweep(self, frame: Frame) -> None:
+        stirring_x = None
+        if self._extractor.background_age_s(frame.time_s) > self._params.life.under_way_s:
+            mask, shrink = self._foreground
+            stirring_x = float(np.median(mask.nonzero()[1])) / shrink
+        self._proposals.sweep(frame.view, frame.time_s, stirring_x)
+        self._is_swept = True
 
     def _has_stirred(self) -> bool:
         return cv2.countNonZero(self._foreground.mask) > self._params.life.stirring_px
@@ -215,7 +221,7 @@ class Tracker:
         wipe()
 
     def _proposal_demands(self, demands: Demands, *, has_walkers: bool) -> list[Demand]:
-        due = self._proposals.due(demands.frame.time_s, demands.frame.view)
+        due = self._proposals.due(demands.frame.time_s, demands.frame.view, has_walkers=has_walkers)
         due = [proposal for proposal in due if not self._tracks.is_scrap(proposal.box)]
         for proposal in due:
             if has_walkers and proposal.box.height < self._params.demands.min_height_px:
