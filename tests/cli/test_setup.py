@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 from gaitwatch.cli.setup import setup
 from gaitwatch.config import load_config
 from gaitwatch.diagnostics import devices
+from gaitwatch.diagnostics.draft import Draft
 from gaitwatch.diagnostics.toml_text import toml_text
 from gaitwatch.diagnostics.trials import readings_of
 from gaitwatch.synthetic import Scene, Walker, crossing
@@ -82,6 +83,12 @@ def test_wrong_answers_are_asked_again(run, config, stock_broker, rtsp, tmp_path
     for secret in ("p@ss", "t0ken", settings.web.token.read()):
         assert secret not in said.out + said.err + config.read_text()
     assert {stat.S_IMODE(path.stat().st_mode) for path in config.parent.iterdir()} == {0o600}
+
+
+def test_a_rule_for_another_destination_does_not_stand_in_for_the_new_one(tmp_path):
+    tables = {"alerts": {"mine": {"when": "fall", "notify": "iphone"}}}
+    Draft(tmp_path / "gaitwatch.toml", tables).set_notification("json://hook.example/t0ken")
+    assert tables["alerts"]["recognised"] == {"when": "match", "notify": ["phone"]}
 
 
 def test_options_alone_need_consent_and_a_login_that_works(run, config, stock_broker, tmp_path):

@@ -74,10 +74,9 @@ class Draft:
         notifier = self.tables.setdefault("notify", {}).setdefault(NOTIFIER, {})
         notifier["url"] = self._secret("notify-url", url)
         rules = self.tables.setdefault("alerts", {})
-        if not any(NOTIFIER in rule.get("notify", ()) for rule in rules.values()):
+        if not any(NOTIFIER in _notified_by(rule) for rule in rules.values()):
             rule = rules.setdefault(RULE, {"when": "match"})
-            others = rule.get("notify", [])
-            rule["notify"] = [*([others] if isinstance(others, str) else others), NOTIFIER]
+            rule["notify"] = [*_notified_by(rule), NOTIFIER]
 
     def settings(self) -> ServiceSettings:
         """The settings as they stand. Their secrets cannot be read until they are saved."""
@@ -137,6 +136,11 @@ def _tables_in(path: Path) -> Table:
         return {}
     load_config(path)  # which names the line of a mistake
     return tomli.loads(read_text(path, "the config file"))
+
+
+def _notified_by(rule: Table) -> list[str]:
+    names = rule.get("notify", [])
+    return [names] if isinstance(names, str) else names
 
 
 def _replace(table: Table, keys: tuple[str, ...], *values: object) -> None:
