@@ -21,14 +21,15 @@ def heap_in(foreground: Array, before: Box, others: list[Box]) -> Box | None:
         if is_standing and other.overlap(before) < PARAMS.max_bystander_overlap:
             solid[other.region()] = 0
     near = solid[rows, columns]
-    if not near.size:
+    least = PARAMS.min_area * height**2
+    if not near.size or cv2.countNonZero(near) < least:
         return None
     side = round(PARAMS.closing * height) | 1
     closed = cv2.morphologyEx(near, cv2.MORPH_CLOSE, np.ones((side, side), np.uint8))
     count, labels = cv2.connectedComponents(closed)
     weights = foreground[rows, columns] * near / 255  # a shadow counts, since it may be clothes
     areas = np.bincount(labels.ravel(), weights.ravel(), count)
-    if areas.max() < PARAMS.min_area * height**2:
+    if areas.max() < least:
         return None
     down, across = np.nonzero(labels == areas.argmax())
     top, bottom = (np.quantile(down, PARAMS.extent_quantiles) + rows.start).tolist()
