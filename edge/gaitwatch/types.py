@@ -194,6 +194,7 @@ class Track:
     last_body: Body
     is_reflection: bool = False  # of someone else in view
     is_confirmed: bool = True  # as a person, by more than the segmenter
+    stage: Box | None = None  # the part of the frame that shows anything, if that is known
 
 
 class Foreground(NamedTuple):

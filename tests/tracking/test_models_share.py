@@ -13,6 +13,7 @@ from gaitwatch.pipeline import Controls, Pipeline, PipelineSettings
 from gaitwatch.recognition.index import Index
 from gaitwatch.signatures import STRIPS
 from gaitwatch.synthetic import Scene, Walk, Walker, crossing
+from gaitwatch.types import Frame
 from support import SMALL, Counting, gaitwatch, iou, passes, watch
 
 ANA = Walker.random(1)
@@ -42,6 +43,33 @@ def test_the_sweep_of_a_still_scene_waits_for_a_walker_and_is_spread_out(model):
     assert sum(each.runs for each in usages) >= 4
     assert max(each.runs for each in usages) == 1
     assert sum(each.runs for each in usages if each.walkers) == 1  # which confirms them
+
+
+def test_someone_who_was_still_in_the_first_picture_is_found_as_they_stir(model):
+    frames = list(Scene([Walk(ANA, [(-2, 6), (3, 6)], 0)], SMALL).frames())
+    step_s = frames[1].time_s
+    images = [frames[0].image] * round(2 / step_s) + [frame.image for frame in frames]
+    events, _ = watch((Frame(image, n * step_s) for n, image in enumerate(images)), model)
+    (found,) = passes(events)
+    assert found.start_s < 2.4
+    assert found.cycles
+
+
+def test_black_bands_at_the_sides_change_neither_the_passes_nor_their_cost(model):
+    there = crossing(ANA, start_s=1)
+    scene = Scene([there, crossing(ANA, True, start_s=there.end_s)], SMALL)
+
+    def watched(band_px):
+        counting = Counting(model)
+        widths = (0, 0), (band_px, band_px), (0, 0)
+        frames = (Frame(np.pad(each.image, widths), each.time_s) for each in scene.frames())
+        found = passes(watch(frames, counting)[0])
+        return [(each.start_s, each.end_s) for each in found], counting.runs
+
+    (plain, usual_runs), (padded, runs) = watched(0), watched(80)
+    assert len(plain) == len(padded) == 2
+    assert np.allclose(padded, plain, atol=0.2)
+    assert runs <= usual_runs + 1
 
 
 @pytest.mark.parametrize(

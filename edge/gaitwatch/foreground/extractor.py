@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from gaitwatch.foreground.background import FOREGROUND, Background, BackgroundSettings
+from gaitwatch.foreground.bands import Bands
 from gaitwatch.foreground.blobs import Blob, find_blobs
 from gaitwatch.foreground.params import BackgroundParams, BlobParams
 from gaitwatch.types import Array, Box, Foreground, Frame
@@ -17,10 +18,12 @@ class ForegroundExtractor:
     def __init__(self, settings: BackgroundSettings, view: Box, *, is_given: bool) -> None:
         """`is_given` says that the frames are masks already."""
         self.view = view
+        self.stage = view  # without any black bands
         self._settings = settings
         self._is_given = is_given
         self._shrink = min(1, settings.size / max(view.width, view.height))
         self._background: Background | None = None
+        self._bands: Bands | None = None
 
     @property
     def contrast(self) -> float:
@@ -41,6 +44,7 @@ class ForegroundExtractor:
         if not self._background:
             self._background = Background(self._settings, small, now_s)
         mask = self._background.subtract(small, now_s, self._covered(people, small.shape))
+        self._follow_bands(small, now_s)
         return Foreground(mask, self._shrink)
 
     def blobs(self, foreground: Foreground, explained: Iterable[Box]) -> list[Blob]:
@@ -49,7 +53,7 @@ class ForegroundExtractor:
         is_ghost = self._background.absorb_if_ghost if self._background else lambda *_: False
         blobs = []
         for blob in find_blobs(mask, is_ghost):
-            is_figure = blob.is_figure and self._is_in_plain_view(blob.box, mask)
+            is_figure = blob.is_figure and self._is_in_plain_view(blob.box)
             blobs.append(Blob(blob.box.scaled(1 / self._shrink), blob.area, is_figure))
         return blobs
 
@@ -70,9 +74,18 @@ class ForegroundExtractor:
         self._background.paint_out(mask)
         return True
 
-    def _is_in_plain_view(self, box: Box, mask: Array) -> bool:
+    def _follow_bands(self, small: Array, now_s: float) -> None:
+        if not self._bands or self.background_age_s(now_s) == 0:
+            self._bands = Bands(small)
+        else:
+            self._bands.check(small)
+        left, right = self._bands.left / self._shrink, self._bands.right / self._shrink
+        self.stage = self.view._replace(left=left, right=self.view.right - right)
+
+    def _is_in_plain_view(self, box: Box) -> bool:
         """Of a box in the small frame: it has come in far enough, and is not mere light."""
-        if min(box.x, mask.shape[1] - box.x) <= BlobParams.side_margin * box.height:
+        stage = self.stage.scaled(self._shrink)
+        if min(box.x - stage.left, stage.right - box.x) <= BlobParams.side_margin * box.height:
             return False
         return not (self._background and self._background.is_light(box))
 

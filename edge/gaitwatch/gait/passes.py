@@ -68,7 +68,7 @@ class Pass:
         self._covered = body.box.union(self._covered or body.box)
         if body.box.bottom >= self.frame_size[1] - EDGE_PX:
             self._footless_bodies += 1
-        if not self._is_whole(body.box):
+        if not self._is_whole(body.box, track.stage or Box(0, 0, *self.frame_size)):
             return None
         self._whole_bodies += 1
         self._posture.add(body)
@@ -193,10 +193,9 @@ class Pass:
             return False
         return self._covered.width > PARAMS.gliding_travel * self.height
 
-    def _is_whole(self, box: Box) -> bool:
-        width, height = self.frame_size
-        margin = PARAMS.side_margin_px
-        return box.left > margin and box.right < width - margin and box.has_head_and_feet(height)
+    def _is_whole(self, box: Box, stage: Box) -> bool:
+        from_side = min(box.left - stage.left, stage.right - box.right)
+        return from_side > PARAMS.side_margin_px and box.has_head_and_feet(stage.bottom)
 
     def _record(self, cycle: Cycle | None) -> Cycle | None:
         if cycle:

@@ -143,7 +143,7 @@ class Association:
         if (presence or 0) < PRESENCE_TO_ENTER:
             found = None
         segmented = self._if_new(found) if found and self._has_all_parts(found) else None
-        is_coming_in = bool(found) and proposal.is_at_side(self.demands.frame.view)
+        is_coming_in = bool(found) and proposal.is_at_side(self.demands.stage)
         if not segmented and self._can_wait(proposal, job, is_coming_in=is_coming_in):
             proposal.screen()
             return None
@@ -200,7 +200,7 @@ class Association:
         if job.cost < 1 and self.has_walkers:  # it was given no more than the segmenter
             return True
         frame, params = self.demands.frame, self.demands.params
-        is_unlikely = proposal.is_at_side(frame.view) or proposal.is_low_priority
+        is_unlikely = proposal.is_at_side(self.demands.stage) or proposal.is_low_priority
         wait_s = params.detect_unlikely_s if is_unlikely else params.detect_anyway_s
         return frame.time_s - proposal.detected_s < wait_s
 

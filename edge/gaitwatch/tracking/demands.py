@@ -8,7 +8,7 @@ from gaitwatch.tracking.proposals import Proposal
 from gaitwatch.tracking.scheduler import Demand, Need
 from gaitwatch.tracking.state import TrackState
 from gaitwatch.tracking.track_set import TrackSet
-from gaitwatch.types import Body, Frame
+from gaitwatch.types import Body, Box, Frame
 
 
 @dataclass(frozen=True)
@@ -27,6 +27,7 @@ class Demands:
     """Makes the demands of one frame, and changes nothing."""
 
     frame: Frame
+    stage: Box  # the frame, without any black bands
     policy: Policy
     params: DemandParams
     has_segmenter: bool
@@ -96,8 +97,8 @@ class Demands:
         return self.has_segmenter and is_whole and is_upright and track.template.may_be_walking
 
     def is_inside(self, x: float, height: float) -> bool:
-        """Whether a figure there is far enough from the frame's sides to be judged."""
-        from_side = min(x, self.frame.image.shape[1] - x)
+        """Whether a figure there is far enough from the sides to be judged."""
+        from_side = min(x - self.stage.left, self.stage.right - x)
         return bool(from_side >= self.params.side_margin * height)
 
     def _is_walker(self, track: TrackState) -> bool:

@@ -67,7 +67,7 @@ class Proposal:
         return least < self.box.width / self.box.height < params.max_aspect
 
     def is_at_side(self, view: Box) -> bool:
-        return self.box.left <= 1 or self.box.right >= view.right - 1
+        return self.box.left <= view.left + 1 or self.box.right >= view.right - 1
 
     def is_due(self, now_s: float) -> bool:
         """What is missed again and again is tried less and less, unless it moves or grows."""
@@ -166,7 +166,7 @@ class Proposals:
         count = min(
             math.ceil(params.sweeps_per_height * view.width / view.height), params.max_sweeps
         )
-        middles = (view.width * (n + 0.5) / count for n in range(count))
+        middles = (view.left + view.width * (n + 0.5) / count for n in range(count))
         boxes = [Box.around(x, view.y, params.sweep_aspect * height, height) for x in middles]
         first_x = view.x if stirring_x is None else stirring_x
         boxes.sort(key=lambda box: abs(box.x - first_x))

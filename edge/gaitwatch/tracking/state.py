@@ -83,16 +83,16 @@ class TrackState:
         box = self.box
         margin = self._params.exit_margin * box.height
         heading = self.template.filter.velocity[0]
-        if box.x < margin and heading <= 0:
+        if box.x < view.left + margin and heading <= 0:
             return True
         if box.x > view.right - margin and heading >= 0:
             return True
         if not 0 < box.y < view.bottom:
             return True
-        is_at_edge = box.left < 1 or box.right > view.right - 1
+        is_at_edge = box.left < view.left + 1 or box.right > view.right - 1
         return is_at_edge and now_s - self.seen_s > self._params.lost_at_edge_after_s
 
-    def view(self, now_s: float) -> Track:
+    def view(self, now_s: float, stage: Box) -> Track:
         """As later stages see it."""
         return Track(
             id=self.id,
@@ -103,6 +103,7 @@ class TrackState:
             last_body=self.body,
             is_reflection=self.is_reflection,
             is_confirmed=self.is_confirmed,
+            stage=stage,
         )
 
     def note_seen(self, now_s: float) -> None:

@@ -95,7 +95,7 @@ class Tracker:
         return self._tracking(now_s)
 
     def _tracking(self, now_s: float) -> Tracking:
-        tracks = tuple(track.view(now_s) for track in self._tracks)
+        tracks = tuple(track.view(now_s, self._extractor.stage) for track in self._tracks)
         return Tracking(tracks, self._foreground, self._scheduler.settle())
 
     def _predict(self, frame: Frame) -> None:
@@ -190,7 +190,7 @@ class Tracker:
         if self._extractor.background_age_s(frame.time_s) > self._params.life.under_way_s:
             mask, shrink = self._foreground
             stirring_x = float(np.median(mask.nonzero()[1])) / shrink
-        self._proposals.sweep(frame.view, frame.time_s, stirring_x)
+        self._proposals.sweep(self._extractor.stage, frame.time_s, stirring_x)
         self._is_swept = True
 
     def _has_stirred(self) -> bool:
@@ -198,7 +198,8 @@ class Tracker:
 
     def _observe(self, frame: Frame, policy: Policy) -> None:
         """Plans the frame's jobs, runs them, and applies what they saw."""
-        demands = Demands(frame, policy, self._params.demands, self._has_segmenter)
+        stage = self._extractor.stage
+        demands = Demands(frame, stage, policy, self._params.demands, self._has_segmenter)
         wanted = [demands.of_track(track, self._tracks) for track in self._tracks]
         has_walkers = any(demand.need is Need.GAIT for demand in wanted)
         wanted += self._proposal_demands(demands, has_walkers=has_walkers)
@@ -221,7 +222,7 @@ class Tracker:
         wipe()
 
     def _proposal_demands(self, demands: Demands, *, has_walkers: bool) -> list[Demand]:
-        due = self._proposals.due(demands.frame.time_s, demands.frame.view, has_walkers=has_walkers)
+        due = self._proposals.due(demands.frame.time_s, demands.stage, has_walkers=has_walkers)
         due = [proposal for proposal in due if not self._tracks.is_scrap(proposal.box)]
         for proposal in due:
             if has_walkers and proposal.box.height < self._params.demands.min_height_px:
@@ -242,6 +243,6 @@ class Tracker:
                         track.note_in_background()
 
     def _prune(self, frame: Frame) -> None:
-        self._tracks.drop(lambda track: track.has_left(frame.view, frame.time_s))
+        self._tracks.drop(lambda track: track.has_left(self._extractor.stage, frame.time_s))
         self._tracks.drop(lambda track: self._places.is_ignored(track.box, frame.view))
         self._tracks.mark_overlaps()
