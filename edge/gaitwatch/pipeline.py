@@ -155,6 +155,8 @@ class Pipeline:
         policy = self._policy(controls)
         with self._context.timer("tracker"):
             tracking = self._tracker.update(frame, policy)
+        if not (tracking.tracks or self._open or self._ended or self._fall_watch.suspects):
+            return FrameResult(usage=tracking.usage, foreground=tracking.foreground)
         falls = self._falls(tracking, now_s, index)  # before the pass of one who is lost ends
         present = {track.id for track in tracking.tracks}
         for number, current in list(self._open.items()):

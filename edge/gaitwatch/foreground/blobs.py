@@ -60,7 +60,10 @@ def _pieces(foreground: Array, is_ghost: GhostTest) -> list[Box]:
     left, top, width, height = cv2.boundingRect(foreground)
     used = _box(left, top, width, height).region()
     labels = np.zeros(foreground.shape, np.int32)
-    _, labels[used], stats, _ = cv2.connectedComponentsWithStats(foreground[used])
+    # The default algorithm takes three times as long over a sparse mask.
+    _, labels[used], stats, _ = cv2.connectedComponentsWithStatsWithAlgorithm(
+        foreground[used], 8, cv2.CV_32S, cv2.CCL_BBDT
+    )
     stats[:, :2] += (left, top)
     areas = stats[1:, cv2.CC_STAT_AREA]
     count = min(MAX_PIECES, (areas >= PARAMS.min_piece_area_px).sum())
