@@ -11,6 +11,7 @@ from gaitwatch.geometry.places import Places
 from gaitwatch.inference.estimator import Estimator
 from gaitwatch.pipeline import Controls, FrameResult, Pipeline, PipelineSettings
 from gaitwatch.recognition.fusion import Report
+from gaitwatch.signatures import STRIPS
 from gaitwatch.types import Array, Box, Frame
 
 
@@ -77,6 +78,8 @@ class LocalAnalyser:
             return enquire(Enquiry(walk.start_s, walk.end_s, walk.had_company, has_ended))
 
         setup = self._setup
+        if setup.settings.method == STRIPS:
+            STRIPS.population.prepare()
         self._pipeline = Pipeline(
             setup.settings,
             self._estimator,

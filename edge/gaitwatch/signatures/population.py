@@ -72,6 +72,10 @@ class Population:
     def scale(self) -> Scale:
         return Scale.model_validate_json((self.folder / SCALE).read_bytes())
 
+    def prepare(self) -> None:
+        """Reads the files now, so that no frame waits for them."""
+        _ = self.scale, self._averages, self._session
+
     def vector(self, waves: Array) -> tuple[Array, Array]:
         """What the graph makes of the waves, and the weight of each of `ANCHORS` in their view."""
         (vector,), (weights,) = self._session.run(None, {"waves": waves[None]})
