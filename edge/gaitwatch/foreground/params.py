@@ -62,7 +62,7 @@ class MotionGateParams:
     look_every_s: float = 0.07
     contrast_share: float = 0.75  # of the foreground's least
     min_changed: int = 4  # values, of the three in each pixel
-    open_every_s: float = 0.5  # even with no motion, so that the background follows the light
+    open_every_s: float = 0.9  # even with no motion, so that the background follows the light
 
 
 @dataclass(frozen=True)
