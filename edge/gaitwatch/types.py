@@ -192,9 +192,9 @@ class Track:
     overlapped: bool  # by another person
     body: Body | None  # only if they were observed in this frame, clear of others
     last_body: Body
+    stage: Box  # the frame, without any black bands
     is_reflection: bool = False  # of someone else in view
     is_confirmed: bool = True  # as a person, by more than the segmenter
-    stage: Box | None = None  # the part of the frame that shows anything, if that is known
 
 
 class Foreground(NamedTuple):

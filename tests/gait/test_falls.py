@@ -39,7 +39,8 @@ def test_a_lost_track_that_drifts_away_does_not_put_the_fall_off():
     floor[140:150, 60:150] = 255
     for time_s in np.arange(0, 4, 0.1):
         sunk, drift = np.interp(time_s, (1, 1.3), (0, 25)), max(0, 100 * (time_s - 1.3))
-        track = Track(1, Box(50 + drift, 50 + sunk, 70 + drift, 150), not drift, False, None, None)
+        box = Box(50 + drift, 50 + sunk, 70 + drift, 150)
+        track = Track(1, box, not drift, False, None, None, stage=None)
         told_s += [time_s for _ in watch.update(time_s, [track], Foreground(floor, 1))]
     assert told_s == [pytest.approx(1.4 + FallParams.stays_down_s, abs=0.15)]
 

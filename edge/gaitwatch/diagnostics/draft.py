@@ -10,6 +10,7 @@ from pydantic import ValidationError
 from gaitwatch.config import load_config
 from gaitwatch.diagnostics.toml_text import Table, toml_text
 from gaitwatch.diagnostics.trials import BrokerChoice, CameraChoice
+from gaitwatch.service.alerts import listed
 from gaitwatch.service.notifications.address import Address
 from gaitwatch.service.settings import ServiceSettings
 from gaitwatch.system.files import read_text, write_atomically
@@ -74,9 +75,9 @@ class Draft:
         notifier = self.tables.setdefault("notify", {}).setdefault(NOTIFIER, {})
         notifier["url"] = self._secret("notify-url", url)
         rules = self.tables.setdefault("alerts", {})
-        if not any(NOTIFIER in _notified_by(rule) for rule in rules.values()):
+        if not any(NOTIFIER in listed(rule.get("notify", [])) for rule in rules.values()):
             rule = rules.setdefault(RULE, {"when": "match"})
-            rule["notify"] = [*_notified_by(rule), NOTIFIER]
+            rule["notify"] = [*listed(rule.get("notify", [])), NOTIFIER]
 
     def settings(self) -> ServiceSettings:
         """The settings as they stand. Their secrets cannot be read until they are saved."""
@@ -136,11 +137,6 @@ def _tables_in(path: Path) -> Table:
         return {}
     load_config(path)  # which names the line of a mistake
     return tomli.loads(read_text(path, "the config file"))
-
-
-def _notified_by(rule: Table) -> list[str]:
-    names = rule.get("notify", [])
-    return [names] if isinstance(names, str) else names
 
 
 def _replace(table: Table, keys: tuple[str, ...], *values: object) -> None:

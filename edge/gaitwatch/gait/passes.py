@@ -68,7 +68,7 @@ class Pass:
         self._covered = body.box.union(self._covered or body.box)
         if body.box.bottom >= self.frame_size[1] - EDGE_PX:
             self._footless_bodies += 1
-        if not self._is_whole(body.box, track.stage or Box(0, 0, *self.frame_size)):
+        if not self._is_whole(body.box, track.stage):
             return None
         self._whole_bodies += 1
         self._posture.add(body)

@@ -43,12 +43,13 @@ def _minute(text: Any) -> int:
     return 60 * int(found[1]) + int(found[2])
 
 
-def _listed(names: Any) -> Any:
+def listed(names: Any) -> Any:
+    """A rule may give one name in place of a list."""
     return [names] if isinstance(names, str) else names
 
 
 Text = Annotated[str, AfterValidator(lambda text: unicodedata.normalize("NFC", text).strip())]
-Names = Annotated[tuple[Text, ...], BeforeValidator(_listed)]
+Names = Annotated[tuple[Text, ...], BeforeValidator(listed)]
 Minute = Annotated[int, BeforeValidator(_minute)]  # of the day
 
 
@@ -62,7 +63,7 @@ class Rule(Settings):
     cameras: Names = ()
     zones: Names = ()
     direction: Direction | None = None
-    gaits: Annotated[tuple[GaitType, ...], BeforeValidator(_listed)] = ()
+    gaits: Annotated[tuple[GaitType, ...], BeforeValidator(listed)] = ()
     faults: tuple[Fault, ...] = ()
     hours: Annotated[tuple[int, int], BeforeValidator(_minutes)] | None = None
     cooldown_s: float = Field(default=60, ge=0)

@@ -61,13 +61,13 @@ class Proposal:
         flickers = now_s - self.steady_s < self.params.steady_s
         self.is_low_priority = not blob.is_figure or flickers or self._stays_dismissed()
 
-    def is_upright(self, view: Box) -> bool:
+    def is_upright(self, stage: Box) -> bool:
         params = self.params
-        least = params.min_entering_aspect if self.is_at_side(view) else params.min_aspect
+        least = params.min_entering_aspect if self.is_at_side(stage) else params.min_aspect
         return least < self.box.width / self.box.height < params.max_aspect
 
-    def is_at_side(self, view: Box) -> bool:
-        return self.box.left <= view.left + 1 or self.box.right >= view.right - 1
+    def is_at_side(self, stage: Box) -> bool:
+        return self.box.left <= stage.left + 1 or self.box.right >= stage.right - 1
 
     def is_due(self, now_s: float) -> bool:
         """What is missed again and again is tried less and less, unless it moves or grows."""
@@ -155,20 +155,20 @@ class Proposals:
         self._blobs = []
         self._places = []
 
-    def sweep(self, view: Box, now_s: float, stirring_x: float | None = None) -> None:
+    def sweep(self, stage: Box, now_s: float, stirring_x: float | None = None) -> None:
         """Tries the whole frame, for people who are in the background's first picture.
 
         Give `stirring_x` if all had been still. Only that place is urgent then, and the rest are
         spread out, since all at once would stall a small box.
         """
         params = self._params
-        height = params.sweep_height * view.height
+        height = params.sweep_height * stage.height
         count = min(
-            math.ceil(params.sweeps_per_height * view.width / view.height), params.max_sweeps
+            math.ceil(params.sweeps_per_height * stage.width / stage.height), params.max_sweeps
         )
-        middles = (view.left + view.width * (n + 0.5) / count for n in range(count))
-        boxes = [Box.around(x, view.y, params.sweep_aspect * height, height) for x in middles]
-        first_x = view.x if stirring_x is None else stirring_x
+        middles = (stage.left + stage.width * (n + 0.5) / count for n in range(count))
+        boxes = [Box.around(x, stage.y, params.sweep_aspect * height, height) for x in middles]
+        first_x = stage.x if stirring_x is None else stirring_x
         boxes.sort(key=lambda box: abs(box.x - first_x))
         self._places = [Proposal(box, params) for box in boxes]
         self._blobs = []
@@ -192,12 +192,12 @@ class Proposals:
         self._blobs += earlier[: self._params.max_blobs - len(self._blobs)]
         self._time_s = now_s
 
-    def due(self, now_s: float, view: Box, *, has_walkers: bool) -> list[Proposal]:
+    def due(self, now_s: float, stage: Box, *, has_walkers: bool) -> list[Proposal]:
         """The likeliest first."""
         blobs = [
             each
             for each in self._blobs
-            if each.seen_s == now_s and each.is_upright(view) and each.is_due(now_s)
+            if each.seen_s == now_s and each.is_upright(stage) and each.is_due(now_s)
         ]
         blobs.sort(key=lambda each: (each.is_low_priority, -each.area / (1 + each.misses) ** 2))
         self._places = [

@@ -79,17 +79,17 @@ class TrackState:
             return True
         return now_s - self.seen_s > self._params.lost_after_s
 
-    def has_left(self, view: Box, now_s: float) -> bool:
+    def has_left(self, stage: Box, now_s: float) -> bool:
         box = self.box
         margin = self._params.exit_margin * box.height
         heading = self.template.filter.velocity[0]
-        if box.x < view.left + margin and heading <= 0:
+        if box.x < stage.left + margin and heading <= 0:
             return True
-        if box.x > view.right - margin and heading >= 0:
+        if box.x > stage.right - margin and heading >= 0:
             return True
-        if not 0 < box.y < view.bottom:
+        if not 0 < box.y < stage.bottom:
             return True
-        is_at_edge = box.left < view.left + 1 or box.right > view.right - 1
+        is_at_edge = box.left < stage.left + 1 or box.right > stage.right - 1
         return is_at_edge and now_s - self.seen_s > self._params.lost_at_edge_after_s
 
     def view(self, now_s: float, stage: Box) -> Track:
